@@ -1,0 +1,73 @@
+import js from '@eslint/js';
+import { defineConfig } from 'eslint/config';
+import globals from 'globals';
+import tseslint from 'typescript-eslint';
+
+/** A folder may import only from the rows below its own. */
+const LAYERS = [
+  ['cli'],
+  ['github'],
+  ['web'],
+  ['bench'],
+  ['demo'],
+  ['run'],
+  ['agent'],
+  ['verify'],
+  ['locate'],
+  ['report'],
+  ['workspace'],
+  ['model', 'sandbox', 'store'],
+  ['events'],
+  ['config'],
+];
+
+/** Libraries that one folder wraps for all the others. */
+const HOMES = {
+  model: ['openai'],
+  sandbox: ['dockerode'],
+  store: ['pg', 'pg-boss', '@electric-sql/pglite'],
+  github: ['probot', '@octokit/rest'],
+};
+
+function importRules(folder, row) {
+  const above = LAYERS.slice(0, row + 1).flatMap((names) => names.filter((name) => name !== folder));
+  // Only the verifier says "passing", so it may not consult a model.
+  const folders = folder === 'verify' ? [...above, 'model'] : above;
+  const patterns = [
+    { regex: `^(\\.\\./)+(${folders.join('|') || '$^'})/`, message: 'Imports point down the layers.' },
+    ...Object.entries(HOMES)
+      .filter(([home]) => home !== folder)
+      .map(([home, names]) => ({ regex: `^(${names.join('|')})(/|$)`, message: `Use src/${home}.` })),
+  ];
+  return { files: [`src/${folder}/**`], rules: { 'no-restricted-imports': ['error', { patterns }] } };
+}
+
+export default defineConfig(
+  { ignores: ['dist', 'assets', 'test/fixtures'] },
+  js.configs.recommended,
+  { languageOptions: { globals: globals.node } },
+  { files: ['test/**'], extends: [tseslint.configs.recommended], languageOptions: { globals: globals.jest } },
+  {
+    files: ['src/**/*.ts'],
+    extends: [tseslint.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      '@typescript-eslint/explicit-module-boundary-types': 'error',
+      '@typescript-eslint/switch-exhaustiveness-check': [
+        'error',
+        { considerDefaultExhaustiveForUnions: true },
+      ],
+    },
+  },
+  {
+    files: ['src/**/*.ts'],
+    ignores: ['src/config/**'],
+    rules: {
+      'no-restricted-properties': [
+        'error',
+        { object: 'process', property: 'env', message: 'Only src/config reads the environment.' },
+      ],
+    },
+  },
+  LAYERS.flatMap((folders, row) => folders.map((folder) => importRules(folder, row))),
+);

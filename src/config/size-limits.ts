@@ -1,0 +1,20 @@
+const KIB = 1024;
+const MIB = 1024 * KIB;
+
+/** Inputs past these sizes are refused by name before any work is done on them. */
+export const SIZE_LIMITS = {
+  /** GitHub allows 65,536 characters, which is at most this many bytes. */
+  issueBytes: 256 * KIB,
+  /** The oldest and newest comments are kept when a discussion is longer. */
+  discussionBytes: 96 * KIB,
+  configBytes: 64 * KIB,
+  webhookBytes: 5 * MIB,
+  patchBytes: 10 * MIB,
+  patchFiles: 300,
+  fileBytes: 5 * MIB,
+} as const;
+
+export function formatBytes(bytes: number): string {
+  if (bytes >= MIB) return `${Number((bytes / MIB).toFixed(1))} MiB`;
+  return bytes >= KIB ? `${Number((bytes / KIB).toFixed(1))} KiB` : `${bytes} bytes`;
+}

@@ -1,0 +1,35 @@
+import { z } from 'zod';
+
+const callSchema = z.object({
+  id: z.string(),
+  name: z.string(),
+  /** As the model wrote them, so possibly not JSON. */
+  arguments: z.string(),
+});
+export type Call = z.infer<typeof callSchema>;
+
+const usageSchema = z.object({
+  /** Includes the cached ones. */
+  inputTokens: z.number(),
+  cachedTokens: z.number(),
+  /** Includes reasoning. */
+  outputTokens: z.number(),
+  /** The server reported no usage, so these were worked out from the text. */
+  estimated: z.boolean(),
+  /** Null when the model's price is unknown, which is not the same as free. */
+  usd: z.number().nullable(),
+});
+export type Usage = z.infer<typeof usageSchema>;
+
+export const modelReplySchema = z.object({
+  text: z.string(),
+  /** A summary of the model's reasoning, where the server gives one. */
+  reasoning: z.string(),
+  calls: z.array(callSchema),
+  /** The reply ended at the output limit or a content filter. */
+  cutOff: z.boolean(),
+  usage: usageSchema,
+  /** What the server needs back in later requests, in its own form. */
+  native: z.object({ api: z.enum(['responses', 'chat']), items: z.array(z.unknown()) }).optional(),
+});
+export type ModelReply = z.infer<typeof modelReplySchema>;

@@ -1,0 +1,51 @@
+import type { ModelReply } from '../events/model-reply.ts';
+
+export type Message =
+  | { role: 'user'; text: string }
+  | { role: 'assistant'; reply: ModelReply }
+  | { role: 'result'; callId: string; text: string };
+
+export interface ActionSpec {
+  name: string;
+  description: string;
+  /** JSON Schema of the arguments. */
+  parameters: Record<string, unknown>;
+}
+
+export interface ModelRequest {
+  instructions: string;
+  messages: readonly Message[];
+  actions: readonly ActionSpec[];
+  /** The same for every request of a round, so that the server's prompt cache is found. */
+  cacheKey: string;
+  signal: AbortSignal;
+  /** Called before each wait for a busy or unreachable server. */
+  onWait?: (reason: string, waitMs: number) => void;
+}
+
+export type ModelResult =
+  | { kind: 'reply'; reply: ModelReply }
+  /** The request does not fit the model's window. */
+  | { kind: 'overflow'; message: string }
+  /** Trying again will not help. The message gives the server's words, the remedy what to change. */
+  | { kind: 'failed'; message: string; remedy: string };
+
+export interface Model {
+  readonly name: string;
+  /** The context window, where known. */
+  readonly contextTokens: number | undefined;
+  /** Waits out rate limits and outages. Throws only the signal's reason. */
+  complete(request: ModelRequest): Promise<ModelResult>;
+}
+
+export interface ModelSettings {
+  name: string;
+  api: 'responses' | 'chat';
+  baseUrl?: string;
+  apiKey?: string;
+  reasoningEffort?: string;
+  maxOutputTokens?: number;
+  contextTokens?: number;
+  /** Dollars per million tokens; overrides the published price. */
+  price?: { input: number; cachedInput: number; output: number };
+}

@@ -1,0 +1,149 @@
+import type { Readable } from 'node:stream';
+import type { Service } from '../config/repo-config.ts';
+
+export interface CommandOptions {
+  timeoutMs: number;
+  /** Default: `paths.work`. */
+  cwd?: string;
+  env?: Record<string, string>;
+  signal?: AbortSignal;
+}
+
+export interface CommandResult {
+  ending: 'exited' | 'timed-out' | 'out-of-memory';
+  /** Never 0 unless `ending` is `exited`. */
+  exitCode: number;
+  /** Both streams as they interleaved: valid text without NUL or colour codes, the middle cut out if long. */
+  output: string;
+  omittedBytes: number;
+  durationMs: number;
+}
+
+export interface ScriptResult {
+  exitCode: number;
+  stdout: Buffer;
+  stderr: string;
+  /** Standard output passed `maxBytes` and is incomplete. */
+  overflowed: boolean;
+}
+
+/** The sandbox is gone or unusable. Open another and restore the last checkpoint. */
+export class SandboxLostError extends Error {
+  override readonly name = 'SandboxLostError';
+}
+
+/** An image is absent, or could not be pulled or built. The message names it and the remedy. */
+export class ImageError extends Error {
+  override readonly name = 'ImageError';
+}
+
+/** The engine cannot be reached. The message names the remedy. */
+export class EngineUnavailableError extends Error {
+  override readonly name = 'EngineUnavailableError';
+}
+
+/** Calls run one at a time, in the order made. An aborted call kills its command and throws the signal's reason. */
+export interface Sandbox {
+  /** Absolute, existing and writable. `harness` is for the harness's own files, outside the work tree. */
+  readonly paths: { work: string; home: string; harness: string };
+  /** Runs a command in a fresh bash with no terminal and no input. `maxOutputBytes` defaults to 16 KiB. */
+  run(command: string, options: CommandOptions & { maxOutputBytes?: number }): Promise<CommandResult>;
+  /** Runs one of the harness's own bash scripts, with exact bytes in and out. `args` become `$1`, `$2`, … */
+  script(
+    script: string,
+    options: CommandOptions & { args?: readonly string[]; input?: Buffer; maxBytes: number },
+  ): Promise<ScriptResult>;
+  /** Places a large file, owned by the sandbox's user, in an existing directory. */
+  upload(path: string, content: Readable, sizeBytes: number): Promise<void>;
+  /** The hosts reached and refused since the last call. */
+  takeNetworkLog(): { reached: string[]; refused: string[] };
+  /** Ends every process and saves the files as an image. Only `close` may follow. Absent without images. */
+  snapshot?(name: string, labels: Record<string, string>): Promise<void>;
+  /** Ends every process and frees everything. Safe to call twice. */
+  close(): Promise<void>;
+}
+
+export type NetworkPolicy =
+  | { kind: 'none' }
+  /** Any public address: for setup on a trusted commit only. */
+  | { kind: 'public' }
+  | { kind: 'hosts'; hosts: readonly string[] };
+
+export interface SandboxSpec {
+  image: string;
+  /** Default: the provider's choice. Files that the image already has there become the sandbox user's. */
+  workdir?: string;
+  network: NetworkPolicy;
+  /** Set for every command, and never stored in a snapshot. */
+  env?: Record<string, string>;
+  services?: Record<string, Service>;
+  signal?: AbortSignal;
+  onProgress?: (line: string) => void;
+}
+
+export interface ImageRequest {
+  /** An image named in the configuration, used as it is unless `packages` are asked for. */
+  named?: string;
+  /** Otherwise the toolchain image to build on, such as `python:3.9-bookworm`. Default: Debian's own tools. */
+  base?: string;
+  /** Debian packages that stand in for `base` when it cannot be had. */
+  fallbackPackages?: readonly string[];
+  packages?: readonly string[];
+}
+
+export interface ReadyImage {
+  name: string;
+  /** Changes whenever the image's content does. */
+  id: string;
+  /** What a maintainer should know, such as a toolchain that could not be had. */
+  notes: string[];
+}
+
+export interface Snapshot {
+  name: string;
+  labels: Record<string, string>;
+  /** What it adds to its base image. */
+  sizeBytes: number;
+  createdAt: Date;
+}
+
+export interface SandboxProvider {
+  readonly kind: 'docker' | 'host';
+  /** Finds, pulls or builds the image. Throws `ImageError`. */
+  ensureImage(
+    request: ImageRequest,
+    options: { signal?: AbortSignal; onProgress?: (line: string) => void },
+  ): Promise<ReadyImage>;
+  open(spec: SandboxSpec): Promise<Sandbox>;
+  /** Absent where sandboxes cannot be saved. */
+  readonly snapshots?: {
+    find(name: string): Promise<Snapshot | undefined>;
+    /** This instance's own. */
+    list(): Promise<Snapshot[]>;
+    /** False when it is in use. */
+    remove(name: string): Promise<boolean>;
+  };
+  /** Removes what a killed process of this instance left behind, and nothing of a live process or another instance. */
+  sweep(): Promise<number>;
+}
+
+export interface DockerSettings {
+  /** `DOCKER_HOST`; default: the usual local sockets. */
+  host?: string;
+  /** `DOCKER_CERT_PATH`, for an engine behind TLS. */
+  certPath?: string;
+  /** Labels containers and snapshots, so that instances sharing an engine leave each other alone. */
+  instance: string;
+  memoryMb: number;
+  cpus: number;
+  processes: number;
+  /** The Debian image that the default sandbox and the relay are built on. */
+  baseImage: string;
+  /** Hosts that may be reached although their address is private. */
+  allowHosts: readonly string[];
+  /** The operator's outbound proxy, possibly with credentials, and the hosts that bypass it. */
+  upstreamProxy?: string;
+  noProxy?: readonly string[];
+  /** PEM text of extra certificate authorities. */
+  caCertificates?: string;
+}

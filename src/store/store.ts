@@ -1,0 +1,68 @@
+import type { RunLog } from '../events/run-log.ts';
+
+/** Another worker has taken the run over; this one must stop without writing or publishing. */
+export class LeaseLostError extends Error {
+  override readonly name = 'LeaseLostError';
+}
+
+export interface Attempt {
+  /** Counts from 1, and includes attempts that a killed process never finished. */
+  number: number;
+  /** If this one throws, no other follows. */
+  isLast: boolean;
+  /** Aborts when the store closes, or with a `LeaseLostError`. */
+  signal: AbortSignal;
+}
+
+export interface RunKey {
+  /** GitHub's numeric id, which survives renames. */
+  repositoryId: string;
+  issueNumber: number;
+}
+
+export interface InboxItem {
+  /** Rises in the order in which a run's items were stored. */
+  position: number;
+  body: unknown;
+}
+
+/** The sole right to work on a run. Appends to `log` throw `LeaseLostError` once it has passed on. */
+export interface Lease extends Attempt {
+  runId: string;
+  log: RunLog;
+  /** The run's requests after a position, oldest first. */
+  inbox(after: number): Promise<InboxItem[]>;
+  /** Throws `LeaseLostError` unless the lease is still this worker's. */
+  assertHeld(): Promise<void>;
+}
+
+export interface Store {
+  /** Stores a delivery and its job in one transaction. False when that id was stored before. */
+  acceptDelivery(id: string, body: unknown): Promise<boolean>;
+  /** Handles deliveries apart from runs, so that none waits behind a round. A throw means a later retry. */
+  workOnDeliveries(handle: (id: string, body: unknown, attempt: Attempt) => Promise<void>): Promise<void>;
+
+  /** The run's id; the run is created if it is new. */
+  ensureRun(key: RunKey): Promise<string>;
+  /** The run of an issue, or of a pull request linked to one; GitHub numbers both in one series. */
+  findRun(repositoryId: string, number: number): Promise<string | undefined>;
+  linkPull(runId: string, pullNumber: number): Promise<void>;
+  /** A read-only copy of a run's log. */
+  readEvents(runId: string): Promise<RunLog['events']>;
+
+  /** Adds a request to the run's inbox and a job for it in one transaction. False when `key` was posted before. */
+  post(runId: string, key: string, body: unknown): Promise<boolean>;
+  /** Calls `handle` after each post, never twice at once for one run. A throw means a later retry. */
+  workOnRuns(concurrency: number, handle: (lease: Lease) => Promise<void>): Promise<void>;
+
+  /** Aborts the attempts under way, hands their jobs back without counting them as failed, and disconnects. */
+  close(): Promise<void>;
+}
+
+export interface StoreSettings {
+  /** A PostgreSQL server; without one, an embedded database lives under `dataDir`. */
+  databaseUrl?: string;
+  dataDir: string;
+  /** The first wait before a failed job is tried again; later waits double. Default: 5. */
+  retrySeconds?: number;
+}

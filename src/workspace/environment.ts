@@ -1,0 +1,67 @@
+import type { Limits } from '../config/repo-config.ts';
+import type { CommandResult, Sandbox } from '../sandbox/sandbox.ts';
+import type { Recipe } from './recipe.ts';
+import type { Patch, Refusal, Repository } from './repository.ts';
+
+/** Setup ran and failed. */
+export class SetupError extends Error {
+  override readonly name = 'SetupError';
+  readonly command: string;
+  readonly result: CommandResult;
+  readonly refusedHosts: readonly string[];
+
+  constructor(message: string, command: string, result: CommandResult, refusedHosts: readonly string[]) {
+    super(message);
+    this.command = command;
+    this.result = result;
+    this.refusedHosts = refusedHosts;
+  }
+}
+
+export interface Checkpoint {
+  /** What changed since the checkpoint before, as opaque text that any log can store. */
+  delta: string;
+}
+
+export type Capture = { kind: 'patch'; patch: Patch } | { kind: 'refused'; refusals: Refusal[] };
+
+/** A fresh sandbox holding a checkout. */
+export interface Workspace {
+  readonly sandbox: Sandbox;
+  /** The absolute path where the recipe's commands run. */
+  readonly projectDirectory: string;
+  /** Runs the recipe's build, if any, and keeps what it writes out of later patches. */
+  build(signal?: AbortSignal): Promise<CommandResult | undefined>;
+  /** Undefined when no file has changed since the last one. */
+  checkpoint(signal?: AbortSignal): Promise<Checkpoint | undefined>;
+  /** The work tree as a patch against the commit that it was opened on, or why it cannot be one. */
+  capture(signal?: AbortSignal): Promise<Capture>;
+  /** Whether a new file at this path, from the repository's top, would be left out of the patch. */
+  ignores(path: string): Promise<boolean>;
+  close(): Promise<void>;
+}
+
+export interface WorkspaceTarget {
+  /** What `HEAD` is in the sandbox. Nothing newer than it is there. */
+  commit: string;
+  /** What the files are. Default: the commit's tree. */
+  tree?: string;
+  /** Every checkpoint taken since that tree, oldest first, to carry on from. */
+  checkpoints?: readonly Checkpoint[];
+}
+
+/** A repository whose setup has run on a trusted commit. */
+export interface Environment {
+  readonly repository: Repository;
+  readonly recipe: Recipe;
+  readonly limits: Limits;
+  /** The image's name before setup, for people to read. */
+  readonly image: string;
+  /** All that commands after the trusted setup may reach. */
+  readonly hosts: readonly string[];
+  /** Setup was not run, because its result was cached. */
+  readonly warm: boolean;
+  readonly notes: readonly string[];
+  /** Runs setup again, without secrets, when the target's dependency files differ; may throw `SetupError`. */
+  open(target: WorkspaceTarget, signal?: AbortSignal): Promise<Workspace>;
+}

@@ -1,0 +1,63 @@
+export interface TreeEntry {
+  path: string;
+  /** `100644`, `100755`, `120000` (symlink) or `160000` (submodule). */
+  mode: string;
+  id: string;
+  sizeBytes: number;
+}
+
+/** One path that differs between two trees. A rename is a deletion and an addition. */
+export interface Change {
+  path: string;
+  before: Omit<TreeEntry, 'path'> | null;
+  after: Omit<TreeEntry, 'path'> | null;
+  /** Null for a binary file. */
+  lines: { added: number; removed: number } | null;
+}
+
+export interface Patch {
+  baseTree: string;
+  /** Computed on the host. */
+  tree: string;
+  changes: Change[];
+  /** For `git apply`. Files that are not UTF-8 appear as binary patches, so this text loses nothing. */
+  text: string;
+}
+
+/** Why a path may not be part of a patch. */
+export interface Refusal {
+  path: string;
+  reason: string;
+}
+
+export interface GitResult {
+  exitCode: number;
+  stdout: Buffer;
+  stderr: string;
+}
+
+/** A bare repository on the host, which no sandbox can write. `treeish` is a commit or a tree id. */
+export interface Repository {
+  /** Stable and unique; no cache is shared between two values. */
+  readonly key: string;
+  treeOf(treeish: string): Promise<string>;
+  /** Every file, recursively. */
+  listFiles(treeish: string): Promise<TreeEntry[]>;
+  readFile(treeish: string, path: string): Promise<Buffer | undefined>;
+  readBlob(id: string): Promise<Buffer>;
+  /** Throws `PatchError` when the diff is malformed, too large or does not apply. */
+  applyPatch(treeish: string, diff: Buffer | string): Promise<Patch>;
+  diff(fromTreeish: string, toTreeish: string): Promise<Patch>;
+  /** The id of the tree with just these changes made. */
+  withChanges(treeish: string, changes: readonly Pick<Change, 'path' | 'after'>[]): Promise<string>;
+  writeBlob(content: Buffer): Promise<string>;
+  /** Any other git command, with a deadline and no prompts. Throws on an exit code not in `allowExit`. */
+  git(
+    args: readonly string[],
+    options?: { input?: Buffer | string; allowExit?: readonly number[]; env?: Record<string, string> },
+  ): Promise<GitResult>;
+}
+
+export class PatchError extends Error {
+  override readonly name = 'PatchError';
+}
