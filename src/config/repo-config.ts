@@ -1,48 +1,52 @@
-export interface Limits {
-  steps: number;
-  minutes: number;
-  usd: number;
-  /** Input and output tokens of a round; applies only when the model's price is unknown. */
-  tokens: number;
-  commandSeconds: number;
-  testSeconds: number;
-  setupSeconds: number;
-  /** Patches that the verifier may send back to the model in one round. */
-  rejections: number;
-}
+import type { z } from 'zod';
+import { decodeText } from './decode-text.ts';
+import { ConfigError } from './errors.ts';
+import { problemsError, type Problem } from './problems.ts';
+import { repoSchema, type serviceSchema } from './repo-schema.ts';
+import { formatBytes, SIZE_LIMITS } from './size-limits.ts';
+import { readYaml } from './yaml-file.ts';
 
-export interface Service {
-  image: string;
-  env: Record<string, string>;
-  /** The port on localhost that must accept connections before any command runs. */
-  port?: number;
-}
+export { capLimits, type Limits } from './limits.ts';
+
+/** In order of preference. */
+export const REPO_CONFIG_PATHS = ['.github/fixwright.yml', '.github/fixwright.yaml'] as const;
+
+export type Service = z.output<typeof serviceSchema>;
 
 /** `.github/fixwright.yml` with defaults filled in. An absent command is detected; an empty one means none. */
-export interface RepoConfig {
-  label: string;
-  image?: string;
-  setup?: string;
-  build?: string;
-  test?: string;
-  format?: string;
-  lint?: string;
-  typecheck?: string;
-  /** Where the repository sits in the container. */
-  workdir?: string;
-  /** The project's folder within the repository; the commands above run there. */
-  directory?: string;
-  /** Debian packages added to the image. */
-  packages: string[];
-  env: Record<string, string>;
-  services: Record<string, Service>;
-  submodules: boolean;
-  network: 'learned' | 'none' | string[];
-  review: boolean;
-  limits: Limits;
-  branchPrefix: string;
-  draft: boolean;
-  signOff: boolean;
-  /** Globs that no patch may touch. */
-  protectedPaths: string[];
+export type RepoConfig = z.output<typeof repoSchema>;
+
+export function defaultRepoConfig(): RepoConfig {
+  return repoSchema.parse({});
+}
+
+/** Throws one `ConfigError` that lists every mistake. */
+export function parseRepoConfig(content: Buffer | string, fileName: string): RepoConfig {
+  const sizeBytes = Buffer.byteLength(content);
+  if (sizeBytes > SIZE_LIMITS.configBytes) {
+    throw new ConfigError(
+      `${fileName} is ${formatBytes(sizeBytes)}, over the limit of ${formatBytes(SIZE_LIMITS.configBytes)}. ` +
+        'Move long commands into a script in the repository.',
+    );
+  }
+  const text = decodeText(content);
+  if (text.includes('\0')) throw new ConfigError(`${fileName} is not a text file. Save it as UTF-8.`);
+
+  const file = readYaml(text);
+  if (file.kind === 'malformed') throw problemsError(fileName, file.problems);
+
+  const result = repoSchema.safeParse(file.value, { reportInput: true });
+  if (result.success && file.problems.length === 0) return result.data;
+  const explained = new Set(file.problems.map(({ line }) => line));
+  const problems = (result.error?.issues ?? [])
+    .map((issue) => toProblem(issue, file.lineOf(issue.path)))
+    .filter(({ line }) => !explained.has(line));
+  throw problemsError(fileName, [...file.problems, ...problems]);
+}
+
+function toProblem(issue: z.core.$ZodIssue, line: number | undefined): Problem {
+  const aboutKey =
+    issue.code === 'invalid_key' || (issue.code === 'custom' && issue.params?.aboutKey === true);
+  const key = issue.path.filter((step) => typeof step === 'string').join('.');
+  return { key, line, value: aboutKey ? undefined : issue.input, remedy: issue.message };
 }

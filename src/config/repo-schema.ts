@@ -1,0 +1,176 @@
+// The keys of the repository's file. Types, defaults, messages and the reference page all derive from here.
+import { posix } from 'node:path';
+import { z } from 'zod';
+import {
+  flag,
+  hostName,
+  imageName,
+  isMap,
+  listOf,
+  matching,
+  readAs,
+  section,
+  text,
+  variableName,
+  wholeNumber,
+} from './fields.ts';
+import { mapLimits } from './limits.ts';
+import { nearestName } from './problems.ts';
+
+const command = z
+  .preprocess((value) => (typeof value === 'string' ? [value] : value), listOf(text.trim()))
+  .transform(joinCommands);
+
+/** Nobody means the program `false` as their linter. */
+const optionalCheck = command.transform((value) => (/^(false|no|off|none)$/i.test(value) ? '' : value));
+
+function joinCommands(commands: string[]): string {
+  const steps = commands.filter((step) => step !== '');
+  if (steps.length < 2) return steps.join('');
+  // Braces keep a step's own `;`, `||`, `&` or comment from reaching into its neighbours.
+  const isPlain = (step: string): boolean => !/[;#\n]|\|\||&(\s|$)/.test(step.replaceAll('&&', ''));
+  return steps.map((step) => (isPlain(step) ? step : `{ ${step}\n}`)).join(' && ');
+}
+
+const variables = z.preprocess(
+  (value) => {
+    const items: unknown = typeof value === 'string' ? value.split('\n').filter(Boolean) : value;
+    return Array.isArray(items) ? mergeItems(items, readAssignment) : items;
+  },
+  z.record(
+    variableName,
+    z.preprocess((value) => value ?? '', text),
+    { error: 'Write "NAME: value" lines, each name made of letters, digits and underscores.' },
+  ),
+);
+
+function readAssignment(item: string): [string, string] | undefined {
+  const at = item.indexOf('=');
+  return at > 0 ? [item.slice(0, at), item.slice(at + 1)] : undefined;
+}
+
+/** A list of maps and shorthand strings as one map; unchanged, for the schema to refuse, if it is not that. */
+function mergeItems(items: unknown[], expand: (item: string) => [string, string] | undefined): unknown {
+  const entries = items.flatMap((item): ([string, unknown] | undefined)[] => {
+    if (item === null) return [];
+    return isMap(item) ? Object.entries(item) : [typeof item === 'string' ? expand(item) : undefined];
+  });
+  const map = Object.fromEntries(entries.filter((entry) => entry !== undefined));
+  return Object.keys(map).length === entries.length ? map : items;
+}
+
+export const SERVICE_FIELDS = {
+  image: z
+    .string({ error: 'Name the image of this service, such as postgres:16.' })
+    .pipe(imageName)
+    .describe('The image to run.'),
+  env: variables.default(() => ({})).describe('Variables for the service.'),
+  port: wholeNumber(1, 65_535)
+    .optional()
+    .describe('The port on localhost that must accept connections before any command runs.'),
+};
+
+export const serviceSchema = z.preprocess(
+  (value) => (typeof value === 'string' ? { image: value } : value),
+  section(SERVICE_FIELDS),
+);
+
+const services = z.preprocess(
+  (value) => {
+    const items: unknown = typeof value === 'string' ? value.split(/[\s,]+/).filter(Boolean) : value;
+    const named = (image: string): [string, string] => [posix.basename(image).replace(/[:@].*/, ''), image];
+    return Array.isArray(items) ? mergeItems(items, named) : items;
+  },
+  z.record(z.string().regex(/^\w[\w.-]*$/), serviceSchema, {
+    error: 'Give each service its own plain name and an image, such as "db: postgres:16".',
+  }),
+);
+
+const NETWORK_MODES = ['learned', 'none'] as const;
+
+const networkHost = hostName.refine(
+  (host) => /[.:]/.test(host) || (!/^(true|false|yes|no|on|off|all|any)$/.test(host) && !isSlipForMode(host)),
+  'Write learned, none, or a list of host names.',
+);
+
+function isSlipForMode(word: string): boolean {
+  return nearestName(word, NETWORK_MODES) !== undefined;
+}
+
+const network = z.unknown().transform((value, context) => {
+  const word = [value].flat().join().trim().toLowerCase();
+  const mode = NETWORK_MODES.find((name) => name === word);
+  if (mode) return mode;
+  const hosts = listOf(networkHost).safeParse(value, { reportInput: true });
+  for (const { message, path, input } of hosts.error?.issues ?? []) {
+    context.addIssue({ code: 'custom', message, path, input });
+  }
+  return hosts.data ?? z.NEVER;
+});
+
+const directory = readAs((value) => {
+  const path = posix.normalize(value.replaceAll('\\', '/').replace(/^\/+/, '')).replace(/\/$/, '');
+  if (/^\.\.(\/|$)|[\0\n]/.test(path)) return undefined;
+  return path === '.' ? '' : path;
+}, 'Write a folder inside the repository, such as packages/api.');
+
+const workdir = readAs((value) => {
+  const path = posix.normalize(value).replace(/\/$/, '');
+  return /^\/[^\0\n]+$/.test(path) ? path : undefined;
+}, 'Write an absolute path below /, such as /testbed. For a folder of the repository, use "directory".');
+
+/** The rules of `git check-ref-format`, for a name that more characters will follow. */
+const branchPrefix = readAs(
+  (value) =>
+    /[\p{Cc} ~^:?*[\\]|\.\.|@\{|\/\/|^[/-]|(^|\/)\.|\.lock\/|^refs\//u.test(value) ? undefined : value,
+  'Write the start of a branch name, such as fixwright/, with no spaces, "..", or any of ~ ^ : ? * [ \\.',
+);
+
+const debianPackage = matching(
+  /^[a-z0-9][a-z0-9+.-]+(:[a-z0-9]+)?(=[\w.+:~-]+)?$/,
+  'Write the name of a Debian package, such as libpq-dev.',
+);
+
+export const LIMIT_FIELDS = mapLimits(({ schema, usual, description }) =>
+  schema.default(usual).describe(description),
+);
+
+export const REPO_FIELDS = {
+  label: matching(/^.{1,50}$/u, 'Write the name of one label, of at most 50 characters.')
+    .default('agent')
+    .describe('The label that starts a run, in any case.'),
+  image: z
+    .preprocess((value) => (value === '' ? undefined : value), imageName.optional())
+    .optional()
+    .describe('An image with bash and git, taken to be ready: no setup or build is detected for it.'),
+  setup: command.optional().describe('Installs dependencies. Its result is cached across commits.'),
+  build: command.optional().describe('Runs before every run of the tests.'),
+  test: command.optional().describe('Runs the tests.'),
+  format: optionalCheck.optional().describe('Formats the code.'),
+  lint: optionalCheck.optional().describe('Lints the code.'),
+  typecheck: optionalCheck.optional().describe('Checks types.'),
+  workdir: workdir.optional().describe('Where the repository sits in the container.'),
+  directory: directory.optional().describe("The project's folder in the repository. Commands run there."),
+  packages: listOf(debianPackage)
+    .default(() => [])
+    .describe('Debian packages added to the image.'),
+  env: variables.default(() => ({})).describe('Variables for every command. The model can read them.'),
+  services: services
+    .default(() => ({}))
+    .describe('Containers on localhost, by name. An image name alone will do for a service.'),
+  submodules: flag.default(true).describe('Whether submodules are checked out.'),
+  network: network
+    .default('learned')
+    .describe('`learned` (the hosts that setup used), `none` (not even in setup), or a list of hosts.'),
+  review: flag.default(true).describe('Accepted, with no effect yet: the main loop is the only model role.'),
+  limits: section(LIMIT_FIELDS).prefault({}).describe("Budgets, each capped by the operator's."),
+  branchPrefix: branchPrefix.default('fixwright/').describe('The start of the name of each new branch.'),
+  draft: flag.default(false).describe('Whether pull requests open as drafts.'),
+  signOff: flag.default(false).describe('Whether commits carry a `Signed-off-by` line.'),
+  // A comma inside braces is part of the glob.
+  protectedPaths: listOf(text.trim().min(1, 'Write a glob, such as docs/**.'), /\n|,(?![^{}]*\})/)
+    .default(() => [])
+    .describe('Globs that no patch may touch.'),
+};
+
+export const repoSchema = section(REPO_FIELDS, { limits: Object.keys(LIMIT_FIELDS) });

@@ -1,0 +1,234 @@
+import { createHash } from 'node:crypto';
+import { homedir, hostname } from 'node:os';
+import { isAbsolute, join } from 'node:path';
+import { readApp, type AppCredentials } from './app-credentials.ts';
+import { embeddedSecrets } from './embedded-secrets.ts';
+import { ConfigError } from './errors.ts';
+import { mapLimits, type Limits } from './limits.ts';
+import type { Problem } from './problems.ts';
+import { openVariables, type VariableSource } from './variable-source.ts';
+import {
+  CAP_VARIABLES,
+  capVariable,
+  GITHUB_VARIABLES,
+  isSecret,
+  MODEL_VARIABLES,
+  NETWORK_VARIABLES,
+  PROCESS_VARIABLES,
+  SANDBOX_VARIABLES,
+  SERVER_VARIABLES,
+  VARIABLES,
+  type LogLevel,
+} from './variables.ts';
+
+export type { AppCredentials } from './app-credentials.ts';
+export { saveToEnvFile } from './env-file.ts';
+
+const GIB = 1024 ** 3;
+
+export interface Settings {
+  /** Undefined when the credentials are absent or faulty; `configuredApp` tells the two apart. */
+  app: AppCredentials | undefined;
+  /** Why the credentials cannot be used. Kept for later, because only `serve` needs them. */
+  appProblem?: string;
+  github: {
+    apiUrl: string;
+    webUrl: string;
+    token?: string;
+    organization?: string;
+    /** In lower case. Empty means the App's owner. */
+    allowedOwners: string[];
+  };
+  server: {
+    host: string;
+    port: number;
+    webhookPath: string;
+    publicUrl?: string;
+    webhookProxyUrl?: string;
+    adminToken?: string;
+  };
+  /** Undefined when neither a key nor a server is set. */
+  model:
+    | {
+        name: string;
+        api: 'responses' | 'chat';
+        baseUrl?: string;
+        apiKey?: string;
+        reasoningEffort?: string;
+        maxOutputTokens?: number;
+        contextTokens?: number;
+        price?: { input: number; cachedInput: number; output: number };
+      }
+    | undefined;
+  docker: {
+    host?: string;
+    certPath?: string;
+    instance: string;
+    memoryMb: number;
+    cpus: number;
+    processes: number;
+    baseImage: string;
+    allowHosts: readonly string[];
+    upstreamProxy?: string;
+    noProxy?: readonly string[];
+    caCertificates?: string;
+  };
+  store: { databaseUrl?: string; dataDir: string };
+  dataDir: string;
+  concurrency: number;
+  cacheBytes: number;
+  limitCaps: Partial<Limits>;
+  /** Lent to setup on a trusted commit only. `files` maps a path within the home folder to its content. */
+  setupSecrets: { env: Record<string, string>; files: Record<string, string> };
+  /** Tokens by host. */
+  gitCredentials: Record<string, string>;
+  logLevel: LogLevel;
+  /** Every secret value above, for redaction. */
+  secrets: string[];
+}
+
+export interface SettingsOptions {
+  /** Default: this process's. */
+  env?: Record<string, string | undefined>;
+  /** Default: `.env` in the working directory. */
+  envFile?: string | false;
+  /** Tolerates faulty server variables, for commands run in a project with its own `PORT` or `DATABASE_URL`. */
+  ignoreServer?: boolean;
+}
+
+/** Throws one `ConfigError` that lists every mistake, except those in the App's credentials. */
+export function loadSettings(options: SettingsOptions = {}): Settings {
+  const source = openVariables(options.env ?? process.env, options.envFile ?? '.env');
+  const problems = [...source.problems];
+  const { app, problems: appProblems } = readApp(source);
+  const server = source.read(SERVER_VARIABLES, options.ignoreServer ? [] : problems);
+  const local = source.read(PROCESS_VARIABLES, problems);
+  const sandbox = source.read(SANDBOX_VARIABLES, problems);
+  const network = source.read(NETWORK_VARIABLES, problems);
+  const caps = source.read(CAP_VARIABLES, problems);
+  const dataDir = local.FIXWRIGHT_DATA_DIR ?? defaultDataDir(source);
+
+  const settings = {
+    app,
+    appProblem: appProblems.length > 0 ? source.error(appProblems).message : undefined,
+    github: readGitHub(source, problems),
+    server: {
+      host: server.HOST,
+      port: server.PORT,
+      webhookPath: server.WEBHOOK_PATH,
+      publicUrl: server.FIXWRIGHT_PUBLIC_URL,
+      webhookProxyUrl: server.WEBHOOK_PROXY_URL,
+      adminToken: server.FIXWRIGHT_ADMIN_TOKEN,
+    },
+    model: readModel(source, problems),
+    docker: {
+      host: sandbox.DOCKER_HOST,
+      certPath: sandbox.DOCKER_CERT_PATH,
+      instance: sandbox.FIXWRIGHT_INSTANCE ?? defaultInstance(dataDir),
+      memoryMb: sandbox.FIXWRIGHT_SANDBOX_MEMORY_MB,
+      cpus: sandbox.FIXWRIGHT_SANDBOX_CPUS,
+      processes: sandbox.FIXWRIGHT_SANDBOX_PROCESSES,
+      baseImage: sandbox.FIXWRIGHT_BASE_IMAGE,
+      allowHosts: network.FIXWRIGHT_ALLOW_HOSTS,
+      upstreamProxy: network.HTTPS_PROXY,
+      noProxy: network.NO_PROXY,
+      caCertificates: network.NODE_EXTRA_CA_CERTS,
+    },
+    store: { databaseUrl: server.DATABASE_URL, dataDir },
+    dataDir,
+    concurrency: server.FIXWRIGHT_CONCURRENCY,
+    cacheBytes: Math.round(local.FIXWRIGHT_CACHE_GB * GIB),
+    limitCaps: mapLimits((_, name) => caps[capVariable(name)]),
+    setupSecrets: {
+      env: lendVariables(network.FIXWRIGHT_SETUP_ENV, source, problems),
+      files: network.FIXWRIGHT_SETUP_HOME ?? {},
+    },
+    gitCredentials: Object.fromEntries(network.FIXWRIGHT_GIT_TOKENS),
+    logLevel: local.LOG_LEVEL,
+  };
+  if (problems.length > 0) throw source.error(problems);
+  return { ...settings, secrets: secretsOf(settings, source) };
+}
+
+/** Undefined when no credential is set, so that registration can be offered. Throws when they are faulty. */
+export function configuredApp(settings: Settings): AppCredentials | undefined {
+  if (settings.appProblem !== undefined) throw new ConfigError(settings.appProblem);
+  return settings.app;
+}
+
+export function requireApp(settings: Settings): AppCredentials {
+  const app = configuredApp(settings);
+  if (app) return app;
+  throw new ConfigError(
+    'No GitHub App is configured. Run "fixwright serve" to register one, or set APP_ID, PRIVATE_KEY and WEBHOOK_SECRET.',
+  );
+}
+
+function readGitHub(source: VariableSource, problems: Problem[]): Settings['github'] {
+  const values = source.read(GITHUB_VARIABLES, problems);
+  const server = values.GHE_HOST && `${values.GHE_PROTOCOL}://${values.GHE_HOST}`;
+  return {
+    apiUrl: server ? `${server}/api/v3` : 'https://api.github.com',
+    webUrl: server ?? 'https://github.com',
+    token: values.GITHUB_TOKEN ?? values.GH_TOKEN,
+    organization: values.GH_ORG,
+    allowedOwners: values.FIXWRIGHT_ALLOWED_OWNERS.map((owner) => owner.toLowerCase()),
+  };
+}
+
+function readModel(source: VariableSource, problems: Problem[]): Settings['model'] {
+  const values = source.read(MODEL_VARIABLES, problems);
+  const { OPENAI_API_KEY: apiKey, OPENAI_BASE_URL: baseUrl } = values;
+  if (apiKey === undefined && baseUrl === undefined) return undefined;
+  const isOpenAi = baseUrl === undefined || /(^|\.)api\.openai\.com$/.test(new URL(baseUrl).hostname);
+  return {
+    name: values.FIXWRIGHT_MODEL,
+    api: values.FIXWRIGHT_MODEL_API ?? (isOpenAi ? 'responses' : 'chat'),
+    baseUrl,
+    apiKey,
+    reasoningEffort: values.FIXWRIGHT_REASONING_EFFORT,
+    maxOutputTokens: values.FIXWRIGHT_OUTPUT_TOKENS,
+    contextTokens: values.FIXWRIGHT_CONTEXT_TOKENS,
+    price: values.FIXWRIGHT_PRICE,
+  };
+}
+
+function lendVariables(names: string[], source: VariableSource, problems: Problem[]): Record<string, string> {
+  const lent: Record<string, string> = {};
+  for (const name of names) {
+    const value = source.get(name);
+    if (value !== undefined) lent[name] = value;
+    else
+      problems.push(
+        source.problem('FIXWRIGHT_SETUP_ENV', `${name} is not set. Set it, or take it off this list.`),
+      );
+  }
+  return lent;
+}
+
+function defaultDataDir(source: VariableSource): string {
+  // A relative path would land in whichever repository the command runs in.
+  const absolute = (name: string): string | undefined => [source.get(name) ?? ''].find(isAbsolute);
+  return join(
+    absolute('XDG_DATA_HOME') ?? join(absolute('HOME') ?? homedir(), '.local', 'share'),
+    'fixwright',
+  );
+}
+
+function defaultInstance(dataDir: string): string {
+  return createHash('sha256').update(`${hostname()}\0${dataDir}`).digest('hex').slice(0, 12);
+}
+
+function secretsOf(settings: Omit<Settings, 'secrets'>, source: VariableSource): string[] {
+  const { env, files } = settings.setupSecrets;
+  const urls = ['DATABASE_URL', 'OPENAI_BASE_URL', 'DOCKER_HOST'].map((name) => source.get(name));
+  const carriers = [...urls, settings.docker.upstreamProxy, ...Object.values(env), ...Object.values(files)];
+  const secrets = [
+    ...[...VARIABLES.keys()].filter(isSecret).map((name) => source.get(name)),
+    settings.app?.privateKey,
+    ...Object.values(env),
+    ...Object.values(settings.gitCredentials),
+    ...carriers.flatMap((text) => embeddedSecrets(text ?? '')),
+  ];
+  return [...new Set(secrets.filter((secret) => secret !== undefined))];
+}
