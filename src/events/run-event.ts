@@ -1,7 +1,107 @@
 import { z } from 'zod';
+import { modelReplySchema } from './model-reply.ts';
+import { answerSchema, outcomeSchema } from './outcome.ts';
+import { requestSchema } from './request.ts';
+import { verificationSchema } from './verification.ts';
+
+/** Raised only together with a migration that keeps older logs readable. */
+export const LOG_FORMAT = 1;
+
+const startSchema = z.object({
+  /** The commit that the round's patch applies to. */
+  commit: z.string(),
+  /** The base branch's commit when the round merges it in, and the paths in conflict. */
+  merge: z.object({ commit: z.string(), conflicts: z.array(z.string()) }).optional(),
+});
+export type Start = z.infer<typeof startSchema>;
+
+const preparationSchema = z.object({
+  base: z.object({ branch: z.string(), commit: z.string() }),
+  model: z.string(),
+  sandbox: z.enum(['docker', 'host']),
+  image: z.string(),
+  warm: z.boolean(),
+  commands: z.record(z.string(), z.string()),
+  hosts: z.array(z.string()),
+  notes: z.array(z.string()),
+  /** The repository's pull request template. */
+  template: z.string().optional(),
+});
+export type Preparation = z.infer<typeof preparationSchema>;
+
+const submissionSchema = z.object({
+  title: z.string().optional(),
+  summary: z.string(),
+  description: z.string().optional(),
+  answers: z.array(answerSchema),
+  tree: z.string(),
+  /** A packed diff against the round's start, or against the base where that is merged in. */
+  patch: z.string(),
+  files: z.array(z.string()),
+});
+export type SubmittedPatch = z.infer<typeof submissionSchema>;
+
+export const planSchema = z.array(z.object({ text: z.string(), done: z.boolean().default(false) }));
+export type Plan = z.infer<typeof planSchema>;
+
+export const repairSchema = z.object({
+  setup: z.string(),
+  build: z.string(),
+  test: z.string(),
+  packages: z.array(z.string()),
+});
+export type Repair = z.infer<typeof repairSchema>;
+
+const pullSchema = z.object({ number: z.number(), url: z.string(), branch: z.string() });
+export type Pull = z.infer<typeof pullSchema>;
+
+const event = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
+  z.object({ type: z.literal(type), ...shape });
 
 export const runEventSchema = z.discriminatedUnion('type', [
-  z.object({ type: z.literal('message'), text: z.string() }),
+  event('run.started', { format: z.literal(LOG_FORMAT), repository: z.string() }),
+  event('request.received', { position: z.number(), request: requestSchema }),
+  event('request.dismissed', { requestIds: z.array(z.string()), reason: z.string() }),
+
+  /** With `continues`, the round takes over the conversation and the work tree of the one before. */
+  event('round.started', { requestIds: z.array(z.string()), continues: z.boolean() }),
+  /** A worker took the round up again; the time before this was not spent on it. */
+  event('round.resumed', {}),
+  event('recipe.repaired', { repair: repairSchema }),
+  event('round.prepared', { preparation: preparationSchema, start: startSchema }),
+
+  /** `role` is `setup` while the model looks for working commands, without the issue. */
+  event('conversation.started', { role: z.enum(['programmer', 'setup']), instructions: z.string() }),
+  /** Text for the model. One with `requestIds` carries those requests, and survives compaction. */
+  event('message', { text: z.string(), requestIds: z.array(z.string()).optional() }),
+  event('model.replied', { reply: modelReplySchema, durationMs: z.number() }),
+  event('action.finished', {
+    callId: z.string(),
+    output: z.string(),
+    /** `faulty`: the call itself was malformed. `failed`: it was understood but changed nothing. */
+    status: z.enum(['done', 'failed', 'faulty']),
+    durationMs: z.number(),
+  }),
+  /** Steps before `fromSeq` give way to the summary, and outputs so far are clipped. */
+  event('context.compacted', { fromSeq: z.number(), summary: z.string(), outputBytes: z.number() }),
+  event('plan.updated', { plan: planSchema }),
+  event('checkpoint', { delta: z.string() }),
+  event('network.refused', { hosts: z.array(z.string()) }),
+
+  event('patch.submitted', { submission: submissionSchema }),
+  event('patch.verified', { verification: verificationSchema }),
+  /** Someone pushed, and the work now sits on their commit as this packed diff. */
+  event('work.moved', { start: startSchema, patch: z.string() }),
+  event('round.concluded', { outcome: outcomeSchema }),
+  /** An instruction arrived before anything was published. */
+  event('round.reopened', {}),
+
+  event('commit.created', { commit: z.string() }),
+  event('commit.pushed', { commit: z.string(), branch: z.string() }),
+  event('pull.opened', { pull: pullSchema }),
+  event('pull.closed', { merged: z.boolean() }),
+  /** Everyone has been told. */
+  event('round.ended', {}),
 ]);
 export type RunEvent = z.infer<typeof runEventSchema>;
 
@@ -11,3 +111,12 @@ export const loggedEventSchema = z.intersection(
 );
 /** `seq` counts from 1 within a run; `at` is an ISO time. */
 export type LoggedEvent = z.infer<typeof loggedEventSchema>;
+
+export type EventOf<Type extends RunEvent['type']> = Extract<LoggedEvent, { type: Type }>;
+
+export function eventsOf<Type extends RunEvent['type']>(
+  events: readonly LoggedEvent[],
+  type: Type,
+): EventOf<Type>[] {
+  return events.filter((logged): logged is EventOf<Type> => logged.type === type);
+}

@@ -1,0 +1,56 @@
+import type { Round } from './round-state.ts';
+import type { LoggedEvent, RunEvent } from './run-event.ts';
+import type { RunLog } from './run-log.ts';
+import { applyToRun, foldRun, type Run } from './run-state.ts';
+
+/** Fields that hold prose or output. Ids, branch names, commands to run and packed patches stay exact. */
+const REDACTED_FIELDS = new Set(
+  'text reasoning output body title summary description reason message question note log hunk'.split(' '),
+);
+
+/** A run's log together with the state that it folds to. Nothing reaches the log without redaction. */
+export class Journal {
+  readonly run: Run;
+  readonly #log: RunLog;
+  readonly #redact: (text: string) => string;
+  readonly #listeners = new Set<(event: LoggedEvent) => void>();
+  #lastAppend: Promise<unknown> = Promise.resolve();
+
+  constructor(log: RunLog, redact: (text: string) => string) {
+    this.run = foldRun(log.events);
+    this.#log = log;
+    this.#redact = redact;
+  }
+
+  /** The latest round, which callers know to exist. */
+  get round(): Round {
+    const round = this.run.rounds.at(-1);
+    if (!round) throw new Error('The run has no round yet.');
+    return round;
+  }
+
+  append(event: RunEvent): Promise<void> {
+    // Chained so that the state is folded in the log's order.
+    const appended = this.#lastAppend.then(async () => {
+      const logged = await this.#log.append(this.#redacted(event) as RunEvent);
+      applyToRun(this.run, logged);
+      for (const listener of this.#listeners) listener(logged);
+    });
+    this.#lastAppend = appended.catch(() => undefined);
+    return appended;
+  }
+
+  /** Returns the function that ends the subscription. */
+  subscribe(listener: (event: LoggedEvent) => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  #redacted(value: unknown, field = ''): unknown {
+    if (typeof value === 'string') return REDACTED_FIELDS.has(field) ? this.#redact(value) : value;
+    // The server checks that its own items come back unaltered.
+    if (typeof value !== 'object' || value === null || field === 'native') return value;
+    if (Array.isArray(value)) return value.map((item) => this.#redacted(item));
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, this.#redacted(item, key)]));
+  }
+}

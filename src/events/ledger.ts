@@ -1,0 +1,103 @@
+import type { Answer } from './outcome.ts';
+import { notesOf, type Note, type Request } from './request.ts';
+import type { Round } from './round-state.ts';
+import { currentRounds, type Run } from './run-state.ts';
+
+/** One thing that was asked for. */
+export interface Requirement {
+  /** `R1`, `R2`, … in the order asked. */
+  id: string;
+  text: string;
+  url: string | null;
+  actor: string | null;
+  /** Absent for the issue itself. */
+  note?: Note;
+  state: 'open' | Answer['outcome'] | 'superseded';
+  /** The round that settled it, with its commit and the model's word on it. */
+  round?: number;
+  commit?: string;
+  answer?: string;
+  tests: string[];
+  supersededBy?: string;
+}
+
+/** Every requirement of the open pull request, derived from what was asked and what was published. */
+export function ledgerOf(run: Run): Requirement[] {
+  const ledger: Requirement[] = [];
+  const { issue } = run;
+  if (issue)
+    ledger.push({
+      id: 'R1',
+      text: issue.title,
+      url: issue.url,
+      actor: issue.author,
+      state: 'open',
+      tests: [],
+    });
+  for (const round of currentRounds(run)) {
+    for (const request of round.requests) enter(ledger, request);
+    if (round.pushed) settleByCommit(ledger, round, round.pushed.commit);
+    else if (round.outcome?.kind === 'replied') settleByReply(ledger, round, round.outcome.answers);
+  }
+  return ledger;
+}
+
+/** Adds a request's notes to the ledger, once each. */
+export function enter(ledger: Requirement[], request: Request): void {
+  for (const note of notesOf(request)) {
+    if (ledger.some((entry) => entry.note?.id === note.id)) continue;
+    const id = `R${ledger.length + 1}`;
+    ledger.push({ id, text: note.body, url: note.url, actor: request.actor, note, state: 'open', tests: [] });
+  }
+}
+
+/** The requirements that these requests brought; the issue counts until a commit has addressed it. */
+export function requirementsOf(ledger: readonly Requirement[], requests: readonly Request[]): Requirement[] {
+  const noteIds = new Set(requests.flatMap(notesOf).map(({ id }) => id));
+  return ledger.filter(({ note, state }) => (note ? noteIds.has(note.id) : state === 'open'));
+}
+
+function settleByCommit(ledger: Requirement[], round: Round, commit: string): void {
+  const { answers = [], verification } = round.submissions.at(-1) ?? {};
+  const asked = requirementsOf(ledger, round.requests);
+  const passing = verification?.tests.filter(({ after }) => after === 'passed').map(({ name }) => name) ?? [];
+  for (const requirement of ledger) {
+    const answer = answers.find(({ id }) => id === requirement.id);
+    if (!asked.includes(requirement) && !(answer && requirement.state === 'open')) continue;
+    Object.assign(requirement, {
+      state: answer?.outcome ?? 'done',
+      round: round.number,
+      answer: answer?.note,
+    });
+    if (requirement.state !== 'done') continue;
+    requirement.commit = commit;
+    // The model may say which tests are whose, but only tests that the verifier saw pass are entered.
+    const named = passing.filter((name) => answer?.tests?.some((test) => name.includes(test)));
+    requirement.tests = named.length > 0 || asked.length > 1 ? named : passing;
+    if (!requirement.note && named.length === 0) requirement.tests = passing;
+  }
+  for (const { by, requirement } of supersessions(ledger, answers)) {
+    Object.assign(requirement, { state: 'superseded', supersededBy: by });
+  }
+}
+
+function settleByReply(ledger: Requirement[], round: Round, answers: readonly Answer[]): void {
+  for (const requirement of requirementsOf(ledger, round.requests).filter(({ note }) => note)) {
+    const answer = answers.find(({ id }) => id === requirement.id);
+    const state = answer?.outcome === 'declined' ? 'declined' : 'answered';
+    Object.assign(requirement, { state, round: round.number, answer: answer?.note });
+  }
+}
+
+/** Only a maintainer's later words can supersede a requirement, so the model cannot retire a test by itself. */
+export function supersessions(
+  ledger: readonly Requirement[],
+  answers: readonly Answer[],
+): { by: string; requirement: Requirement }[] {
+  return answers.flatMap(({ id, outcome, supersedes = [] }) => {
+    const position = ledger.findIndex((entry) => entry.id === id && entry.note);
+    if (position < 0 || outcome !== 'done') return [];
+    const earlier = ledger.slice(0, position).filter((entry) => supersedes.includes(entry.id));
+    return earlier.map((requirement) => ({ by: id, requirement }));
+  });
+}

@@ -1,0 +1,54 @@
+import { z } from 'zod';
+
+/** The model's account of one requirement in the ledger. */
+export const answerSchema = z.object({
+  id: z.string().describe('The requirement, such as R2.'),
+  outcome: z.enum(['done', 'declined', 'answered']),
+  note: z.string().describe('What you did, why you declined, or your answer. Posted in its thread.'),
+  tests: z.array(z.string()).optional().describe('The tests that cover it.'),
+  supersedes: z.array(z.string()).optional().describe('Earlier requirements that this one replaces.'),
+});
+export type Answer = z.infer<typeof answerSchema>;
+
+const stopSchema = z.object({
+  kind: z.literal('stopped'),
+  cause: z.enum([
+    'rejected',
+    'gave-up',
+    'limit',
+    'stuck',
+    'model',
+    'setup',
+    'configuration',
+    'blocked',
+    'cancelled',
+    'publish',
+    'crash',
+  ]),
+  reason: z.string(),
+  /** What would unblock it. */
+  remedy: z.string(),
+  output: z.string().optional(),
+});
+export type Stop = z.infer<typeof stopSchema>;
+
+export const outcomeSchema = z.discriminatedUnion('kind', [
+  /** The last submission is to be published. */
+  z.object({ kind: z.literal('accepted') }),
+  z.object({ kind: z.literal('unverified') }),
+  z.object({ kind: z.literal('asked'), question: z.string() }),
+  /** The plan awaits approval. */
+  z.object({ kind: z.literal('planned') }),
+  z.object({ kind: z.literal('replied'), message: z.string(), answers: z.array(answerSchema) }),
+  stopSchema,
+]);
+export type Outcome = z.infer<typeof outcomeSchema>;
+
+export function stopped(cause: Stop['cause'], reason: string, remedy: string, output?: string): Stop {
+  return { kind: 'stopped', cause, reason, remedy, ...(output ? { output } : {}) };
+}
+
+/** The round ended for a maintainer to speak, and the next one carries on from it. */
+export function isWaiting(outcome: Outcome | undefined): boolean {
+  return outcome?.kind === 'asked' || outcome?.kind === 'planned';
+}

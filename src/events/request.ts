@@ -1,0 +1,68 @@
+import { z } from 'zod';
+
+const issueSchema = z.object({
+  /** Null for an issue read from a file. */
+  number: z.number().nullable(),
+  title: z.string(),
+  body: z.string(),
+  url: z.string().nullable(),
+  author: z.string().nullable(),
+  discussion: z.array(z.object({ id: z.string(), author: z.string().nullable(), body: z.string() })),
+});
+export type Issue = z.infer<typeof issueSchema>;
+
+/** Something that a maintainer wrote: a comment, a review's body or an inline comment. */
+const noteSchema = z.object({
+  id: z.string(),
+  url: z.string(),
+  body: z.string(),
+  inline: z
+    .object({
+      path: z.string(),
+      /** Null when the comment is on the whole file. */
+      lines: z.object({ first: z.number(), last: z.number() }).nullable(),
+      hunk: z.string(),
+      /** The thread's first comment, which replies must target. */
+      threadId: z.number(),
+      /** What maintainers and the App said in the thread before. */
+      earlier: z.array(z.object({ author: z.string(), body: z.string() })),
+    })
+    .optional(),
+});
+export type Note = z.infer<typeof noteSchema>;
+
+const common = {
+  /** The same for every delivery that reports the same thing. */
+  id: z.string(),
+  /** When it happened by the forge's clock, which orders deliveries that arrive out of order. */
+  at: z.string(),
+  actor: z.string().nullable(),
+  /** The issue or pull request where it happened, and where the answer belongs. */
+  on: z.number().nullable(),
+};
+
+export const requestSchema = z.discriminatedUnion('kind', [
+  z.object({ ...common, kind: z.literal('issue'), issue: issueSchema }),
+  z.object({ ...common, kind: z.enum(['feedback', 'retry', 'approve']), notes: z.array(noteSchema) }),
+  z.object({ ...common, kind: z.literal('publish') }),
+  z.object({ ...common, kind: z.literal('stop'), cause: z.enum(['command', 'unlabeled', 'issue-closed']) }),
+  z.object({ ...common, kind: z.literal('pull-closed'), merged: z.boolean() }),
+  z.object({
+    ...common,
+    kind: z.literal('ci-failure'),
+    commit: z.string(),
+    check: z.object({ name: z.string(), url: z.string().nullable(), log: z.string() }),
+  }),
+  /** The pull request or its base has new commits, so the two may now conflict. */
+  z.object({ ...common, kind: z.literal('branch-moved') }),
+]);
+export type Request = z.infer<typeof requestSchema>;
+
+export function notesOf(request: Request): Note[] {
+  return 'notes' in request ? request.notes : [];
+}
+
+/** Nobody asked: the App noticed. */
+export function isAutomatic(request: Request): boolean {
+  return request.kind === 'ci-failure' || request.kind === 'branch-moved';
+}

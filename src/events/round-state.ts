@@ -1,0 +1,137 @@
+import type { Usage } from './model-reply.ts';
+import type { Outcome } from './outcome.ts';
+import type { Request } from './request.ts';
+import type { LoggedEvent, Plan, Preparation, Repair, Start, SubmittedPatch } from './run-event.ts';
+import type { Verification } from './verification.ts';
+
+export interface Submission extends SubmittedPatch {
+  verification?: Verification;
+}
+
+export interface Round {
+  /** Counts from 1 within the run. */
+  number: number;
+  /** How many of the run's pull requests had been closed when the round began. */
+  series: number;
+  continues: boolean;
+  /** The issue or pull request where the round reports. */
+  on: number | null;
+  requests: Request[];
+  events: LoggedEvent[];
+
+  repair?: Repair;
+  preparation?: Preparation;
+  start?: Start;
+  /** The work tree is `start`, then this packed diff, then the checkpoints. */
+  carried?: string;
+  checkpoints: { delta: string }[];
+  plan: Plan;
+  submissions: Submission[];
+  refusedHosts: string[];
+
+  steps: number;
+  usage: Usage;
+  activeMs: number;
+
+  outcome?: Outcome;
+  /** Made for the last submission, though perhaps on no branch yet. */
+  createdCommit?: string;
+  pushed?: { commit: string; branch: string };
+  ended: boolean;
+}
+
+export const NO_USAGE: Usage = { inputTokens: 0, cachedTokens: 0, outputTokens: 0, estimated: false, usd: 0 };
+
+export function addUsage(a: Usage, b: Usage): Usage {
+  return {
+    inputTokens: a.inputTokens + b.inputTokens,
+    cachedTokens: a.cachedTokens + b.cachedTokens,
+    outputTokens: a.outputTokens + b.outputTokens,
+    estimated: a.estimated || b.estimated,
+    usd: a.usd === null || b.usd === null ? null : a.usd + b.usd,
+  };
+}
+
+export function beginRound(
+  fields: Pick<Round, 'number' | 'series' | 'on' | 'requests'>,
+  continued: Round | undefined,
+): Round {
+  return {
+    ...fields,
+    continues: continued !== undefined,
+    events: [],
+    repair: continued?.repair,
+    preparation: continued?.preparation,
+    start: continued?.start,
+    carried: continued?.carried,
+    checkpoints: [...(continued?.checkpoints ?? [])],
+    plan: continued?.plan ?? [],
+    submissions: continued?.submissions.slice(-1) ?? [],
+    refusedHosts: [],
+    steps: 0,
+    usage: NO_USAGE,
+    activeMs: 0,
+    ended: false,
+  };
+}
+
+export function applyToRound(round: Round, event: LoggedEvent): void {
+  const previous = round.events.at(-1);
+  if (previous && event.type !== 'round.resumed')
+    round.activeMs += Date.parse(event.at) - Date.parse(previous.at);
+  round.events.push(event);
+
+  switch (event.type) {
+    case 'recipe.repaired':
+      round.repair = event.repair;
+      break;
+    case 'round.prepared':
+      round.preparation = event.preparation;
+      round.start = event.start;
+      break;
+    case 'model.replied':
+      round.steps += 1;
+      round.usage = addUsage(round.usage, event.reply.usage);
+      break;
+    case 'plan.updated':
+      round.plan = event.plan;
+      break;
+    case 'checkpoint':
+      round.checkpoints.push({ delta: event.delta });
+      break;
+    case 'network.refused':
+      round.refusedHosts = [...new Set([...round.refusedHosts, ...event.hosts])];
+      break;
+    case 'patch.submitted':
+      round.submissions.push({ ...event.submission });
+      round.createdCommit = undefined;
+      break;
+    case 'patch.verified': {
+      const submission = round.submissions.pop();
+      if (submission) round.submissions.push({ ...submission, verification: event.verification });
+      break;
+    }
+    case 'work.moved':
+      round.start = event.start;
+      round.carried = event.patch;
+      round.checkpoints = [];
+      round.outcome = undefined;
+      break;
+    case 'round.concluded':
+      round.outcome = event.outcome;
+      break;
+    case 'round.reopened':
+      round.outcome = undefined;
+      break;
+    case 'commit.created':
+      round.createdCommit = event.commit;
+      break;
+    case 'commit.pushed':
+      round.pushed = { commit: event.commit, branch: event.branch };
+      break;
+    case 'round.ended':
+      round.ended = true;
+      break;
+    default:
+  }
+}

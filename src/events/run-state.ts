@@ -1,0 +1,114 @@
+import type { Issue, Request } from './request.ts';
+import { applyToRound, beginRound, type Round, type Submission } from './round-state.ts';
+import type { LoggedEvent, Pull } from './run-event.ts';
+import type { Verification } from './verification.ts';
+
+/** What a run's log adds up to. */
+export interface Run {
+  repository: string;
+  /** As it stood when it was last labelled. */
+  issue?: Issue;
+  inboxPosition: number;
+  requests: Request[];
+  /** Received, and neither served nor dismissed yet. */
+  pending: Request[];
+  rounds: Round[];
+  /** The open pull request. */
+  pull?: Pull;
+  closedPulls: (Pull & { merged: boolean })[];
+  /** Everything since the model was last given its instructions. */
+  conversation: LoggedEvent[];
+}
+
+export function foldRun(events: readonly LoggedEvent[]): Run {
+  const run: Run = {
+    repository: '',
+    inboxPosition: 0,
+    requests: [],
+    pending: [],
+    rounds: [],
+    closedPulls: [],
+    conversation: [],
+  };
+  for (const event of events) applyToRun(run, event);
+  return run;
+}
+
+export function applyToRun(run: Run, event: LoggedEvent): void {
+  switch (event.type) {
+    case 'run.started':
+      run.repository = event.repository;
+      break;
+    case 'request.received':
+      run.inboxPosition = event.position;
+      run.requests.push(event.request);
+      run.pending.push(event.request);
+      break;
+    case 'request.dismissed':
+      take(run, event.requestIds);
+      break;
+    case 'round.started':
+      startRound(run, take(run, event.requestIds), event.continues);
+      break;
+    case 'conversation.started':
+      run.conversation = [];
+      break;
+    case 'message':
+      if (event.requestIds) joinRound(run, take(run, event.requestIds));
+      break;
+    case 'pull.opened':
+      run.pull = event.pull;
+      break;
+    case 'pull.closed':
+      if (run.pull) run.closedPulls.push({ ...run.pull, merged: event.merged });
+      run.pull = undefined;
+      break;
+    default:
+  }
+  run.conversation.push(event);
+  const round = activeRound(run);
+  if (round) applyToRound(round, event);
+}
+
+function take(run: Run, ids: readonly string[]): Request[] {
+  run.pending = run.pending.filter(({ id }) => !ids.includes(id));
+  return run.requests.filter(({ id }) => ids.includes(id));
+}
+
+function startRound(run: Run, requests: Request[], continues: boolean): void {
+  run.issue = requests.findLast((request) => request.kind === 'issue')?.issue ?? run.issue;
+  const on = requests.at(-1)?.on ?? null;
+  const fields = { number: run.rounds.length + 1, series: run.closedPulls.length, on, requests };
+  run.rounds.push(beginRound(fields, continues ? run.rounds.at(-1) : undefined));
+}
+
+function joinRound(run: Run, requests: Request[]): void {
+  const round = activeRound(run);
+  round?.requests.push(...requests.filter((request) => !round.requests.includes(request)));
+}
+
+export function activeRound(run: Run): Round | undefined {
+  const last = run.rounds.at(-1);
+  return last?.ended ? undefined : last;
+}
+
+/** The rounds that belong to the open pull request, or to the next one. */
+export function currentRounds(run: Run): Round[] {
+  return run.rounds.filter(({ series }) => series === run.closedPulls.length);
+}
+
+export interface RoundCommit {
+  round: Round;
+  commit: string;
+  submission: Submission;
+  verification: Verification;
+}
+
+/** The commits that the run has put on its open pull request's branch, oldest first. */
+export function commitsOf(run: Run): RoundCommit[] {
+  return currentRounds(run).flatMap((round) => {
+    const submission = round.submissions.at(-1);
+    if (!round.pushed || !submission?.verification) return [];
+    return [{ round, commit: round.pushed.commit, submission, verification: submission.verification }];
+  });
+}

@@ -1,0 +1,19 @@
+import type { Call } from '../events/model-reply.ts';
+import { oneLine } from './text.ts';
+
+/** A call's arguments for display; empty when the model wrote something other than a JSON object. */
+export function argumentsOf(call: Call): Record<string, unknown> {
+  try {
+    const parsed: unknown = JSON.parse(call.arguments);
+    return typeof parsed === 'object' && parsed !== null ? { ...parsed } : {};
+  } catch {
+    return {};
+  }
+}
+
+/** Such as `bash npm test` or `edit src/cart.js`. */
+export function describeCall(call: Call, characters = 100): string {
+  const { command, pattern, path, title } = argumentsOf(call);
+  const subject = [command, pattern, path, title].find((value) => typeof value === 'string');
+  return oneLine(`${call.name} ${subject ?? ''}`, characters);
+}

@@ -1,0 +1,28 @@
+import type { Nodes } from 'mdast';
+import { fromMarkdown } from 'mdast-util-from-markdown';
+
+/**
+ * Rewrites Markdown in place. `replace` gives a node's new source, or undefined to look inside it;
+ * `between` is applied to all the source that no node replaced.
+ */
+export function rewriteMarkdown(
+  source: string,
+  replace: (node: Nodes, nodeSource: string) => string | undefined,
+  between: (text: string) => string = (text) => text,
+): string {
+  let result = '';
+  let offset = 0;
+  // A stack rather than recursion, as the nesting depth is the author's choice.
+  const stack: Nodes[] = [fromMarkdown(source)];
+  for (let node = stack.pop(); node; node = stack.pop()) {
+    const [start, end] = [node.position?.start.offset ?? 0, node.position?.end.offset ?? 0];
+    const replacement = replace(node, source.slice(start, end));
+    if (replacement !== undefined) {
+      result += between(source.slice(offset, start)) + replacement;
+      offset = end;
+    } else if ('children' in node) {
+      for (const child of node.children.toReversed()) stack.push(child);
+    }
+  }
+  return result + between(source.slice(offset));
+}

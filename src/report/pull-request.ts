@@ -1,0 +1,100 @@
+import { ledgerOf, type Requirement } from '../events/ledger.ts';
+import type { Submission } from '../events/round-state.ts';
+import { commitsOf, currentRounds, type RoundCommit, type Run } from '../events/run-state.ts';
+import { bullets, code, inert, plain, prose, table } from './markdown.ts';
+import { proofRows, proofTable, suiteSummary, verdictHeadline, warningList, type ProofRow } from './proof.ts';
+import { spendingOf } from './spending.ts';
+import { clip, count, oneLine, paragraphs } from './text.ts';
+
+const TITLE_CHARACTERS = 100;
+
+/** The model's title, else the issue's for the first commit and the summary's opening for later ones. */
+export function titleOf(run: Run, submission: Submission): string {
+  const opening = submission.summary
+    .trim()
+    .split(/(?<=\.)\s|\n/)[0]
+    ?.replace(/\.$/, '');
+  const isFirst = (commitsOf(run)[0]?.submission ?? submission) === submission;
+  const title = submission.title?.trim() || (isFirst && run.issue?.title) || opening || 'Update';
+  return inert(oneLine(title, TITLE_CHARACTERS));
+}
+
+export function commitMessage(run: Run, submission: Submission, signOff: string | undefined): string {
+  const body = inert(clip(submission.summary.trim(), 4000)).replace(/(?=[^\n]{73})([^\n]{1,72}) +/g, '$1\n');
+  return `${paragraphs(titleOf(run, submission), body, signOff && `Signed-off-by: ${signOff}`)}\n`;
+}
+
+/** The description without its traces: what changed and why, the proof, and what it cost. */
+export function renderDescription(run: Run): string {
+  const commits = commitsOf(run);
+  const latest = commits.at(-1);
+  if (!latest) return '';
+  const ledger = ledgerOf(run);
+  return paragraphs(
+    typeof run.issue?.number === 'number' && `Fixes #${run.issue.number}`,
+    account(commits),
+    `### ${headline(commits, latest)}`,
+    proofTable(standingProof(commits, ledger)),
+    suiteSummary(latest.verification, latest.round.preparation?.sandbox),
+    warningList(commits.map(({ verification }) => verification)),
+    ledger.length > 1 && `### Requests\n\n${ledgerTable(ledger)}`,
+    `<sub>${spendingOf(currentRounds(run))} · Comment or review to ask for changes; \`/agent help\` lists the commands.</sub>`,
+  );
+}
+
+/** The model's latest description of the whole change, then what later commits added. */
+function account(commits: readonly RoundCommit[]): string {
+  const described = commits.findLastIndex(({ submission }) => submission.description);
+  const [first, ...later] = commits.slice(Math.max(0, described));
+  if (!first) return '';
+  const template = described < 0 ? first.round.preparation?.template : undefined;
+  return paragraphs(
+    prose(clip(first.submission.description || first.submission.summary, 6000)),
+    bullets(
+      later.map(({ commit, submission }) => `${commit}: ${prose(oneLine(submission.summary, 300))}`),
+      20,
+    ),
+    // The model left the repository's template unfilled, so it is there for the maintainer.
+    template && prose(template.replace(/<!--[\s\S]*?-->/g, '')),
+  );
+}
+
+function headline(commits: readonly RoundCommit[], latest: RoundCommit): string {
+  const text = verdictHeadline(latest.verification);
+  return commits.length > 1 ? `${text} (latest commit)` : text;
+}
+
+function standingProof(commits: readonly RoundCommit[], ledger: readonly Requirement[]): ProofRow[] {
+  const rows = new Map<string, ProofRow>();
+  for (const { commit, round, verification } of commits) {
+    const replaced = ledger.filter(({ supersededBy }) =>
+      ledger.some((by) => by.id === supersededBy && by.round === round.number),
+    );
+    for (const name of replaced.flatMap(({ tests }) => tests)) rows.delete(name);
+    for (const row of proofRows(verification)) {
+      // A merge proves the same tests again; they stay with the commit that made them pass.
+      if (!round.start?.merge || !rows.has(row.name)) rows.set(row.name, { ...row, commit });
+    }
+  }
+  return [...rows.values()];
+}
+
+function ledgerTable(ledger: readonly Requirement[]): string {
+  const rows = ledger.slice(-40).map((requirement) => {
+    const { id, text, url, note, tests, state } = requirement;
+    const words = plain(text.replace(/```suggestion[\s\S]*?```/g, '(suggested change)'), 80);
+    const asked = `${note?.inline ? `${code(note.inline.path, 50)}: ` : ''}${state === 'superseded' ? `~~${words}~~` : words}`;
+    const [test, ...more] = state === 'done' ? tests : [];
+    const covering = test
+      ? `${code(test, 80)}${more.length > 0 ? ` and ${count(more.length, 'other')}` : ''}`
+      : '';
+    return [url ? `[${id}](${url})` : id, asked, stateOf(requirement), covering];
+  });
+  return table(['', 'Asked', 'State', 'Test'], rows);
+}
+
+function stateOf({ state, commit, supersededBy }: Requirement): string {
+  if (state === 'done') return `done in ${commit}`;
+  if (state === 'superseded') return `superseded by ${supersededBy}`;
+  return state === 'open' ? '**not done**' : state;
+}

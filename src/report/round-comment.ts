@@ -1,0 +1,209 @@
+import { stringify } from 'yaml';
+import { ledgerOf, requirementsOf, type Requirement } from '../events/ledger.ts';
+import type { Outcome, Stop } from '../events/outcome.ts';
+import { unpack } from '../events/packed-text.ts';
+import type { Round } from '../events/round-state.ts';
+import { eventsOf } from '../events/run-event.ts';
+import type { Run } from '../events/run-state.ts';
+import { describeCall } from './calls.ts';
+import { bullets, code, codeBlock, exactCodeBlock, folded, plain, prose } from './markdown.ts';
+import { proofRows, proofTable, verdictHeadline, warningList } from './proof.ts';
+import { spendingOf } from './spending.ts';
+import { clip, count, oneLine, paragraphs } from './text.ts';
+
+/** A round's one comment while it is under way. */
+export function renderProgress(round: Round): string {
+  return paragraphs(
+    `⏳ **${phaseOf(round)}**`,
+    checklist(round),
+    `<sub>${round.steps > 0 ? `${spendingOf([round])} · ` : ''}Comment to steer, or \`/agent stop\` to stop.</sub>`,
+  );
+}
+
+function phaseOf(round: Round): string {
+  const last = round.submissions.at(-1);
+  if (round.outcome?.kind === 'accepted') return 'Publishing…';
+  if (!round.preparation)
+    return round.steps > 0 ? 'Looking for a way to build the project…' : 'Preparing the sandbox…';
+  if (last && !last.verification) return 'Verifying the patch in a clean sandbox…';
+  const failure = round.requests.find((request) => request.kind === 'ci-failure');
+  if (failure) return `Looking into the failure of ${code(failure.check.name)}…`;
+  return round.start?.merge ? 'Resolving the conflict with the base branch…' : 'Working on it…';
+}
+
+function checklist({ plan }: Round): string {
+  return plan
+    .slice(0, 20)
+    .map(({ text, done }) => `- [${done ? 'x' : ' '}] ${prose(oneLine(text, 200))}`)
+    .join('\n');
+}
+
+/** The same comment once the round is over, without its trace. */
+export function renderOutcome(run: Run, round: Round, outcome: Outcome): string {
+  return paragraphs(
+    outcomeText(run, round, outcome),
+    bullets(
+      (round.preparation?.notes ?? []).map((note) => prose(oneLine(note, 400))),
+      5,
+    ),
+    recipeOffer(round),
+    round.steps > 0 && `<sub>${spendingOf([round])}</sub>`,
+  );
+}
+
+function outcomeText(run: Run, round: Round, outcome: Outcome): string {
+  const asker = round.requests.findLast(({ actor }) => actor)?.actor;
+  const mention = asker ? `@${asker} ` : '';
+  switch (outcome.kind) {
+    case 'accepted':
+      return published(run, round);
+    case 'unverified':
+      return unverified(run, round);
+    case 'asked':
+      return paragraphs(
+        `❓ ${mention}**I need an answer to go on.**`,
+        prose(clip(outcome.question, 8000)),
+        'Reply here and I will carry on from where I stopped.',
+      );
+    case 'planned':
+      return paragraphs(
+        `📋 ${mention}**Here is my plan.** Nothing has been edited yet.`,
+        checklist(round),
+        'Comment `/agent approve` to go ahead, or say what to change.',
+      );
+    case 'replied':
+      return isAnsweredInThreads(run, round)
+        ? '💬 Answered in the review thread; nothing was changed.'
+        : paragraphs(prose(clip(outcome.message, 12_000)), answersOutsideThreads(run, round));
+    case 'stopped':
+      return stoppedText(run, round, outcome);
+  }
+}
+
+function published(run: Run, round: Round): string {
+  const submission = round.submissions.at(-1);
+  if (!submission?.verification || !round.pushed) return '';
+  const { verification, summary } = submission;
+  const mark = verification.verdict === 'unverified' ? '⚠️' : '✅';
+  if (
+    eventsOf(round.events, 'pull.opened').some(
+      ({ seq }) => seq > (eventsOf(round.events, 'commit.pushed')[0]?.seq ?? 0),
+    )
+  ) {
+    return `${mark} **Opened #${run.pull?.number}.** ${verdictHeadline(verification)}.`;
+  }
+  const where = round.on === run.pull?.number ? '' : ` to #${run.pull?.number}`;
+  return paragraphs(
+    `${mark} **Pushed ${round.pushed.commit}${where}.** ${verdictHeadline(verification)}.`,
+    occasion(round),
+    prose(clip(summary, 4000)),
+    answersOutsideThreads(run, round),
+    proofTable(proofRows(verification)),
+    warningList([verification]),
+  );
+}
+
+/** Why a round that nobody asked for took place. */
+function occasion(round: Round): string {
+  const checks = round.requests.flatMap((request) =>
+    request.kind === 'ci-failure' ? [code(request.check.name)] : [],
+  );
+  if (checks.length > 0) return `${checks.join(', ')} failed on my last commit.`;
+  const { merge } = round.start ?? {};
+  if (!merge) return '';
+  const files = merge.conflicts.slice(0, 5).map((path) => code(path));
+  return `This branch conflicted with ${code(round.preparation?.base.branch ?? '')} in ${files.join(', ')}, so I merged it in.`;
+}
+
+function isAnsweredInThreads(run: Run, round: Round): boolean {
+  const asked = requirementsOf(ledgerOf(run), round.requests);
+  return asked.length > 0 && asked.every(({ note }) => note?.inline);
+}
+
+/** Comments without a thread of their own are answered in the round's comment. */
+function answersOutsideThreads(run: Run, round: Round): string {
+  const settled = ledgerOf(run).filter(
+    (entry) => entry.round === round.number && entry.note && !entry.note.inline,
+  );
+  const worthSaying = settled.filter(
+    ({ answer, state }) => answer && (settled.length > 1 || state !== 'done'),
+  );
+  return bullets(
+    worthSaying.map(
+      ({ text, url, state, answer = '' }) =>
+        `[${plain(text, 60)}](${url}): ${state}. ${prose(oneLine(answer, 600))}`,
+    ),
+    20,
+  );
+}
+
+/** The reply in an inline comment's own thread. */
+export function renderThreadReply(round: Round, { state, commit, answer }: Requirement): string {
+  const { outcome } = round;
+  const words = prose(clip(answer ?? (outcome?.kind === 'replied' ? outcome.message : ''), 8000));
+  if (state === 'done') return `Done in ${commit}. ${words}`.trim();
+  if (state === 'declined') return `Not changed. ${words}`;
+  if (state !== 'open') return words;
+  if (outcome?.kind === 'asked') return prose(clip(outcome.question, 8000));
+  const why = outcome?.kind === 'stopped' ? outcome.reason : 'The change could not be verified.';
+  return `Not done; the branch is as it was. ${prose(oneLine(why, 600))}`;
+}
+
+function unverified(run: Run, round: Round): string {
+  const submission = round.submissions.at(-1);
+  const { reason = '', output = '' } = submission?.verification ?? {};
+  return paragraphs(
+    `⚠️ **I have a patch, but it is unverified, so I have not published it.** ${prose(clip(reason, 2000))}`,
+    prose(clip(submission?.summary ?? '', 4000)),
+    output && folded('Output', codeBlock(clip(output, 6000))),
+    patchFold(round, 'The patch'),
+    `Comment \`/agent publish\` to ${run.pull ? 'push it as it is' : 'open it as a draft pull request'}, or set \`test\` in \`.github/fixwright.yml\` and comment \`/agent retry\`.`,
+  );
+}
+
+function stoppedText(run: Run, round: Round, { cause, reason, remedy, output }: Stop): string {
+  const result =
+    run.pull && !round.pushed ? 'Stopped; the branch is as it was.' : 'Stopped without a pull request.';
+  return paragraphs(
+    `${cause === 'cancelled' ? '⏹️ **Stopped.**' : `🛑 **${result}**`} ${prose(clip(reason, 4000))}`,
+    output && codeBlock(clip(output, 6000)),
+    whatWasTried(round),
+    patchFold(round, cause === 'publish' ? 'The patch' : 'The last patch'),
+    `**Next:** ${prose(remedy)}`,
+  );
+}
+
+function whatWasTried(round: Round): string {
+  const replies = eventsOf(round.events, 'model.replied').map(({ reply }) => reply);
+  if (replies.length === 0) return '';
+  const calls = replies.flatMap((reply) => reply.calls).map((call) => describeCall(call, 80));
+  const submissions = round.submissions.map(
+    ({ summary, verification }) =>
+      `Submitted (${verification?.verdict ?? 'not verified'}): ${plain(summary, 200)}`,
+  );
+  const lastThought = replies.findLast(({ text }) => text.trim())?.text;
+  const lastCalls = [...new Set(calls.toReversed())].slice(0, 4).toReversed();
+  const lines = [
+    ...submissions.slice(-4),
+    `${count(replies.length, 'step')}${lastCalls.length > 0 ? `, ending with ${lastCalls.map((call) => code(call)).join(', ')}` : ''}`,
+    ...(lastThought ? [`Last thought: ${plain(lastThought, 300)}`] : []),
+    ...(round.refusedHosts.length > 0 ? [`Could not reach ${code(round.refusedHosts.join(', '))}`] : []),
+  ];
+  return `**What I tried**\n\n${bullets(lines)}`;
+}
+
+function patchFold(round: Round, title: string): string {
+  const submission = round.submissions.at(-1);
+  if (!submission || submission.files.length === 0) return '';
+  const diff = exactCodeBlock(clip(unpack(submission.patch), 24_000), 'diff');
+  return folded(`${title} (${count(submission.files.length, 'file')})`, diff);
+}
+
+function recipeOffer({ repair, continues }: Round): string {
+  if (!repair || continues) return '';
+  const given = Object.entries(repair).filter(([key, value]) => value.length > 0 || key === 'setup');
+  return paragraphs(
+    'The commands that I detected did not work here, and I found these instead. I will keep using them; add them to `.github/fixwright.yml` to make them yours.',
+    exactCodeBlock(clip(stringify(Object.fromEntries(given), { lineWidth: 0 }), 4000), 'yaml'),
+  );
+}

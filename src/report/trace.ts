@@ -1,0 +1,90 @@
+import type { Call } from '../events/model-reply.ts';
+import type { Round } from '../events/round-state.ts';
+import { eventsOf, type LoggedEvent } from '../events/run-event.ts';
+import { argumentsOf, describeCall } from './calls.ts';
+import { code, codeBlock, folded, plain, prose, quote } from './markdown.ts';
+import { head, paragraphs } from './text.ts';
+
+/** Longer texts are split, so that every block fits in a comment whatever it holds. */
+const BLOCK_BYTES = 12_000;
+
+/** A round's whole trace, as Markdown blocks that each stand alone. */
+export function traceBlocks(round: Round): string[] {
+  const results = new Map(
+    eventsOf(round.events, 'action.finished').map((event) => [event.callId, event.output]),
+  );
+  let step = 0;
+  return round.events.flatMap((event) => {
+    if (event.type !== 'model.replied') return asideBlocks(event);
+    const { reasoning, text, calls } = event.reply;
+    step += 1;
+    return [
+      `**Step ${step}**`,
+      ...pieces(paragraphs(reasoning, text)).map((piece) => quote(prose(piece))),
+      ...calls.flatMap((call) => [...callBlocks(call), ...codeBlocks(results.get(call.id) ?? '')]),
+    ];
+  });
+}
+
+/** A line for each step, for when the whole trace has to live elsewhere. */
+export function traceOutline(round: Round): string[] {
+  return eventsOf(round.events, 'model.replied').map(({ reply }, index) => {
+    const calls = reply.calls.slice(0, 4).map((call) => code(describeCall(call, 80)));
+    return `${index + 1}. ${[plain(reply.text || reply.reasoning, 200), ...calls].join(' ').trim()}`;
+  });
+}
+
+function asideBlocks(event: LoggedEvent): string[] {
+  switch (event.type) {
+    case 'conversation.started':
+      return event.role === 'setup'
+        ? ['*Looking for commands that build the project. The model has not seen the issue.*']
+        : [];
+    case 'message':
+      return codeBlocks(event.text).map((block) => folded('The model was told', block));
+    case 'network.refused':
+      return [
+        `*The sandbox was refused access to ${event.hosts
+          .slice(0, 20)
+          .map((host) => code(host))
+          .join(', ')}.*`,
+      ];
+    case 'context.compacted':
+      return ["*Earlier steps were summarized to fit the model's context window.*"];
+    case 'work.moved':
+      return [`*Someone pushed; the work was carried onto ${event.start.commit}.*`];
+    case 'round.resumed':
+      return ['*The worker was interrupted here, and the round resumed from its log.*'];
+    default:
+      return [];
+  }
+}
+
+function callBlocks(call: Call): string[] {
+  const { command, old, new: replacement, content, summary, ...others } = argumentsOf(call);
+  if (call.name === 'bash' && typeof command === 'string') return codeBlocks(`$ ${command}`, 'sh');
+  const title = code(describeCall(call));
+  if (call.name === 'edit' && typeof old === 'string' && typeof replacement === 'string') {
+    return [title, ...codeBlocks(`${old.replace(/^/gm, '-')}\n${replacement.replace(/^/gm, '+')}`, 'diff')];
+  }
+  if (call.name === 'create' && typeof content === 'string') return [title, ...codeBlocks(content)];
+  const isBrief =
+    summary === undefined && Object.keys(others).length === 1 && ('path' in others || 'pattern' in others);
+  return isBrief ? [title] : [code(call.name), ...codeBlocks(call.arguments, 'json')];
+}
+
+function codeBlocks(text: string, language?: string): string[] {
+  return pieces(text).map((piece) => codeBlock(piece, language));
+}
+
+function pieces(text: string): string[] {
+  const all: string[] = [];
+  for (let rest = text.toWellFormed(); rest !== '';) {
+    const most = head(rest.slice(0, BLOCK_BYTES + 1), BLOCK_BYTES) || rest.slice(0, 1);
+    const lineEnd = most.length < rest.length ? most.lastIndexOf('\n') + 1 : 0;
+    const piece = lineEnd > 0 ? most.slice(0, lineEnd) : most;
+    all.push(piece);
+    rest = rest.slice(piece.length);
+  }
+  return all;
+}
