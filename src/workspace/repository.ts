@@ -1,3 +1,5 @@
+export const SUBMODULE_MODE = '160000';
+
 export interface TreeEntry {
   path: string;
   /** `100644`, `100755`, `120000` (symlink) or `160000` (submodule). */
@@ -30,6 +32,17 @@ export interface Refusal {
   reason: string;
 }
 
+export interface GitOptions {
+  input?: Buffer | string;
+  allowExit?: readonly number[];
+  env?: Record<string, string>;
+  /** Default: five minutes. */
+  timeoutMs?: number;
+  signal?: AbortSignal;
+  /** Sends standard output to this file instead of memory. */
+  outputFile?: string;
+}
+
 export interface GitResult {
   exitCode: number;
   stdout: Buffer;
@@ -52,10 +65,7 @@ export interface Repository {
   withChanges(treeish: string, changes: readonly Pick<Change, 'path' | 'after'>[]): Promise<string>;
   writeBlob(content: Buffer): Promise<string>;
   /** Any other git command, with a deadline and no prompts. Throws on an exit code not in `allowExit`. */
-  git(
-    args: readonly string[],
-    options?: { input?: Buffer | string; allowExit?: readonly number[]; env?: Record<string, string> },
-  ): Promise<GitResult>;
+  git(args: readonly string[], options?: GitOptions): Promise<GitResult>;
 }
 
 export class PatchError extends Error {

@@ -1,0 +1,81 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { applyDiff } from './apply-diff.ts';
+import { fieldsOf, runGit, textOf } from './git-process.ts';
+import type { Repository, TreeEntry } from './repository.ts';
+import { withIndex } from './temporary-index.ts';
+import { diffTrees } from './tree-diff.ts';
+
+/** For `info/attributes`, which outranks every `.gitattributes`: a file's bytes are its blob's bytes. */
+export const NO_CONVERSIONS = '* -text !eol !filter -ident !working-tree-encoding\n';
+
+export function objectFormatOf(id: string): 'sha1' | 'sha256' {
+  return id.length === 64 ? 'sha256' : 'sha1';
+}
+
+export async function initBareRepository(directory: string, objectFormat = 'sha1'): Promise<void> {
+  await runGit(
+    ['init', '--quiet', '--bare', '--template=', `--object-format=${objectFormat}`, directory],
+    {},
+  );
+  await mkdir(join(directory, 'info'), { recursive: true });
+  // No filter is ever configured here, and the attribute is how files meant for Git LFS are recognised.
+  await writeFile(join(directory, 'info', 'attributes'), NO_CONVERSIONS.replace(' !filter', ''));
+}
+
+export function bareRepository(gitDirectory: string, key: string): Repository {
+  const git: Repository['git'] = (args, options) =>
+    runGit(args, { ...options, env: { GIT_DIR: gitDirectory, ...options?.env } });
+
+  const repository: Repository = {
+    key,
+    git,
+    async treeOf(treeish) {
+      return textOf(await git(['rev-parse', '--verify', '--end-of-options', `${treeish}^{tree}`]));
+    },
+    async listFiles(treeish) {
+      const { stdout } = await git(['ls-tree', '-r', '-z', '--long', '--end-of-options', treeish]);
+      return fieldsOf(stdout).map(parseTreeEntry);
+    },
+    async readFile(treeish, path) {
+      const { exitCode, stdout } = await git(['cat-file', 'blob', '--end-of-options', `${treeish}:${path}`], {
+        allowExit: [128],
+      });
+      if (exitCode === 0) return stdout;
+      // An unknown commit is an error, not an absent file.
+      await repository.treeOf(treeish);
+      return undefined;
+    },
+    async readBlob(id) {
+      return (await git(['cat-file', 'blob', '--end-of-options', id])).stdout;
+    },
+    async writeBlob(content) {
+      return textOf(await git(['hash-object', '-w', '--no-filters', '--stdin'], { input: content }));
+    },
+    async applyPatch(treeish, diff) {
+      return repository.diff(treeish, await applyDiff(repository, treeish, Buffer.from(diff)));
+    },
+    diff: (from, to) => diffTrees(repository, from, to),
+    withChanges: (treeish, changes) =>
+      withIndex(repository, treeish, async (indexGit) => {
+        const absent = '0'.repeat((await repository.treeOf(treeish)).length);
+        // Deletions go first, so that a file can give way to a folder of its name.
+        const input = changes
+          .toSorted((a, b) => Number(a.after !== null) - Number(b.after !== null))
+          .map(({ path, after }) => `${after?.mode ?? 0} ${after?.id ?? absent}\t${path}\0`)
+          .join('');
+        const { stderr } = await indexGit(['update-index', '-z', '--index-info'], { input });
+        const skipped = /^Ignoring path (.*)/m.exec(stderr);
+        if (skipped) throw new Error(`Git cannot store a file at ${skipped[1]}.`);
+        return textOf(await indexGit(['write-tree']));
+      }),
+  };
+  return repository;
+}
+
+/** One record of `ls-tree -z`; the size is 0 without `--long`. */
+export function parseTreeEntry(record: string): TreeEntry {
+  const tab = record.indexOf('\t');
+  const [mode = '', , id = '', size] = record.slice(0, tab).split(/ +/);
+  return { path: record.slice(tab + 1), mode, id, sizeBytes: Number(size) || 0 };
+}

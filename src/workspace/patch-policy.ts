@@ -1,0 +1,134 @@
+import picomatch from 'picomatch';
+import { formatBytes, SIZE_LIMITS } from '../config/size-limits.ts';
+import { fieldsOf } from './git-process.ts';
+import { type Change, type Patch, type Refusal, type Repository, SUBMODULE_MODE } from './repository.ts';
+import { withIndex } from './temporary-index.ts';
+
+const LFS_POINTER = /^version https:\/\/(git-lfs|hawser)\.github\.com\/spec\/v1\r?\noid /;
+const LFS_POINTER_BYTES = { min: 100, max: 1024 };
+/** macOS file systems ignore these in names. */
+const INVISIBLE_CHARACTERS = /[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]/g;
+
+/** At most one refusal for each path; none when the patch may be published. */
+export async function refusalsFor(
+  repository: Repository,
+  patch: Patch,
+  options: { protectedPaths: readonly string[] },
+): Promise<Refusal[]> {
+  const { changes } = patch;
+  if (changes.length > SIZE_LIMITS.patchFiles) return [tooManyFiles(changes.map(({ path }) => path))];
+
+  const submodules = changes.filter(isSubmodule).map(({ path }) => path);
+  const protectedBy = protectionMatcher(options.protectedPaths);
+  const lfsPaths = await findLfsPaths(repository, patch);
+  const refusals = changes.flatMap(({ path, after }) => {
+    const reason =
+      unsafePathReason(path) ??
+      reservedPathReason(path) ??
+      protectedBy(path) ??
+      submoduleReason(path, submodules) ??
+      (lfsPaths.has(path)
+        ? 'It is stored in Git LFS, which a patch cannot write to. Undo this change, and use a file that is not in LFS.'
+        : fileSizeReason(after?.sizeBytes ?? 0));
+    return reason === undefined ? [] : [{ path, reason }];
+  });
+  if (refusals.length === 0 && Buffer.byteLength(patch.text) > SIZE_LIMITS.patchBytes) {
+    const sizeOf = ({ before, after }: Change) => Math.max(before?.sizeBytes ?? 0, after?.sizeBytes ?? 0);
+    return [patchTooLarge(changes.map((change) => ({ path: change.path, sizeBytes: sizeOf(change) })))];
+  }
+  return refusals;
+}
+
+export function unsafePathReason(path: string): string | undefined {
+  if (path.includes('\ufffd')) return 'Its name is not valid UTF-8. Rename or remove it.';
+  const parts = path.replace(INVISIBLE_CHARACTERS, '').split(/[/\\]/);
+  if (parts.some((part) => /^(\.git|git~1)[. ]*(:.*)?$/is.test(part))) {
+    return 'Some file systems would take this path for the .git folder. Rename or remove it.';
+  }
+  if (parts.includes('..') || path.split('/').some((part) => part === '' || part === '.')) {
+    return 'This path could lead outside the repository. Rename or remove it.';
+  }
+  return undefined;
+}
+
+export function submoduleReason(path: string, submodules: readonly string[]): string | undefined {
+  const owner = submodules.find((submodule) => `${path}/`.startsWith(`${submodule}/`));
+  if (owner === undefined && path !== '.gitmodules') return undefined;
+  const subject = owner === undefined ? 'It defines submodules' : `It belongs to the submodule ${owner}`;
+  return `${subject}, which a patch to this repository cannot change. Undo this change, and say if the fix belongs in the submodule.`;
+}
+
+export function fileSizeReason(sizeBytes: number): string | undefined {
+  if (sizeBytes <= SIZE_LIMITS.fileBytes) return undefined;
+  return `It is ${formatBytes(sizeBytes)}, over the limit of ${formatBytes(SIZE_LIMITS.fileBytes)} for a file. Remove it or undo the change; a test can generate large data when it runs.`;
+}
+
+/** Names the folder that holds most of them. */
+export function tooManyFiles(paths: readonly string[]): Refusal {
+  const counts = new Map<string, number>();
+  for (const path of paths) {
+    const top = /^[^/]*(?=\/)/.exec(path)?.[0] ?? '.';
+    counts.set(top, (counts.get(top) ?? 0) + 1);
+  }
+  const [path, count] = [...counts].reduce((most, next) => (next[1] > most[1] ? next : most));
+  return {
+    path,
+    reason: `The patch changes ${paths.length} files, ${count} of them here, and the limit is ${SIZE_LIMITS.patchFiles}. Remove generated files and undo changes that the fix does not need.`,
+  };
+}
+
+/** Names the largest file. */
+export function patchTooLarge(files: readonly { path: string; sizeBytes: number }[]): Refusal {
+  return {
+    path: files.toSorted((a, b) => b.sizeBytes - a.sizeBytes)[0]?.path ?? '.',
+    reason: `The patch is over the limit of ${formatBytes(SIZE_LIMITS.patchBytes)}, and this is its largest file. Undo changes to large files.`,
+  };
+}
+
+function reservedPathReason(path: string): string | undefined {
+  // `.github` itself is a path only as a file or a symlink, which would stand in for everything below it.
+  if (/^\.github(\/workflows(\/|$)|$)/i.test(path)) {
+    return 'A patch may not change GitHub Actions workflows. Undo this change, and describe it in the summary if it is needed.';
+  }
+  if (/^\.github\/fixwright\.ya?ml$/i.test(path)) {
+    return 'This file decides how patches are judged, so a patch may not change it. Undo this change.';
+  }
+  return undefined;
+}
+
+/** As in `.gitignore`: a folder covers what is in it, and a glob with no slash matches at any depth. */
+function protectionMatcher(globs: readonly string[]): (path: string) => string | undefined {
+  const matchers = globs.flatMap((glob) => {
+    const trimmed = glob.replace(/^\.?\/|\/$/g, '');
+    if (trimmed === '') return [];
+    const pattern = /\/./.test(glob) ? trimmed : `**/${trimmed}`;
+    return { glob, matches: picomatch([pattern, `${pattern}/**`], { dot: true, nocase: true }) };
+  });
+  return (path) => {
+    const glob = matchers.find(({ matches }) => matches(path))?.glob;
+    return glob && `The repository's configuration protects it (${glob}). Undo this change.`;
+  };
+}
+
+function isSubmodule({ before, after }: Change): boolean {
+  return before?.mode === SUBMODULE_MODE || after?.mode === SUBMODULE_MODE;
+}
+
+async function findLfsPaths(repository: Repository, patch: Patch): Promise<Set<string>> {
+  const paths = new Set<string>();
+  for (const { path, before, after } of patch.changes) {
+    for (const side of [before, after]) {
+      if (!side || side.sizeBytes < LFS_POINTER_BYTES.min || side.sizeBytes > LFS_POINTER_BYTES.max) continue;
+      if (LFS_POINTER.test((await repository.readBlob(side.id)).toString())) paths.add(path);
+    }
+  }
+  const added = patch.changes.filter(({ path, before }) => before === null && !unsafePathReason(path));
+  if (added.length === 0) return paths;
+  const input = added.map(({ path }) => `${path}\0`).join('');
+  const { stdout } = await withIndex(repository, patch.tree, (git) =>
+    git(['check-attr', '--cached', '-z', '--stdin', 'filter'], { input }),
+  );
+  const fields = fieldsOf(stdout);
+  for (const [index, { path }] of added.entries()) if (fields[3 * index + 2] === 'lfs') paths.add(path);
+  return paths;
+}

@@ -1,0 +1,64 @@
+import { isUtf8 } from 'node:buffer';
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { configEnvironment, fieldsOf, linesOf, withTempDirectory } from './git-process.ts';
+import type { Change, Patch, Repository } from './repository.ts';
+
+const DIFF = ['diff-tree', '-r', '--no-renames'];
+
+export async function diffTrees(repository: Repository, from: string, to: string): Promise<Patch> {
+  const [baseTree, tree] = await Promise.all([repository.treeOf(from), repository.treeOf(to)]);
+  if (baseTree === tree) return { baseTree, tree, changes: [], text: '' };
+  const [changes, text] = await Promise.all([
+    listChanges(repository, baseTree, tree),
+    losslessText(repository, baseTree, tree),
+  ]);
+  return { baseTree, tree, changes, text };
+}
+
+async function listChanges(repository: Repository, from: string, to: string): Promise<Change[]> {
+  const fields = fieldsOf((await repository.git([...DIFF, '-z', '--raw', '--numstat', from, to])).stdout);
+  // Each change has two raw fields; one field of line counts for each follows them all.
+  const count = fields.length / 3;
+  const changes = fields.slice(2 * count).map((counts, index): Change => {
+    const [oldMode = '', newMode = '', oldId = '', newId = ''] = fields[2 * index]?.slice(1).split(' ') ?? [];
+    const [added, removed] = counts.split('\t');
+    return {
+      path: fields[2 * index + 1] ?? '',
+      before: Number(oldMode) === 0 ? null : { mode: oldMode, id: oldId, sizeBytes: 0 },
+      after: Number(newMode) === 0 ? null : { mode: newMode, id: newId, sizeBytes: 0 },
+      lines: added === '-' ? null : { added: Number(added), removed: Number(removed) },
+    };
+  });
+  const sides = changes.flatMap(({ before, after }) => [before, after]).filter((side) => side !== null);
+  const input = sides.map(({ id }) => `${id}\n`).join('');
+  const sizes = linesOf(await repository.git(['cat-file', '--batch-check=%(objectsize)'], { input }));
+  // A submodule's commit is reported as missing.
+  for (const [index, side] of sides.entries()) side.sizeBytes = Number(sizes[index]) || 0;
+  return changes;
+}
+
+/** A file's section that a string could not carry, or a database could not store, is given in binary form. */
+async function losslessText(repository: Repository, from: string, to: string): Promise<string> {
+  const args = [...DIFF, '--patch', '--binary', from, to];
+  const { stdout } = await repository.git(args);
+  if (isStorable(stdout)) return stdout.toString();
+  const binarySections = await withTempDirectory(async (directory) => {
+    const attributes = join(directory, 'attributes');
+    await writeFile(attributes, '* -diff\n');
+    const env = configEnvironment({ 'core.attributesFile': attributes });
+    return sectionsOf((await repository.git(args, { env })).stdout);
+  });
+  return sectionsOf(stdout)
+    .map((section, index) => (isStorable(section) ? section : (binarySections[index] ?? section)).toString())
+    .join('');
+}
+
+function isStorable(bytes: Buffer): boolean {
+  return isUtf8(bytes) && !bytes.includes(0);
+}
+
+function sectionsOf(diff: Buffer): Buffer[] {
+  const sections = diff.toString('latin1').split(/(?<=\n)(?=diff --git )/);
+  return sections.map((section) => Buffer.from(section, 'latin1'));
+}
