@@ -1,0 +1,92 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ModelReply } from '../events/model-reply.ts';
+import { chatAdapter } from './chat-adapter.ts';
+import { createExchange } from './exchange.ts';
+import { classify, type Failure, REMEDIES } from './failure.ts';
+import { callIdClaimer, withoutNative } from './history.ts';
+import type { Model, ModelRequest, ModelResult, ModelSettings } from './model.ts';
+import { backOff, DEFAULT_PATIENCE, type Patience } from './patience.ts';
+import { responsesAdapter } from './responses-adapter.ts';
+import { publishedContextTokens, usageOf } from './usage.ts';
+
+/** Shorter keys are placeholders such as "ollama", and hiding them would garble messages. */
+const MIN_SECRET_LENGTH = 12;
+
+export function createModel(settings: ModelSettings, overrides: Partial<Patience> = {}): Model {
+  const patience = { ...DEFAULT_PATIENCE, ...overrides };
+  const adapter = settings.api === 'responses' ? responsesAdapter : chatAdapter;
+  const exchange = createExchange(settings, adapter, patience.stallMs);
+  const refused = new Set<string>();
+  let hasReplied = false;
+
+  async function attempt(request: ModelRequest): Promise<Failure | { kind: 'reply'; reply: ModelReply }> {
+    request.signal.throwIfAborted();
+    const optional = adapter.optional.filter((name) => !refused.has(name));
+    const body = adapter.body(request, settings, refused);
+    let draft;
+    try {
+      draft = adapter.read(await exchange(body, request.signal), callIdClaimer(request.messages));
+    } catch (error) {
+      request.signal.throwIfAborted();
+      const failure = classify(error, optional);
+      return { ...failure, message: hideKey(failure.message, settings.apiKey) };
+    }
+    hasReplied = true;
+    const { text, reasoning, calls, cutOff, items } = draft;
+    const usage = usageOf(draft, request, settings);
+    return {
+      kind: 'reply',
+      reply: { text, reasoning, calls, cutOff, usage, native: { api: settings.api, items } },
+    };
+  }
+
+  function budgetMs(kind: 'rate-limit' | 'outage'): number {
+    if (kind === 'rate-limit') return patience.rateLimitMs;
+    return hasReplied ? patience.outageMs : patience.firstContactMs;
+  }
+
+  async function complete(original: ModelRequest): Promise<ModelResult> {
+    if (!settings.apiKey && !settings.baseUrl) {
+      return { kind: 'failed', message: 'No model key is set.', remedy: REMEDIES.key };
+    }
+    const nextWaitMs = backOff(patience);
+    let request = original;
+    for (;;) {
+      const outcome = await attempt(request);
+      switch (outcome.kind) {
+        case 'parameter':
+          refused.add(outcome.name);
+          break;
+        case 'foreign-reasoning':
+          if (request !== original)
+            return { kind: 'failed', message: outcome.message, remedy: REMEDIES.request };
+          request = { ...original, messages: withoutNative(original.messages) };
+          break;
+        case 'rate-limit':
+        case 'outage': {
+          const { kind, message, retryAfterMs } = outcome;
+          const waitMs = nextWaitMs(budgetMs(kind), retryAfterMs);
+          if (waitMs === undefined) return { kind: 'failed', message, remedy: REMEDIES[kind] };
+          request.onWait?.(message, waitMs);
+          await sleep(waitMs, undefined, { signal: request.signal }).catch(() =>
+            original.signal.throwIfAborted(),
+          );
+          break;
+        }
+        default:
+          return outcome;
+      }
+    }
+  }
+
+  return {
+    name: settings.name,
+    contextTokens: settings.contextTokens ?? publishedContextTokens(settings),
+    complete,
+  };
+}
+
+/** A server's words end up in public comments, and some servers quote the key they were sent. */
+function hideKey(message: string, apiKey = ''): string {
+  return apiKey.length >= MIN_SECRET_LENGTH ? message.replaceAll(apiKey, '[redacted]') : message;
+}

@@ -1,0 +1,39 @@
+/** How long to bear with a model server. */
+export interface Patience {
+  /** The first wait after a failure; later waits double. */
+  firstWaitMs: number;
+  longestWaitMs: number;
+  rateLimitMs: number;
+  /** For a server that has replied before. */
+  outageMs: number;
+  /** For one that never has, whose address is more likely wrong than down. */
+  firstContactMs: number;
+  /** Silence after which a request is given up and sent again. */
+  stallMs: number;
+}
+
+export const DEFAULT_PATIENCE: Patience = {
+  firstWaitMs: 500,
+  longestWaitMs: 30_000,
+  rateLimitMs: 15 * 60_000,
+  outageMs: 5 * 60_000,
+  firstContactMs: 10_000,
+  // Reasoning can be silent for minutes. Node's fetch gives up by itself at five.
+  stallMs: 290_000,
+};
+
+/**
+ * Plans the waits of one request: each call gives the next, or undefined once it would overrun `budgetMs`.
+ * The wait is a value because the caller announces it first and the server may dictate it.
+ */
+export function backOff(patience: Patience): (budgetMs: number, retryAfterMs?: number) => number | undefined {
+  let failures = 0;
+  let firstFailureAt: number | undefined;
+  return (budgetMs, retryAfterMs = 0) => {
+    firstFailureAt ??= performance.now();
+    const ceilingMs = Math.min(patience.firstWaitMs * 2 ** failures++, patience.longestWaitMs);
+    // Jitter keeps runs that were refused together from returning together.
+    const waitMs = Math.ceil(Math.max(retryAfterMs, ceilingMs * (1 - Math.random() / 4)));
+    return performance.now() - firstFailureAt + waitMs <= budgetMs ? waitMs : undefined;
+  };
+}

@@ -1,0 +1,75 @@
+import { calcPrice, type PriceCalculationResult } from '@pydantic/genai-prices';
+import type { Usage } from '../events/model-reply.ts';
+import type { Draft } from './adapter.ts';
+import type { ModelRequest, ModelSettings } from './model.ts';
+
+/** Code is denser than prose, which has about four; an estimate should err on the dear side. */
+const BYTES_PER_TOKEN = 3.5;
+
+interface Tokens {
+  input: number;
+  cached: number;
+  cacheWrite: number;
+  output: number;
+}
+
+export function usageOf(draft: Draft, request: ModelRequest, settings: ModelSettings): Usage {
+  const reported = draft.usage;
+  const reportedInput = positive(reported.input);
+  // Gemini leaves reasoning out of the output count, but not out of the total.
+  const reportedOutput = Math.max(
+    positive(reported.output),
+    reportedInput && positive(reported.total) - reportedInput,
+  );
+  const input = reportedInput || estimateInput(request);
+  const output = reportedOutput || estimate([draft.text, draft.reasoning, draft.calls]);
+  const cached = Math.min(positive(reported.cached), input);
+  const cacheWrite = Math.min(positive(reported.cacheWrite), input - cached);
+  return {
+    inputTokens: input,
+    cachedTokens: cached,
+    outputTokens: output,
+    estimated: !reportedInput || !reportedOutput,
+    usd: priceUsd({ input, cached, cacheWrite, output }, settings),
+  };
+}
+
+export function publishedContextTokens(settings: ModelSettings): number | undefined {
+  return published({ input: 1, cached: 0, cacheWrite: 0, output: 1 }, settings)?.model.context_window;
+}
+
+function priceUsd(tokens: Tokens, settings: ModelSettings): number | null {
+  const { price } = settings;
+  if (price) {
+    const { input, cached, output } = tokens;
+    return ((input - cached) * price.input + cached * price.cachedInput + output * price.output) / 1e6;
+  }
+  // The data lists some models with no price at all; zero would switch the spending limit off.
+  return published(tokens, settings)?.total_price || null;
+}
+
+/** Reads only the data bundled with the library. An unknown server is taken for a gateway to the model's maker. */
+function published(tokens: Tokens, { name, baseUrl }: ModelSettings): PriceCalculationResult {
+  const usage = {
+    input_tokens: tokens.input,
+    cache_read_tokens: tokens.cached,
+    cache_write_tokens: tokens.cacheWrite,
+    output_tokens: tokens.output,
+  };
+  return (baseUrl ? calcPrice(usage, name, { providerApiUrl: baseUrl }) : null) ?? calcPrice(usage, name);
+}
+
+function estimateInput({ instructions, actions, messages }: ModelRequest): number {
+  const texts = messages.map((message) =>
+    message.role === 'assistant' ? [message.reply.text, message.reply.calls] : message.text,
+  );
+  return estimate([instructions, actions, texts]);
+}
+
+function estimate(content: unknown): number {
+  return Math.ceil(Buffer.byteLength(JSON.stringify(content)) / BYTES_PER_TOKEN);
+}
+
+function positive(count: number | null | undefined): number {
+  return Math.max(count ?? 0, 0);
+}
