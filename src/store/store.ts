@@ -10,6 +10,8 @@ export interface Attempt {
   number: number;
   /** If this one throws, no other follows. */
   isLast: boolean;
+  /** The process died during the last attempt. This extra pass is for saying so, not for trying again. */
+  followsLast?: boolean;
   /** Aborts when the store closes, or with a `LeaseLostError`. */
   signal: AbortSignal;
 }
@@ -63,6 +65,8 @@ export interface StoreSettings {
   /** A PostgreSQL server; without one, an embedded database lives under `dataDir`. */
   databaseUrl?: string;
   dataDir: string;
-  /** The first wait before a failed job is tried again; later waits double. Default: 5. */
+  /** The first wait before a failed job is tried again; later waits double. Whole seconds; default: 5. */
   retrySeconds?: number;
+  /** On a server, the silence after which a worker's jobs pass to another. At least 10; default: 30. */
+  heartbeatSeconds?: number;
 }

@@ -1,0 +1,17 @@
+import type { ConstructorOptions } from 'pg-boss';
+
+export interface Sql {
+  /** One statement. */
+  query<Row>(text: string, values?: unknown[]): Promise<Row[]>;
+}
+
+/** All that differs between the embedded database and a server. The SQL is the same. */
+export interface Database extends Sql {
+  /** No other process can be using it, so a job found active at start was interrupted. */
+  readonly isExclusive: boolean;
+  /** How pg-boss reaches the same database. */
+  readonly queueOptions: ConstructorOptions;
+  /** Inside `work`, use only its argument: the embedded database has one connection, and would deadlock. */
+  transaction<Result>(work: (sql: Sql) => Promise<Result>): Promise<Result>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,74 @@
+import type { LoggedEvent } from '../events/run-event.ts';
+import type { Sql } from './database.ts';
+import { createOrderedLog, parseEvent } from './ordered-log.ts';
+import { type Claim, claimIsHeld } from './queues.ts';
+import { type Attempt, type InboxItem, type Lease, LeaseLostError } from './store.ts';
+
+/** The share lock makes a takeover wait for an append under way, so the next holder reads all of the log. */
+const FENCED_APPEND = `
+  INSERT INTO fixwright.events (run_id, seq, type, at, body)
+  SELECT id, $3, $4, $5, $6 FROM fixwright.runs WHERE id = $1 AND lease = $2 FOR SHARE
+  RETURNING seq`;
+
+/** Raises the run's lease number, which shuts out every earlier holder, and lends the lease to `handle`. */
+export async function withLease(
+  sql: Sql,
+  { runId, attempt, claim }: { runId: string; attempt: Attempt; claim: Claim },
+  handle: (lease: Lease) => Promise<void>,
+): Promise<void> {
+  const lost = new AbortController();
+  function lose(): never {
+    lost.abort(new LeaseLostError(`Run ${runId} is no longer this worker's.`));
+    throw lost.signal.reason;
+  }
+
+  // A worker that froze just after fetching its job must not take the lease from its successor.
+  const [taken] = await sql.query<{ lease: number }>(
+    `UPDATE fixwright.runs SET lease = lease + 1 WHERE id = $1 AND ${claimIsHeld('runs', 2)} RETURNING lease`,
+    [runId, claim.id, claim.retryCount],
+  );
+  if (!taken) lose();
+
+  let hasEnded = false;
+  const log = createOrderedLog(await readEvents(sql, runId), async ({ seq, type, at }, json) => {
+    if (hasEnded) lose();
+    const stored = await sql.query(FENCED_APPEND, [runId, taken.lease, seq, type, at, json]);
+    if (stored.length === 0) lose();
+  });
+
+  try {
+    await handle({
+      ...attempt,
+      signal: AbortSignal.any([attempt.signal, lost.signal]),
+      runId,
+      log,
+      inbox: (after) => readInbox(sql, runId, after),
+      async assertHeld() {
+        const held = await sql.query(
+          `SELECT 1 FROM fixwright.runs WHERE id = $1 AND lease = $2 AND ${claimIsHeld('runs', 3)}`,
+          [runId, taken.lease, claim.id, claim.retryCount],
+        );
+        if (hasEnded || held.length === 0) lose();
+      },
+    });
+  } finally {
+    await log.settled();
+    hasEnded = true;
+  }
+}
+
+export async function readEvents(sql: Sql, runId: string): Promise<LoggedEvent[]> {
+  const rows = await sql.query<{ body: string }>(
+    'SELECT body FROM fixwright.events WHERE run_id = $1 ORDER BY seq',
+    [runId],
+  );
+  return rows.map(({ body }, index) => parseEvent(body, index + 1, `Event ${index + 1} of run ${runId}`));
+}
+
+async function readInbox(sql: Sql, runId: string, after: number): Promise<InboxItem[]> {
+  const rows = await sql.query<{ position: number; body: string }>(
+    'SELECT position, body FROM fixwright.inbox WHERE run_id = $1 AND position > $2 ORDER BY position',
+    [runId, after],
+  );
+  return rows.map(({ position, body }) => ({ position, body: JSON.parse(body) as unknown }));
+}

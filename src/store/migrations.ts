@@ -1,0 +1,76 @@
+import { ConfigError } from '../config/errors.ts';
+import type { Database } from './database.ts';
+
+/**
+ * Each entry is one version; released entries never change.
+ * Bodies are JSON kept as text: jsonb refuses NUL and lone surrogates, and reorders keys, which would
+ * change the bytes of a resumed prompt and miss the model's cache.
+ */
+const MIGRATIONS: readonly (readonly string[])[] = [
+  [
+    `CREATE TABLE fixwright.deliveries (
+       id text PRIMARY KEY,
+       body text NOT NULL,
+       received_at timestamptz NOT NULL DEFAULT now()
+     )`,
+    `CREATE TABLE fixwright.runs (
+       id text PRIMARY KEY,
+       repository_id text NOT NULL,
+       issue_number integer NOT NULL,
+       lease integer NOT NULL DEFAULT 0,
+       created_at timestamptz NOT NULL DEFAULT now(),
+       UNIQUE (repository_id, issue_number)
+     )`,
+    `CREATE TABLE fixwright.pulls (
+       repository_id text NOT NULL,
+       pull_number integer NOT NULL,
+       run_id text NOT NULL REFERENCES fixwright.runs ON DELETE CASCADE,
+       PRIMARY KEY (repository_id, pull_number)
+     )`,
+    `CREATE TABLE fixwright.inbox (
+       run_id text NOT NULL REFERENCES fixwright.runs ON DELETE CASCADE,
+       position integer NOT NULL,
+       key text NOT NULL,
+       body text NOT NULL,
+       posted_at timestamptz NOT NULL DEFAULT now(),
+       PRIMARY KEY (run_id, position),
+       UNIQUE (run_id, key)
+     )`,
+    `CREATE TABLE fixwright.events (
+       run_id text NOT NULL REFERENCES fixwright.runs ON DELETE CASCADE,
+       seq integer NOT NULL,
+       type text NOT NULL,
+       at timestamptz NOT NULL,
+       body text NOT NULL,
+       PRIMARY KEY (run_id, seq)
+     )`,
+  ],
+];
+
+export async function migrate(database: Database): Promise<void> {
+  await database.transaction(async (sql) => {
+    await sql.query(`SELECT pg_advisory_xact_lock(hashtext('fixwright.migrations'))`);
+    await sql.query('CREATE SCHEMA IF NOT EXISTS fixwright');
+    await sql.query(
+      `CREATE TABLE IF NOT EXISTS fixwright.migrations (
+         version integer PRIMARY KEY,
+         applied_at timestamptz NOT NULL DEFAULT now()
+       )`,
+    );
+    const [latest] = await sql.query<{ version: number | null }>(
+      'SELECT max(version) AS version FROM fixwright.migrations',
+    );
+    const version = latest?.version ?? 0;
+    if (version > MIGRATIONS.length) {
+      throw new ConfigError(
+        `The database was written by a newer Fixwright (schema ${version}; this one knows ${MIGRATIONS.length}). ` +
+          'Upgrade Fixwright, or point DATABASE_URL or FIXWRIGHT_DATA_DIR at another database.',
+      );
+    }
+    for (const [index, statements] of MIGRATIONS.entries()) {
+      if (index < version) continue;
+      for (const statement of statements) await sql.query(statement);
+      await sql.query('INSERT INTO fixwright.migrations (version) VALUES ($1)', [index + 1]);
+    }
+  });
+}

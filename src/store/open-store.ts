@@ -1,0 +1,125 @@
+import { randomUUID } from 'node:crypto';
+import { ConfigError, messageOf } from '../config/errors.ts';
+import type { Database } from './database.ts';
+import { openEmbeddedDatabase } from './embedded-database.ts';
+import { readEvents, withLease } from './lease.ts';
+import { migrate } from './migrations.ts';
+import { Queues } from './queues.ts';
+import { openServerDatabase } from './server-database.ts';
+import type { Store, StoreSettings } from './store.ts';
+import { takeTurns } from './take-turns.ts';
+
+const DELIVERY_CONCURRENCY = 8;
+/** A comment should follow the label sent just before it, but not wait long for a slow one. */
+const DELIVERY_PATIENCE_MS = 1000;
+const INSUFFICIENT_PRIVILEGE = '42501';
+
+/** `onError` hears of every failed attempt, and of failures in the background, such as a lost connection. */
+export async function openStore(
+  settings: StoreSettings,
+  { onError }: { onError: (error: Error) => void },
+): Promise<Store> {
+  const database = settings.databaseUrl
+    ? await openServerDatabase(settings.databaseUrl, onError)
+    : await openEmbeddedDatabase(settings.dataDir, onError);
+  let queues: Queues | undefined;
+  try {
+    await migrate(database);
+    queues = new Queues(database, settings, onError);
+    await queues.start();
+    return storeOn(database, queues);
+  } catch (cause) {
+    await queues?.close();
+    await database.close();
+    if ((cause as { code?: unknown }).code !== INSUFFICIENT_PRIVILEGE) throw cause;
+    throw new ConfigError(
+      `The user in DATABASE_URL lacks a privilege: ${messageOf(cause)}. Make it the database's owner.`,
+      { cause },
+    );
+  }
+}
+
+function storeOn(database: Database, queues: Queues): Store {
+  let closed: Promise<void> | undefined;
+  return {
+    acceptDelivery: (id, body) =>
+      database.transaction(async (sql) => {
+        const [stored] = await sql.query(
+          'INSERT INTO fixwright.deliveries (id, body) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING id',
+          [id, JSON.stringify(body ?? null)],
+        );
+        if (stored) await queues.send(sql, 'deliveries', id);
+        return Boolean(stored);
+      }),
+
+    workOnDeliveries(handle) {
+      const inTurn = takeTurns(DELIVERY_PATIENCE_MS);
+      return queues.work('deliveries', DELIVERY_CONCURRENCY, (id, attempt) =>
+        inTurn(async () => {
+          attempt.signal.throwIfAborted();
+          const [delivery] = await database.query<{ body: string }>(
+            'SELECT body FROM fixwright.deliveries WHERE id = $1',
+            [id],
+          );
+          if (!delivery) throw new Error(`Delivery ${id} is not in the database.`);
+          await handle(id, JSON.parse(delivery.body), attempt);
+        }),
+      );
+    },
+
+    async ensureRun({ repositoryId, issueNumber }) {
+      // The update changes nothing; it makes the statement return the row that was there.
+      const [run] = await database.query<{ id: string }>(
+        `INSERT INTO fixwright.runs (id, repository_id, issue_number) VALUES ($1, $2, $3)
+         ON CONFLICT (repository_id, issue_number) DO UPDATE SET lease = runs.lease RETURNING id`,
+        [randomUUID(), repositoryId, issueNumber],
+      );
+      return run!.id;
+    },
+
+    async findRun(repositoryId, number) {
+      const [run] = await database.query<{ id: string }>(
+        `SELECT id FROM fixwright.runs WHERE repository_id = $1 AND issue_number = $2
+         UNION ALL SELECT run_id FROM fixwright.pulls WHERE repository_id = $1 AND pull_number = $2`,
+        [repositoryId, number],
+      );
+      return run?.id;
+    },
+
+    async linkPull(runId, pullNumber) {
+      const [linked] = await database.query(
+        `INSERT INTO fixwright.pulls (repository_id, pull_number, run_id)
+         SELECT repository_id, $2, id FROM fixwright.runs WHERE id = $1
+         ON CONFLICT (repository_id, pull_number) DO UPDATE SET run_id = excluded.run_id RETURNING run_id`,
+        [runId, pullNumber],
+      );
+      if (!linked) throw new Error(`There is no run ${runId}.`);
+    },
+
+    readEvents: (runId) => readEvents(database, runId),
+
+    post: (runId, key, body) =>
+      database.transaction(async (sql) => {
+        // One post at a time for each run, so that a reader never sees a position before a lower one.
+        const [run] = await sql.query('SELECT id FROM fixwright.runs WHERE id = $1 FOR NO KEY UPDATE', [
+          runId,
+        ]);
+        if (!run) throw new Error(`There is no run ${runId}.`);
+        const [stored] = await sql.query(
+          `INSERT INTO fixwright.inbox (run_id, position, key, body)
+           SELECT $1, coalesce(max(position), 0) + 1, $2, $3 FROM fixwright.inbox WHERE run_id = $1
+           ON CONFLICT (run_id, key) DO NOTHING RETURNING position`,
+          [runId, key, JSON.stringify(body ?? null)],
+        );
+        if (stored) await queues.send(sql, 'runs', runId);
+        return Boolean(stored);
+      }),
+
+    workOnRuns: (concurrency, handle) =>
+      queues.work('runs', concurrency, (runId, attempt, claim) =>
+        withLease(database, { runId, attempt, claim }, handle),
+      ),
+
+    close: () => (closed ??= queues.close().finally(() => database.close())),
+  };
+}

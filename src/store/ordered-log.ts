@@ -1,0 +1,47 @@
+import { z } from 'zod';
+import { messageOf } from '../config/errors.ts';
+import { type LoggedEvent, loggedEventSchema } from '../events/run-event.ts';
+import type { RunLog } from '../events/run-log.ts';
+
+export interface OrderedLog extends RunLog {
+  /** Resolves once every append made so far has succeeded or failed. */
+  settled(): Promise<void>;
+}
+
+/** Numbers events and hands them to `write` one at a time, each with its JSON. */
+export function createOrderedLog(
+  events: LoggedEvent[],
+  write: (event: LoggedEvent, json: string) => Promise<void>,
+): OrderedLog {
+  let last: Promise<unknown> = Promise.resolve();
+  return {
+    events,
+    append(event) {
+      const stored = last.then(async () => {
+        const seq = events.length + 1;
+        const json = JSON.stringify({ ...event, seq, at: new Date().toISOString() });
+        // Reading it back first keeps out an event that would make the log unreadable,
+        // and makes `events` exactly what a resumed run will see.
+        const logged = parseEvent(json, seq, 'The event to append');
+        await write(logged, json);
+        events.push(logged);
+        return logged;
+      });
+      last = stored.catch(() => undefined);
+      return stored;
+    },
+    settled: async () => void (await last),
+  };
+}
+
+/** `place` opens the error's message. */
+export function parseEvent(json: string, seq: number, place: string): LoggedEvent {
+  try {
+    const event = loggedEventSchema.parse(JSON.parse(json));
+    if (event.seq !== seq) throw new Error(`expected event ${seq} but found event ${event.seq}`);
+    return event;
+  } catch (cause) {
+    const reason = cause instanceof z.ZodError ? z.prettifyError(cause) : messageOf(cause);
+    throw new Error(`${place} is corrupt or from a newer Fixwright: ${reason}`, { cause });
+  }
+}

@@ -1,0 +1,228 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { type Db, type Job, PgBoss } from 'pg-boss';
+import { messageOf } from '../config/errors.ts';
+import type { Database, Sql } from './database.ts';
+import { type Attempt, LeaseLostError, type StoreSettings } from './store.ts';
+
+const MAX_ATTEMPTS = 6;
+const DEFAULT_RETRY_SECONDS = 5;
+const HEARTBEAT_SECONDS = 30;
+const HEARTBEAT_REFRESH_SECONDS = 5;
+const SUPERVISE_SECONDS = 10;
+/** New jobs wake a worker at once; polling finds the retries that have come due. */
+const POLL_SECONDS = 2;
+/** How long a handler has to clean up after `close` aborts it. */
+const CLOSE_GRACE_MS = 15_000;
+
+const QUEUES = {
+  deliveries: { policy: 'standard', expireInSeconds: 15 * 60 },
+  // One active job for each run. Unlike strict FIFO, this policy lets no failed job block its key.
+  // A job may span several rounds, and dead workers are found by heartbeat, so expiry is only a backstop.
+  runs: { policy: 'singleton', expireInSeconds: 7 * 24 * 3600 },
+} as const;
+type QueueName = keyof typeof QUEUES;
+/** Where a job goes when its process died even on the extra pass after the last attempt. */
+const ABANDONED = 'abandoned';
+
+interface JobData {
+  queue: QueueName;
+  /** The id of the delivery or run. */
+  subject: string;
+  /** Attempts made under the jobs that this one replaces. */
+  earlierAttempts: number;
+}
+type HeldJob = Pick<Job<JobData>, 'id' | 'retryCount' | 'data'>;
+
+/** Identifies one attempt at a job in pg-boss's table. */
+export interface Claim {
+  id: string;
+  retryCount: number;
+}
+type Handler = (subject: string, attempt: Attempt, claim: Claim) => Promise<void>;
+
+/** The two pg-boss queues, with attempts counted across restarts and hand-backs. */
+export class Queues {
+  readonly #boss: PgBoss;
+  readonly #database: Database;
+  readonly #retrySeconds: number;
+  readonly #heartbeatSeconds: number | undefined;
+  readonly #onError: (error: Error) => void;
+  /** For each attempt under way, what stops it. */
+  readonly #underWay = new Set<() => void>();
+  #isClosing = false;
+
+  constructor(database: Database, settings: StoreSettings, onError: (error: Error) => void) {
+    this.#database = database;
+    this.#retrySeconds = Math.round(settings.retrySeconds ?? DEFAULT_RETRY_SECONDS);
+    // With one process there is nobody to take over, and a laptop's sleep must not count as a death.
+    this.#heartbeatSeconds = database.isExclusive
+      ? undefined
+      : (settings.heartbeatSeconds ?? HEARTBEAT_SECONDS);
+    this.#onError = onError;
+    const superviseSeconds = Math.min(SUPERVISE_SECONDS, Math.ceil((this.#heartbeatSeconds ?? Infinity) / 5));
+    this.#boss = new PgBoss({
+      ...database.queueOptions,
+      schedule: false,
+      useListenNotify: true,
+      superviseIntervalSeconds: superviseSeconds,
+      monitorIntervalSeconds: superviseSeconds,
+    });
+    // Workers emit plain objects, whatever the types say.
+    this.#boss.on('error', (cause) =>
+      onError(new Error(`The job queue failed: ${cause.message}`, { cause })),
+    );
+  }
+
+  async start(): Promise<void> {
+    await this.#boss.start();
+    await this.#boss.createQueue(ABANDONED);
+    for (const [name, options] of Object.entries(QUEUES)) {
+      await this.#boss.createQueue(name, { ...options, notify: true, deadLetter: ABANDONED });
+    }
+    if (this.#database.isExclusive) await this.#recoverInterrupted();
+    await this.#boss.work<JobData>(ABANDONED, { pollingIntervalSeconds: 60 }, (jobs) => {
+      for (const { data } of jobs) {
+        this.#onError(new Error(`Gave up on ${describe(data)}: its worker died on the final attempts.`));
+      }
+      return Promise.resolve();
+    });
+  }
+
+  /** Adds a job within the caller's transaction. */
+  send(sql: Sql, queue: QueueName, subject: string): Promise<void> {
+    return this.#send(sql, { queue, subject, earlierAttempts: 0 }, 0);
+  }
+
+  async work(queue: QueueName, concurrency: number, handle: Handler): Promise<void> {
+    const options = {
+      pollingIntervalSeconds: POLL_SECONDS,
+      notifyPollingIntervalSeconds: POLL_SECONDS,
+      heartbeatRefreshSeconds: HEARTBEAT_REFRESH_SECONDS,
+    };
+    for (let slot = 0; slot < concurrency; slot++) {
+      const worker: { id?: string } = {};
+      worker.id = await this.#boss.work<JobData>(queue, options, async (jobs) => {
+        // The embedded database answers without yielding, so a backlog would starve the webhook listener.
+        await nextTurn();
+        try {
+          for (const job of jobs) await this.#attempt(job, handle);
+        } finally {
+          // Look for the next job now rather than at the next poll.
+          if (worker.id) this.#boss.notifyWorker(worker.id);
+        }
+      });
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#isClosing = true;
+    const drained = Promise.all(Object.keys(QUEUES).map((name) => this.#boss.offWork(name, { wait: true })));
+    for (const stop of this.#underWay) stop();
+    await drained;
+    await this.#boss.stop();
+  }
+
+  async #attempt(job: Job<JobData>, handle: Handler): Promise<void> {
+    const number = attemptNumber(job);
+    const isLast = number >= MAX_ATTEMPTS;
+    const failure = this.#isClosing
+      ? undefined
+      : await this.#untilStopped(job, (signal) =>
+          handle(job.data.subject, { number, isLast, followsLast: number > MAX_ATTEMPTS, signal }, job),
+        );
+    if (this.#isClosing) return this.#replace(job, number - 1);
+    if (!failure) return;
+
+    const summary = `Attempt ${number} at ${describe(job.data)} failed`;
+    this.#onError(new Error(`${summary}: ${messageOf(failure.cause)}`, failure));
+    // pg-boss stores what is thrown, so it gets none of the cause, which may hold secrets or NUL.
+    if (!isLast) throw new Error(summary);
+  }
+
+  /** Runs `work` until it ends, or until it has ignored `close` for too long. */
+  async #untilStopped(
+    job: Job<JobData>,
+    work: (signal: AbortSignal) => Promise<void>,
+  ): Promise<{ cause: unknown } | undefined> {
+    const controller = new AbortController();
+    const lose = () => controller.abort(new LeaseLostError(`The claim on ${describe(job.data)} has lapsed.`));
+    let grace: NodeJS.Timeout | undefined;
+    let stop = () => {};
+    const overdue = new Promise<void>((resolve) => {
+      stop = () => {
+        controller.abort(new Error('Fixwright is shutting down.'));
+        grace = setTimeout(resolve, CLOSE_GRACE_MS);
+      };
+    });
+    job.signal.addEventListener('abort', lose);
+    this.#underWay.add(stop);
+    try {
+      await Promise.race([work(controller.signal), overdue]);
+      return undefined;
+    } catch (cause) {
+      return { cause };
+    } finally {
+      clearTimeout(grace);
+      this.#underWay.delete(stop);
+      job.signal.removeEventListener('abort', lose);
+    }
+  }
+
+  async #recoverInterrupted(): Promise<void> {
+    const jobs = await this.#database.query<HeldJob>(
+      `SELECT id, retry_count AS "retryCount", data FROM pgboss.job
+       WHERE name IN ('deliveries', 'runs') AND state = 'active' ORDER BY created_on`,
+    );
+    for (const job of jobs) {
+      const number = attemptNumber(job);
+      if (number > MAX_ATTEMPTS) await this.#boss.fail(job.data.queue, job);
+      else await this.#replace(job, number);
+    }
+  }
+
+  /** pg-boss cannot return an active job without a failure and a delay, so a new one takes its place in front. */
+  async #replace(job: HeldJob, earlierAttempts: number): Promise<void> {
+    await this.#database.transaction(async (sql) => {
+      const [held] = await sql.query(`SELECT 1 WHERE ${claimIsHeld(job.data.queue, 1)}`, [
+        job.id,
+        job.retryCount,
+      ]);
+      if (!held) return;
+      await this.#boss.complete(job.data.queue, job, null, { db: asBossDb(sql) });
+      await this.#send(sql, { ...job.data, earlierAttempts }, 1);
+    });
+  }
+
+  async #send(sql: Sql, data: JobData, priority: number): Promise<void> {
+    await this.#boss.send(data.queue, data, {
+      db: asBossDb(sql),
+      singletonKey: data.subject,
+      priority,
+      // One retry more than the attempts need. Only a process that dies on the last attempt uses it.
+      retryLimit: MAX_ATTEMPTS - data.earlierAttempts,
+      retryDelay: this.#retrySeconds * 2 ** data.earlierAttempts,
+      retryBackoff: this.#retrySeconds > 0,
+      ...(this.#heartbeatSeconds && { heartbeatSeconds: this.#heartbeatSeconds }),
+    });
+  }
+}
+
+/** An SQL condition on two parameters from `$first` on: a claim's id and its retry count. */
+export function claimIsHeld(queue: QueueName, first: number): string {
+  return `EXISTS (
+    SELECT FROM pgboss.job AS job
+    WHERE job.name = '${queue}' AND job.id = $${first} AND job.retry_count = $${first + 1} AND job.state = 'active'
+  )`;
+}
+
+function attemptNumber(job: HeldJob): number {
+  return job.data.earlierAttempts + job.retryCount + 1;
+}
+
+function describe({ queue, subject }: JobData): string {
+  return `${queue === 'runs' ? 'run' : 'delivery'} ${subject}`;
+}
+
+function asBossDb(sql: Sql): Db {
+  return { executeSql: async (text, values) => ({ rows: await sql.query(text, values) }) };
+}

@@ -1,0 +1,81 @@
+import pg from 'pg';
+import { ConfigError, messageOf } from '../config/errors.ts';
+import type { Database, Sql } from './database.ts';
+
+const CONNECT_TIMEOUT_MS = 10_000;
+
+export async function openServerDatabase(
+  databaseUrl: string,
+  onError: (error: Error) => void,
+): Promise<Database> {
+  const address = describe(databaseUrl);
+  const connection = {
+    connectionString: databaseUrl,
+    application_name: 'fixwright',
+    connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+  };
+  // A frozen worker must not keep a run's row locked against the worker that takes over.
+  const pool = new pg.Pool({
+    ...connection,
+    max: 10,
+    keepAlive: true,
+    idle_in_transaction_session_timeout: 30_000,
+  });
+  pool.on('error', onError);
+  // A connection lost between statements fails the next one; without a listener it would end the process.
+  pool.on('connect', (client) => client.on('error', () => undefined));
+
+  try {
+    await pool.query('SELECT 1');
+  } catch (error) {
+    await pool.end();
+    const reason = messageOf(error) || (error as NodeJS.ErrnoException).code;
+    throw new ConfigError(
+      `Cannot connect to DATABASE_URL (${address}): ${reason}. Check that the server is up and that the ` +
+        'user, password and database are right, or unset it to use the embedded database.',
+    );
+  }
+
+  return {
+    ...sqlOn(pool),
+    isExclusive: false,
+    // A pool of its own keeps heartbeats from waiting behind a burst of deliveries.
+    queueOptions: { ...connection, max: 4 },
+    async transaction(work) {
+      const client = await pool.connect();
+      try {
+        await client.query('BEGIN');
+        const result = await work(sqlOn(client));
+        await client.query('COMMIT');
+        client.release();
+        return result;
+      } catch (error) {
+        // Dropping the connection rolls back, whatever state it is in.
+        client.release(true);
+        throw error;
+      }
+    },
+    close: () => pool.end(),
+  };
+}
+
+/** The address without its password or parameters, which may hold one too. */
+function describe(databaseUrl: string): string {
+  // "user@/database" is how a Unix socket is named, but is not a URL.
+  const url = URL.parse(databaseUrl.replace('@/', '@localhost/'));
+  // An "@" after the host means that an unescaped password was taken for the port and path.
+  if (!url || !/^postgres(ql)?:$/.test(url.protocol) || `${url.pathname}${url.hash}`.includes('@')) {
+    throw new ConfigError(
+      'DATABASE_URL is not a PostgreSQL URL. Write it as postgres://user:password@host:5432/database, ' +
+        'with special characters in the password percent-encoded.',
+    );
+  }
+  return `${url.protocol}//${url.username && `${url.username}@`}${url.host}${url.pathname}`;
+}
+
+function sqlOn(connection: pg.Pool | pg.PoolClient): Sql {
+  return {
+    query: async <Row>(text: string, values?: unknown[]) =>
+      (await connection.query(text, values)).rows as Row[],
+  };
+}
