@@ -17,9 +17,7 @@ import {
 import { mapLimits } from './limits.ts';
 import { nearestName } from './problems.ts';
 
-const command = z
-  .preprocess((value) => (typeof value === 'string' ? [value] : value), listOf(text.trim()))
-  .transform(joinCommands);
+const command = z.preprocess((value) => [value].flat(), listOf(text.trim())).transform(joinCommands);
 
 /** Nobody means the program `false` as their linter. */
 const optionalCheck = command.transform((value) => (/^(false|no|off|none)$/i.test(value) ? '' : value));
@@ -131,6 +129,11 @@ const debianPackage = matching(
   'Write the name of a Debian package, such as libpq-dev.',
 );
 
+/** `/docs/`, as .gitignore and CODEOWNERS have it, would otherwise match nothing and protect nothing. */
+const glob = matching(/./, 'Write a glob, such as docs/**.').transform((pattern) =>
+  pattern.replace(/\/$/, '/**').replace(/^\.?\//, ''),
+);
+
 export const LIMIT_FIELDS = mapLimits(({ schema, usual, description }) =>
   schema.default(usual).describe(description),
 );
@@ -168,7 +171,7 @@ export const REPO_FIELDS = {
   draft: flag.default(false).describe('Whether pull requests open as drafts.'),
   signOff: flag.default(false).describe('Whether commits carry a `Signed-off-by` line.'),
   // A comma inside braces is part of the glob.
-  protectedPaths: listOf(text.trim().min(1, 'Write a glob, such as docs/**.'), /\n|,(?![^{}]*\})/)
+  protectedPaths: listOf(glob, /\n|,(?![^{}]*\})/)
     .default(() => [])
     .describe('Globs that no patch may touch.'),
 };
