@@ -1,0 +1,20 @@
+# Sourced before the test command, which then runs as it was written.
+#
+# A runner reports only while FIXWRIGHT_REPORTS is set, and unsets it for as long as its tests run.
+# So a runner that a test starts is left alone.
+FIXWRIGHT_REPORTERS=${BASH_SOURCE[0]%/*}
+export FIXWRIGHT_REPORTERS FIXWRIGHT_REPORTS=$FIXWRIGHT_REPORTERS/reports
+mkdir -p "$FIXWRIGHT_REPORTS" "$FIXWRIGHT_REPORTERS/bin"
+
+for fixwright_tool in node python python3 pytest py.test coverage uv poetry go cargo; do
+  if type -P "$fixwright_tool" >/dev/null; then
+    ln -sf ../shim.sh "$FIXWRIGHT_REPORTERS/bin/$fixwright_tool"
+  fi
+done
+unset fixwright_tool
+
+export PATH=$FIXWRIGHT_REPORTERS/bin:$PATH
+export PYTHONPATH=$FIXWRIGHT_REPORTERS/python${PYTHONPATH:+:$PYTHONPATH}
+export NODE_OPTIONS="--require \"$FIXWRIGHT_REPORTERS/node/preload.cjs\"${NODE_OPTIONS:+ $NODE_OPTIONS}"
+# One module's failing test must not hide the modules that depend on it.
+export MAVEN_OPTS="${MAVEN_OPTS:+$MAVEN_OPTS }-Dmaven.test.failure.ignore=true"

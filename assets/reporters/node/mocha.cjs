@@ -1,0 +1,39 @@
+const { claimReport, describeError, faultOf, nameOf } = require('./report.cjs');
+
+function titlesOf(node) {
+  return node.parent ? titlesOf(node.parent).concat(node.title) : [];
+}
+
+function neverBail(suite) {
+  suite.bail(false);
+  suite.suites.forEach(neverBail);
+}
+
+function listen(runner, report) {
+  const identify = (test) => ({ name: nameOf(test.file, titlesOf(test)), file: test.file });
+  const record = (status) => (test, error) =>
+    report.add('test', Object.assign(identify(test), { status, message: describeError(error) }));
+  runner.on('test', (test) => report.add('begin', identify(test)));
+  runner.on('pass', record('passed'));
+  runner.on('pending', record('skipped'));
+  runner.on('fail', (test, error) => {
+    if (test.type === 'test') return record('failed')(test, error);
+    const titles = test.parent ? titlesOf(test.parent) : [];
+    const fault = faultOf(titles.length > 0 ? test.parent.file : undefined, titles, describeError(error));
+    report.add('fault', Object.assign(fault, { name: fault.name || test.title }));
+  });
+  runner.once('end', report.end);
+}
+
+/** Listens to the runner itself, so that the project's own reporter stays. */
+exports.attach = (Runner) => {
+  const run = Runner.prototype.run;
+  Runner.prototype.run = function () {
+    const report = claimReport('mocha');
+    if (report) {
+      neverBail(this.suite);
+      listen(this, report);
+    }
+    return run.apply(this, arguments);
+  };
+};

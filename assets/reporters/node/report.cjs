@@ -1,0 +1,48 @@
+// Writes the event lines that src/verify/reports/events.ts reads. These files also run on old versions of Node.
+const { openSync, writeSync } = require('fs');
+const { join } = require('path');
+
+const MESSAGE_CHARACTERS = 4000;
+
+function openReport(directory, runner) {
+  const descriptor = openSync(join(directory, `${Date.now()}-${process.pid}.events`), 'a');
+  const add = (event, fields) => {
+    const line = Object.assign({ event }, fields);
+    if (line.message) line.message = String(line.message).slice(0, MESSAGE_CHARACTERS);
+    writeSync(descriptor, `${JSON.stringify(line)}\n`);
+  };
+  add('start', { runner });
+  return add;
+}
+
+/** Undefined inside another runner's tests. */
+function claimReport(runner) {
+  const directory = process.env.FIXWRIGHT_REPORTS;
+  if (!directory) return undefined;
+  delete process.env.FIXWRIGHT_REPORTS;
+  const add = openReport(directory, runner);
+  const end = () => {
+    add('end');
+    process.env.FIXWRIGHT_REPORTS = directory;
+  };
+  return { add, end };
+}
+
+function nameOf(file, titles) {
+  return [file].concat(titles).filter(Boolean).join(' › ');
+}
+
+/** A failure outside any one test: of a whole file, or of a suite's hook. */
+function faultOf(file, titles, message) {
+  const name = nameOf(file, titles);
+  return { name, scope: name, file, message };
+}
+
+function describeError(error) {
+  if (!error) return '';
+  const stack = String(error.stack || '');
+  const message = String(error.message || error);
+  return stack.includes(message) ? stack : `${message}\n${stack}`;
+}
+
+module.exports = { claimReport, describeError, faultOf, nameOf, openReport };

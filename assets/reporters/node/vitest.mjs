@@ -1,0 +1,41 @@
+import { createRequire } from 'node:module';
+
+const { claimReport, describeError, faultOf, nameOf } = createRequire(import.meta.url)('./report.cjs');
+
+const STATUSES = { pass: 'passed', fail: 'failed' };
+
+export default class VitestReporter {
+  constructor() {
+    this.report = claimReport('vitest');
+  }
+
+  /** Vitest 3 and later. */
+  onTestRunEnd(modules, errors) {
+    this.onFinished(
+      modules.map((module) => module.task),
+      errors,
+    );
+  }
+
+  onFinished(files = [], errors = []) {
+    if (!this.report) return;
+    for (const file of files) this.record(file, file.filepath, file.projectName ? [`[${file.projectName}]`] : []);
+    if (errors.length > 0) {
+      const name = 'Unhandled errors';
+      this.report.add('fault', { name, scope: name, message: errors.map(describeError).join('\n') });
+    }
+    this.report.end();
+    this.report = undefined;
+  }
+
+  record(task, file, titles) {
+    const { state, errors = [] } = task.result ?? {};
+    const message = errors.map(describeError).join('\n');
+    if (!task.tasks) {
+      this.report.add('test', { name: nameOf(file, titles), file, status: STATUSES[state] ?? 'skipped', message });
+      return;
+    }
+    if (errors.length > 0) this.report.add('fault', faultOf(file, titles, message));
+    for (const child of task.tasks) this.record(child, file, [...titles, child.name]);
+  }
+}

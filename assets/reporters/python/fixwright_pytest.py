@@ -1,0 +1,79 @@
+"""A pytest plugin that reports each test. Under xdist it runs in the controller only. PYTEST_DONT_REWRITE"""
+import os
+
+from fixwright_report import Report
+
+# Passed, failed, nothing collected. The rest are interruptions and errors of pytest itself.
+FINISHED_STATUSES = (0, 1, 5)
+
+
+def attach(config_module):
+    config_module.default_plugins = tuple(config_module.default_plugins) + (__name__,)
+
+
+def pytest_cmdline_main(config):
+    if any(getattr(config.option, name, False) for name in ("help", "version", "collectonly", "markers")):
+        return
+    report = Report.claim("pytest")
+    if report is not None:
+        config.option.maxfail = 0
+        config.option.stepwise = False
+        config.option.continue_on_collection_errors = True
+        config.pluginmanager.register(Recorder(report, config), "fixwright-recorder")
+
+
+# What pytest.hookimpl(tryfirst=True) sets; pytest cannot be imported this early.
+pytest_cmdline_main.pytest_impl = {"tryfirst": True}
+
+
+def is_test_function(nodeid, location):
+    """False for doctests and linters' items, which live in the product's own files."""
+    return nodeid.split("[")[0].split("::")[-1] == str(location[2]).split("[")[0].split(".")[-1]
+
+
+def message_of(report):
+    return getattr(report, "longreprtext", None) or str(report.longrepr)
+
+
+class Recorder(object):
+    def __init__(self, report, config):
+        self.report = report
+        self.root = str(getattr(config, "rootpath", None) or config.rootdir)
+        self.running = {}
+        self.unfinished = set()
+        self.finished = False
+
+    def identify(self, nodeid):
+        return {"name": nodeid.replace("::()", ""), "file": os.path.join(self.root, nodeid.split("::")[0])}
+
+    def pytest_collectreport(self, report):
+        if report.failed:
+            nodeid = "" if report.nodeid == "." else report.nodeid
+            fields = self.identify(nodeid or "collection")
+            self.report.add("fault", scope=nodeid, message=message_of(report), **fields)
+
+    def pytest_collection_finish(self, session):
+        self.unfinished = set(item.nodeid for item in session.items)
+
+    def pytest_runtest_logstart(self, nodeid, location):
+        self.report.add("begin", **self.identify(nodeid))
+
+    def pytest_runtest_logreport(self, report):
+        result = self.running.setdefault(report.nodeid, {"status": "skipped"})
+        if result["status"] != "failed":
+            if report.failed:
+                result.update(status="failed", message=message_of(report))
+            elif report.when == "call" and not hasattr(report, "context"):  # A subtest has a context.
+                result["status"] = "passed" if report.passed else "skipped"
+        # xdist reports a crashed worker's test in a phase of its own, with no teardown.
+        if report.when not in ("setup", "call"):
+            fields = dict(self.running.pop(report.nodeid), **self.identify(report.nodeid))
+            self.unfinished.discard(report.nodeid)
+            self.report.add("test", inline=not is_test_function(report.nodeid, report.location), **fields)
+
+    def pytest_sessionfinish(self, exitstatus):
+        # pytest.exit() can stop the run with any status.
+        self.finished = exitstatus in FINISHED_STATUSES and not self.unfinished
+
+    def pytest_unconfigure(self):
+        self.report.close(self.finished)

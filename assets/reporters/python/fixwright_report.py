@@ -1,0 +1,48 @@
+"""Writes the event lines that src/verify/reports/events.ts reads."""
+import os
+import time
+
+# Bound now, because tests replace such functions.
+from os import getpid, write
+
+MESSAGE_CHARACTERS = 4000
+
+
+class Report(object):
+    active = False
+
+    @classmethod
+    def claim(cls, runner):
+        """None inside another runner's tests."""
+        if cls.active or not os.environ.get("FIXWRIGHT_REPORTS"):
+            return None
+        return cls(runner)
+
+    def __init__(self, runner):
+        from json import dumps
+
+        Report.active = True
+        self.dumps = dumps
+        self.pid = getpid()
+        self.directory = os.environ.pop("FIXWRIGHT_REPORTS")
+        path = os.path.join(self.directory, "%d-%d.events" % (time.time() * 1000, self.pid))
+        self.descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644)
+        self.add("start", runner=runner)
+
+    def add(self, event, **fields):
+        # A child that a test forked may run on into the runner's code.
+        if getpid() != self.pid:
+            return
+        message = fields.get("message") or ""
+        if len(message) > MESSAGE_CHARACTERS:
+            # A traceback ends with its cause.
+            fields["message"] = "...\n" + message[-MESSAGE_CHARACTERS:]
+        line = dict((key, value) for key, value in fields.items() if value is not None)
+        write(self.descriptor, (self.dumps(dict(line, event=event)) + "\n").encode("ascii"))
+
+    def close(self, finished):
+        if finished:
+            self.add("end")
+        os.close(self.descriptor)
+        os.environ["FIXWRIGHT_REPORTS"] = self.directory
+        Report.active = False

@@ -1,0 +1,105 @@
+"""Reports each test of unittest's text runner, which Django's runner also uses."""
+import re
+import sys
+
+from fixwright_report import Report
+
+
+def attach(runner_module):
+    runner_class = runner_module.TextTestRunner
+    original_run = runner_class.run
+
+    def run(self, suite):
+        report = Report.claim("unittest")
+        if report is None:
+            return original_run(self, suite)
+        recorder = Recorder(report)
+        make_result = self._makeResult
+        self._makeResult = lambda: recorder.watch(make_result())
+        self.failfast = False
+        if hasattr(suite, "failfast"):  # Django's parallel suite.
+            suite.failfast = False
+        finished = False
+        try:
+            result = original_run(self, suite)
+            finished = not result.shouldStop
+            return result
+        finally:
+            del self._makeResult
+            report.close(finished)
+
+    runner_class.run = run
+
+
+def identify(test):
+    module = type(test).__module__
+    if module == "doctest":
+        return {"name": test.id(), "file": test._dt_test.filename, "inline": True}
+    return {"name": test.id(), "file": getattr(sys.modules.get(module), "__file__", None)}
+
+
+def unloadable_scope(test):
+    """The module or class that a stand-in for an import error or a failed fixture speaks for."""
+    if type(test).__name__ in ("_FailedTest", "ModuleImportFailure"):
+        return test._testMethodName
+    fixture = re.match(r"(?:setUp|tearDown)(?:Class|Module) \((.+)\)$", test.id())
+    return fixture.group(1) if fixture else None
+
+
+def describe(error):
+    import traceback
+
+    try:
+        return "".join(traceback.format_exception(*error))
+    except Exception:  # Django's workers may send errors without a real traceback.
+        return repr(error[1])
+
+
+class Recorder(object):
+    def __init__(self, report):
+        self.report = report
+        self.running = {}
+
+    def watch(self, result):
+        for method, listener in {
+            "startTest": self.start,
+            "stopTest": self.stop,
+            "addSuccess": lambda test: self.settle(test, "passed"),
+            "addError": self.fail,
+            "addFailure": self.fail,
+            "addSubTest": lambda test, subtest, error: error and self.fail(test, error),
+            "addUnexpectedSuccess": lambda test: self.settle(test, "failed", "Unexpected success"),
+        }.items():
+            if hasattr(result, method):
+                setattr(result, method, self.chain(listener, getattr(result, method)))
+        return result
+
+    @staticmethod
+    def chain(listener, original):
+        def method(*args):
+            listener(*args)
+            return original(*args)
+
+        return method
+
+    def start(self, test):
+        if unloadable_scope(test) is None:
+            self.running[test.id()] = {"status": "skipped"}
+            self.report.add("begin", **identify(test))
+
+    def settle(self, test, status, message=None):
+        result = self.running.get(test.id())
+        if result is not None and result["status"] != "failed":
+            result.update(status=status, message=message)
+
+    def fail(self, test, error):
+        if test.id() in self.running:
+            self.settle(test, "failed", describe(error))
+        else:
+            scope = unloadable_scope(test) or test.id()
+            self.report.add("fault", name=scope, scope=scope, message=describe(error))
+
+    def stop(self, test):
+        result = self.running.pop(test.id(), None)
+        if result is not None:
+            self.report.add("test", **dict(result, **identify(test)))

@@ -1,0 +1,90 @@
+#!/usr/bin/env bash
+# Stands in on PATH for the tool that it is linked as, and has that tool report test by test.
+tool=${0##*/}
+here=${0%/*}
+
+# Only what follows this directory on PATH is searched, so that two wrappers cannot call each other.
+search=:$PATH:
+search=${search##*":$here:"}
+real=${FIXWRIGHT_REAL_TOOL:-$(PATH=${search%:} type -P "$tool")}
+unset FIXWRIGHT_REAL_TOOL
+if [[ -z $real || $real -ef $0 ]]; then
+  echo "$tool: command not found" >&2
+  exit 127
+fi
+[[ -n ${FIXWRIGHT_REPORTS-} ]] || exec "$real" "$@"
+report=$FIXWRIGHT_REPORTS/$(date +%s%3N)-$$
+
+run_node() {
+  local preload=$FIXWRIGHT_REPORTERS/node/preload.cjs argument testing='' reporters=0 destinations=0
+  [[ ${NODE_OPTIONS-} == *"$preload"* ]] || export NODE_OPTIONS="--require \"$preload\" ${NODE_OPTIONS-}"
+  for argument in "$@" $NODE_OPTIONS; do
+    case $argument in
+      --test) testing=1 ;;
+      --test-reporter | --test-reporter=*) ((reporters += 1)) ;;
+      --test-reporter-destination*) ((destinations += 1)) ;;
+    esac
+  done
+  [[ -n $testing && $("$real" --help) == *--test-reporter* ]] || exec "$real" "$@"
+
+  # Node wants as many destinations as reporters. Ours prints nothing.
+  local added=(--test-reporter="$FIXWRIGHT_REPORTERS/node/node-test.cjs" --test-reporter-destination=stdout)
+  ((reporters > 0)) || added+=(--test-reporter=spec)
+  ((destinations > 0)) || added+=(--test-reporter-destination=stdout)
+  exec "$real" "${added[@]}" "$@"
+}
+
+run_go() {
+  [[ ${1-} == test ]] || exec "$real" "$@"
+  shift
+  # People, and scripts that read the output, still get text unless they asked for JSON.
+  local argument kept=() show
+  show=(sed -E '/^\{/{s/.*"Output":"(([^"\\]|\\.)*)\\n".*/\1/;t' -e 'd;}')
+  for argument; do
+    case $argument in
+      -failfast | --failfast | -failfast=*) ;;
+      -json | --json) show=(cat) ;;
+      *) kept+=("$argument") ;;
+    esac
+  done
+  unset FIXWRIGHT_REPORTS
+  "$real" test -json -count=1 "${kept[@]}" | tee "$report.go" | "${show[@]}"
+  finish "${PIPESTATUS[0]}" "$report.go"
+}
+
+run_cargo() {
+  local argument kept=() command=''
+  for argument; do
+    case $argument in
+      # These hide the tests' names, or mix the tests' own output into them.
+      -q | --quiet | --nocapture | --no-capture | --no-fail-fast) continue ;;
+      --no-run | --list) exec "$real" "$@" ;;
+    esac
+    kept+=("$argument")
+    if [[ -z $command && $argument != [-+]* ]]; then
+      command=$argument
+      kept+=(--no-fail-fast)
+    fi
+  done
+  [[ $command == test || $command == t ]] || exec "$real" "$@"
+  unset FIXWRIGHT_REPORTS RUST_TEST_NOCAPTURE
+  CARGO_TERM_COLOR=never CARGO_TERM_QUIET=false "$real" "${kept[@]}" 2>&1 | tee "$report.cargo"
+  finish "${PIPESTATUS[0]}" "$report.cargo"
+}
+
+# A report without this last line was cut short.
+finish() {
+  (($1 > 128)) || printf '\nfixwright: exit %s\n' "$1" >>"$2"
+  exit "$1"
+}
+
+case $tool in
+  node) run_node "$@" ;;
+  go) run_go "$@" ;;
+  cargo) run_cargo "$@" ;;
+  *)
+    hooks=$FIXWRIGHT_REPORTERS/python
+    [[ :${PYTHONPATH-}: == *":$hooks:"* ]] || export PYTHONPATH=$hooks${PYTHONPATH:+:$PYTHONPATH}
+    exec "$real" "$@"
+    ;;
+esac

@@ -1,0 +1,70 @@
+import type { Warning } from '../events/verification.ts';
+import type { Change, Repository } from '../workspace/repository.ts';
+import { isDependencyFile, isDocumentation } from './changes/test-paths.ts';
+import { findRegressions } from './compare.ts';
+import type { Subject, Trial } from './trial.ts';
+import { warning } from './warnings.ts';
+
+/** Each file costs a run of the suite. */
+const MAX_SINGLE_FILES = 4;
+const MESSAGE = 'broken on purpose';
+
+/** Where the language allows, the file still compiles and fails only once it is loaded. */
+function broken(path: string, text: string): string {
+  if (path.endsWith('.py')) return `raise RuntimeError("${MESSAGE}")\n`;
+  if (path.endsWith('.go')) return `${text}\nfunc init() { panic("${MESSAGE}") }\n`;
+  if (/\.[cm]?tsx?$/.test(path)) return `${text}\nthrow new Error('${MESSAGE}');\n`;
+  if (/\.[cm]?jsx?$/.test(path)) return text.replace(/^(#!.*\n)?/, `$1throw new Error('${MESSAGE}');\n`);
+  return `)( ${MESSAGE} {[\n`;
+}
+
+function isWorthBreaking({ path, after, lines }: Change): boolean {
+  const isText = after !== null && after.mode.startsWith('100') && lines !== null;
+  return (
+    isText && !isDocumentation(path) && !isDependencyFile(path) && !/(^|\/)\.|\.d\.ts$|\.pyi$/.test(path)
+  );
+}
+
+/** Breaks changed source files, and warns of those whose breaking no test notices. */
+export async function findUntestedChanges(
+  trial: Trial,
+  repository: Repository,
+  patched: Subject,
+  sourceChanges: readonly Change[],
+): Promise<Warning[]> {
+  const intact = await trial.run(patched);
+
+  async function goesUnnoticed(changes: readonly Change[]): Promise<boolean> {
+    const edits = [];
+    for (const { path, after } of changes) {
+      if (!after) continue;
+      // Latin-1 keeps every byte, whatever the file's encoding.
+      const text = (await repository.readBlob(after.id)).toString('latin1');
+      const content = Buffer.from(broken(path, text), 'latin1');
+      edits.push({
+        path,
+        after: { ...after, id: await repository.writeBlob(content), sizeBytes: content.length },
+      });
+    }
+    const tree = await repository.withChanges(patched.tree, edits);
+    const label = `the patch with ${edits.map((edit) => edit.path).join(', ')} ${MESSAGE}`;
+    const result = await trial.run({ commit: patched.commit, tree, label });
+    if (intact.run.kind === 'exit-code') return result.succeeded;
+    return result.ranToEnd && findRegressions(intact, result).length === 0;
+  }
+
+  const changes = sourceChanges.filter(isWorthBreaking);
+  const unnoticed = (change: Change): Warning =>
+    warning('untested-change', change.path, `No test runs ${change.path}: none failed with it ${MESSAGE}.`);
+  if (changes.length === 0) return [];
+  if (await goesUnnoticed(changes)) return changes.map(unnoticed);
+
+  const warnings: Warning[] = [];
+  for (const [index, change] of changes.entries()) {
+    if (index >= MAX_SINGLE_FILES) {
+      const message = `Whether any test runs ${change.path} was not checked: the patch changes too many files.`;
+      warnings.push(warning('untested-change', change.path, message));
+    } else if (await goesUnnoticed([change])) warnings.push(unnoticed(change));
+  }
+  return warnings;
+}

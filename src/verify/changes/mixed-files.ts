@@ -1,0 +1,106 @@
+import { posix } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { parse as parseToml, stringify as stringifyToml } from 'smol-toml';
+
+/** Gives `onto` the test-related parts of `from`. Returns `onto` itself when those are the same. */
+export type Graft = (onto: string, from: string) => string;
+
+type Table = Record<string, unknown>;
+
+const PACKAGE_KEYS = ['jest', 'mocha', 'ava', 'tap', 'vitest', 'c8', 'nyc'];
+const PYPROJECT_TOOLS = ['pytest', 'tox', 'coverage'];
+const SETUP_SECTION = /^\[(tool:pytest|pytest|tox:tox|testenv|coverage:)/;
+
+/** Test settings inside files that are programs. They cannot be lifted out, so they take the whole file along. */
+const EMBEDDED_SETTINGS: [name: RegExp, settings: RegExp][] = [
+  [
+    /^pom\.xml$/,
+    /<artifactId>maven-(surefire|failsafe)-plugin[\s\S]*?<\/plugin>|<(skipTests|argLine|maven\.test\.).*/g,
+  ],
+  [/^build\.gradle(\.kts)?$/, /^([ \t]*)(tasks\.[^\n{]*)?\b[tT]est\b[^\n{]*\{(.*\}|[\s\S]*?^\1\})/gm],
+  [/^vite\.config\.[cm]?[jt]s$/, /^([ \t]*)test\s*:[\s\S]*?^\1\}|\btest\s*:.*/gm],
+  [/^Cargo\.toml$/, /^\[+(test|profile\.test|dev-dependencies)\b.*(\n(?!\[).*)*/gm],
+];
+
+/** How to separate a file that holds both product and test settings. Undefined for any other file. */
+export function graftFor(path: string, testScripts: ReadonlySet<string>): Graft | undefined {
+  const name = posix.basename(path);
+  if (name === 'package.json') return orWhole((onto, from) => graftPackage(onto, from, testScripts));
+  if (name === 'pyproject.toml') return orWhole(graftPyproject);
+  if (name === 'setup.cfg') return graftSetupCfg;
+  const settings = EMBEDDED_SETTINGS.find(([pattern]) => pattern.test(name))?.[1];
+  if (!settings) return undefined;
+  return (onto, from) => (isDeepStrictEqual(onto.match(settings), from.match(settings)) ? onto : from);
+}
+
+/** A file that does not parse may hide anything, so all of it counts as a test change. */
+function orWhole(graft: Graft): Graft {
+  return (onto, from) => {
+    try {
+      return graft(onto, from);
+    } catch {
+      return from;
+    }
+  };
+}
+
+function tableOf(value: unknown): Table {
+  return typeof value === 'object' && value !== null ? (value as Table) : {};
+}
+
+/** Returns whether anything changed. */
+function copyKeys(onto: Table, from: Table, keys: readonly string[]): boolean {
+  const differing = keys.filter((key) => !isDeepStrictEqual(onto[key], from[key]));
+  for (const key of differing) {
+    if (key in from) onto[key] = from[key];
+    else delete onto[key];
+  }
+  return differing.length > 0;
+}
+
+function graftPackage(onto: string, from: string, testScripts: ReadonlySet<string>): string {
+  const parse = (text: string): Table => tableOf(JSON.parse(text.trim() || '{}'));
+  const [target, source] = [parse(onto), parse(from)];
+  const scripts = tableOf(target.scripts);
+  const names = Object.keys({ ...scripts, ...tableOf(source.scripts) }).filter(
+    (name) => testScripts.has(name) || /^(pre|post)?test\b/.test(name),
+  );
+  const changed = [copyKeys(target, source, PACKAGE_KEYS), copyKeys(scripts, tableOf(source.scripts), names)];
+  if (!changed.includes(true)) return onto;
+  if (Object.keys(scripts).length > 0) target.scripts = scripts;
+  return isDeepStrictEqual(target, source) ? from : `${JSON.stringify(target, null, 2)}\n`;
+}
+
+function graftPyproject(onto: string, from: string): string {
+  const parse = (text: string): Table => parseToml(text, { integersAsBigInt: true });
+  const [target, source] = [parse(onto), parse(from)];
+  const tools = tableOf(target.tool);
+  if (!copyKeys(tools, tableOf(source.tool), PYPROJECT_TOOLS)) return onto;
+  const grafted = stringifyToml({ ...target, tool: tools }, { numbersAsFloat: true });
+  return isDeepStrictEqual(parse(grafted), source) ? from : `${grafted}\n`;
+}
+
+function graftSetupCfg(onto: string, from: string): string {
+  const sections = (text: string, forTests: boolean): string[] =>
+    text
+      .split(/^(?=\[)/m)
+      .filter((section) => section.trim() && SETUP_SECTION.test(section) === forTests)
+      .map((section) => section.trimEnd());
+  if (isDeepStrictEqual(sections(onto, true), sections(from, true))) return onto;
+  if (isDeepStrictEqual(sections(onto, false), sections(from, false))) return from;
+  return `${[...sections(onto, false), ...sections(from, true)].join('\n\n')}\n`;
+}
+
+const RUST_TEST_CODE =
+  /#!?\[(cfg(_attr)?\([^\]]*\btest\b|(\w+::)*(rs)?test\b|test_case\b)|cfg!\([^)]*\btest\b/;
+
+/**
+ * Cuts a Rust file at its closing `#[cfg(test)] mod`. Undefined when it has test code anywhere else, or other
+ * code after that module.
+ */
+export function splitRust(text: string): { product: string; tests: string } | undefined {
+  const start = text.search(/^#\[cfg\(test\)\]\s*(pub(\(\w+\))? )?mod \w+ *[{;]/m);
+  const [product, tests] = start < 0 ? [text, ''] : [text.slice(0, start), text.slice(start)];
+  const isOneModule = !/^\}[^]*\S/m.test(tests) && !/^[^{]*;[^]*\S/.test(tests);
+  return isOneModule && !RUST_TEST_CODE.test(product) ? { product, tests } : undefined;
+}

@@ -1,0 +1,124 @@
+import type { Recipe } from '../../workspace/recipe.ts';
+import type { Change, Patch, Repository } from '../../workspace/repository.ts';
+import { findCommandFiles, type CommandFiles } from './command-files.ts';
+import { graftFor, splitRust, type Graft } from './mixed-files.ts';
+import { createRoleFinder, isDependencyFile } from './test-paths.ts';
+
+/** A test change, or the test-related part of a change to a mixed file. Absent and binary files are empty. */
+export interface TestChange {
+  path: string;
+  role: 'test' | 'runner';
+  beforeText: string;
+  afterText: string;
+}
+
+export interface SplitPatch {
+  testChanges: TestChange[];
+  /** Changes that `testsOnlyTree` lacks in whole or in part. */
+  sourceChanges: Change[];
+  /** The base with only the test changes. */
+  testsOnlyTree: string;
+  /** The whole patch, but for its changes to how existing tests run. */
+  oldRunnerTree: string;
+  /** A Rust file changed whose unit tests cannot be told from its code. */
+  hasInseparableTests: boolean;
+  changesDependencies: boolean;
+}
+
+type Side = Change['after'];
+type Edit = Pick<Change, 'path' | 'after'>;
+
+/** @param reported Files in which a runner found tests, which settles what their names leave open. */
+export async function splitPatch(
+  repository: Repository,
+  recipe: Pick<Recipe, 'commands' | 'directory'>,
+  patch: Patch,
+  reported: ReadonlySet<string>,
+): Promise<SplitPatch> {
+  const { paths, commandFiles } = await survey(repository, recipe, patch);
+  const roleOf = createRoleFinder(paths, reported, recipe.directory);
+  const testChanges: TestChange[] = [];
+  const sourceChanges: Change[] = [];
+  const testEdits: Edit[] = [];
+  const runnerReverts: Edit[] = [];
+  let hasInseparableTests = false;
+
+  const sideWith = async (text: string, like: Side): Promise<Side> => {
+    const content = Buffer.from(text);
+    return {
+      mode: like?.mode ?? '100644',
+      id: await repository.writeBlob(content),
+      sizeBytes: content.length,
+    };
+  };
+
+  for (const change of patch.changes) {
+    const { path, before, after } = change;
+    const textOf = async (side: Side): Promise<string> =>
+      side && change.lines ? (await repository.readBlob(side.id)).toString() : '';
+    const named = roleOf(path);
+    const role = named === 'source' && commandFiles.paths.has(path) ? 'runner' : named;
+
+    if (role !== 'source') {
+      testChanges.push({ path, role, beforeText: await textOf(before), afterText: await textOf(after) });
+      testEdits.push(change);
+      if (role === 'runner') runnerReverts.push({ path, after: before });
+      continue;
+    }
+
+    const isRust = path.endsWith('.rs');
+    const graft = isRust ? graftRust : graftFor(path, commandFiles.scripts);
+    if (!graft) {
+      sourceChanges.push(change);
+      continue;
+    }
+    const [beforeText, afterText] = [await textOf(before), await textOf(after)];
+    if (isRust && !(splitRust(beforeText) && splitRust(afterText))) hasInseparableTests = true;
+    const grafted = isRust && !(before && after) ? beforeText : graft(beforeText, afterText);
+    if (grafted === beforeText || grafted !== afterText) sourceChanges.push(change);
+    if (grafted === beforeText) continue;
+
+    testChanges.push({ path, role: isRust ? 'test' : 'runner', beforeText, afterText: grafted });
+    testEdits.push({ path, after: grafted === afterText ? after : await sideWith(grafted, before) });
+    if (!isRust) runnerReverts.push({ path, after: await sideWith(graft(afterText, beforeText), after) });
+  }
+
+  const edited = async (tree: string, edits: readonly Edit[]): Promise<string> =>
+    edits.length === 0 ? tree : repository.withChanges(tree, edits);
+  return {
+    testChanges,
+    sourceChanges,
+    testsOnlyTree: await edited(patch.baseTree, testEdits),
+    oldRunnerTree: await edited(patch.tree, runnerReverts),
+    hasInseparableTests,
+    changesDependencies: sourceChanges.some((change) => isDependencyFile(change.path)),
+  };
+}
+
+const graftRust: Graft = (onto, from) => {
+  const [target, source] = [splitRust(onto), splitRust(from)];
+  if (!target || !source || target.tests === source.tests) return onto;
+  return target.product.trimEnd() === source.product.trimEnd() ? from : `${target.product}\n${source.tests}`;
+};
+
+/** Looks at both sides, as the patch may point the command at a new script. */
+async function survey(
+  repository: Repository,
+  recipe: Pick<Recipe, 'commands' | 'directory'>,
+  patch: Patch,
+): Promise<{ paths: Set<string>; commandFiles: CommandFiles }> {
+  const paths = new Set<string>();
+  const commandFiles: CommandFiles = { paths: new Set(), scripts: new Set() };
+  for (const tree of [patch.baseTree, patch.tree]) {
+    const entries = (await repository.listFiles(tree)).filter((entry) => entry.mode !== '160000');
+    const present = new Set(entries.map((entry) => entry.path));
+    const found = await findCommandFiles(recipe.commands.test ?? '', recipe.directory, {
+      has: (path) => present.has(path),
+      read: async (path) => (await repository.readFile(tree, path))?.toString() ?? '',
+    });
+    for (const path of present) paths.add(path);
+    for (const path of found.paths) commandFiles.paths.add(path);
+    for (const script of found.scripts) commandFiles.scripts.add(script);
+  }
+  return { paths, commandFiles };
+}

@@ -1,0 +1,35 @@
+import type { Verification } from '../events/verification.ts';
+import type { SplitPatch } from './changes/split-patch.ts';
+import type { Outcomes } from './outcomes.ts';
+import type { Subject, Trial } from './trial.ts';
+
+/** A verdict with whichever details apply to it. */
+export type Judgement = Pick<Verification, 'verdict' | 'reason'> &
+  Partial<
+    Pick<Verification, 'failToPass' | 'regressions' | 'failingNew' | 'flaky' | 'warnings' | 'output'>
+  > & {
+    /** The run with only the test changes, if one was needed. */
+    before?: Outcomes;
+  };
+
+export interface Baseline {
+  subject: Subject;
+  outcomes: Outcomes;
+}
+
+/** What is known once the base and the whole patch have each been tested. */
+export interface Case {
+  trial: Trial;
+  split: SplitPatch;
+  /** What the patch applies to. */
+  base: Outcomes;
+  /** That, and in a later round the pull request's base. Nothing may regress against any of them. */
+  baselines: readonly Baseline[];
+  patched: Subject;
+  after: Outcomes;
+  testLimitMs: number;
+}
+
+export function withOldRunner({ patched, split }: Case): Subject {
+  return { ...patched, tree: split.oldRunnerTree, label: 'the patch without its changes to how tests run' };
+}

@@ -1,0 +1,58 @@
+import type { TestStatus } from '../events/verification.ts';
+import { isInScope, type Fault, type TestResult } from './reports/report.ts';
+import { ranToEnd, type Attempt } from './suite-run.ts';
+
+/** One run's results, by test name. */
+export class Outcomes {
+  readonly run: Attempt;
+  readonly tests: readonly TestResult[];
+  readonly faults: readonly Fault[];
+  readonly #byName: ReadonlyMap<string, TestResult>;
+
+  constructor(run: Attempt) {
+    this.run = run;
+    this.tests = run.kind === 'per-test' ? run.tests : [];
+    this.faults = run.kind === 'per-test' ? run.faults : [];
+    this.#byName = new Map(this.tests.map((test) => [test.name, test]));
+  }
+
+  get ranToEnd(): boolean {
+    return ranToEnd(this.run);
+  }
+
+  get succeeded(): boolean {
+    return this.ranToEnd && this.run.exitCode === 0;
+  }
+
+  get passed(): TestResult[] {
+    return this.tests.filter((test) => test.status === 'passed');
+  }
+
+  get failures(): (TestResult | Fault)[] {
+    return [...this.faults, ...this.tests.filter((test) => test.status === 'failed')];
+  }
+
+  test(name: string): TestResult | undefined {
+    return this.#byName.get(name);
+  }
+
+  /** A fault is a failure under its own name. */
+  statusOf(name: string): TestStatus {
+    return (
+      this.test(name)?.status ?? (this.faults.some((fault) => fault.name === name) ? 'failed' : 'missing')
+    );
+  }
+
+  /** The fault that may have kept this test from running. */
+  faultOver(name: string): Fault | undefined {
+    return this.faults.find((fault) => isInScope(name, fault.scope));
+  }
+
+  /** The fault that kept this test and all its neighbours from running, as an import error does. */
+  loadFaultOver(name: string): Fault | undefined {
+    const fault = this.faultOver(name);
+    const someRan = (scope: string): boolean =>
+      this.tests.some((test) => test.status !== 'skipped' && isInScope(test.name, scope));
+    return fault && !someRan(fault.scope) ? fault : undefined;
+  }
+}

@@ -1,0 +1,42 @@
+import { z } from 'zod';
+import { parseJsonLine, UNFINISHED_MESSAGE, type Report, type TestResult } from './report.ts';
+
+const identity = { name: z.string(), file: z.string().optional(), inline: z.boolean().optional() };
+
+const eventSchema = z.discriminatedUnion('event', [
+  z.object({ event: z.literal('start'), runner: z.string() }),
+  z.object({ event: z.literal('begin'), ...identity }),
+  z.object({
+    event: z.literal('test'),
+    ...identity,
+    status: z.enum(['passed', 'failed', 'skipped']),
+    message: z.string().optional(),
+  }),
+  z.object({ event: z.literal('fault'), ...identity, scope: z.string(), message: z.string().default('') }),
+  z.object({ event: z.literal('end') }),
+]);
+
+/** Reads what the reporters in assets/reporters write. */
+export function parseEvents(text: string): Report {
+  const report: Report = { runner: 'unknown', tests: [], faults: [], complete: false };
+  const running = new Map<string, TestResult>();
+  let damaged = false;
+  for (const line of text.split('\n').filter(Boolean)) {
+    const { data } = eventSchema.safeParse(parseJsonLine(line));
+    report.complete = data?.event === 'end' && !damaged;
+    if (!data) damaged = true;
+    else if (data.event === 'start') report.runner = data.runner;
+    else if (data.event === 'begin') {
+      const { name, file, inline } = data;
+      running.set(name, { name, file, inline, status: 'failed', message: UNFINISHED_MESSAGE });
+    } else if (data.event === 'test') {
+      const { name, file, inline, status, message } = data;
+      running.delete(name);
+      report.tests.push({ name, file, inline, status, message });
+    } else if (data.event === 'fault') {
+      report.faults.push({ name: data.name, file: data.file, scope: data.scope, message: data.message });
+    }
+  }
+  report.tests.push(...running.values());
+  return report;
+}

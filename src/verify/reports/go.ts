@@ -1,0 +1,68 @@
+import { z } from 'zod';
+import {
+  NAME_SEPARATOR,
+  parseJsonLine,
+  shimExitCode,
+  UNFINISHED_MESSAGE,
+  type Report,
+  type TestResult,
+} from './report.ts';
+
+const eventSchema = z.object({
+  Action: z.string(),
+  Package: z.string().default(''),
+  Test: z.string().optional(),
+  Output: z.string().default(''),
+  ImportPath: z.string().optional(),
+  FailedBuild: z.string().optional(),
+});
+
+const STATUSES: Record<string, TestResult['status']> = { pass: 'passed', fail: 'failed', skip: 'skipped' };
+const MESSAGE_CHARACTERS = 4000;
+
+/** Reads `go test -json`. */
+export function parseGoTest(text: string): Report {
+  const tests = new Map<string, TestResult>();
+  const outputs = new Map<string, string>();
+  const failedPackages = new Map<string, string>();
+  const explainedPackages = new Set<string>();
+
+  for (const line of text.split('\n')) {
+    // Before Go 1.24 a package that does not compile is reported in plain text.
+    const unbuilt = /^FAIL\s+(\S+) \[(?:build|setup) failed\]/.exec(line)?.[1];
+    if (unbuilt) failedPackages.set(unbuilt, unbuilt);
+    const { data: event } = eventSchema.safeParse(parseJsonLine(line));
+    if (!event) continue;
+
+    const name = event.Test
+      ? event.Package + NAME_SEPARATOR + event.Test
+      : (event.ImportPath ?? event.Package);
+    const status = STATUSES[event.Action];
+    if (event.Output) {
+      const output = outputs.get(name) ?? '';
+      if (output.length < MESSAGE_CHARACTERS) outputs.set(name, output + event.Output);
+    } else if (!event.Test) {
+      if (status === 'failed') failedPackages.set(name, event.FailedBuild ?? name);
+    } else if (event.Action === 'run' && !event.Test.startsWith('Benchmark')) {
+      if (tests.get(name)?.status === 'failed') continue;
+      tests.set(name, { name, status: 'skipped', message: UNFINISHED_MESSAGE });
+    } else if (status && tests.get(name)?.status !== 'failed') {
+      tests.set(name, { name, status });
+      if (status === 'failed') explainedPackages.add(event.Package);
+    }
+  }
+
+  const results = [...tests.values()].map((test): TestResult => {
+    if (test.status !== 'failed' && !test.message) return test;
+    return { ...test, status: 'failed', message: `${outputs.get(test.name) ?? ''}${test.message ?? ''}` };
+  });
+  // A panic fails one test and keeps the rest of its package from running.
+  const panicked = (name: string): boolean =>
+    results.some(
+      (test) => test.name.startsWith(name + NAME_SEPARATOR) && /^panic: /m.test(test.message ?? ''),
+    );
+  const faults = [...failedPackages]
+    .filter(([name]) => !explainedPackages.has(name) || panicked(name))
+    .map(([name, source]) => ({ name, scope: name, message: outputs.get(source) ?? '' }));
+  return { runner: 'go', tests: results, faults, complete: shimExitCode(text) !== undefined };
+}

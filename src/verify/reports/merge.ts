@@ -1,0 +1,80 @@
+import { posix } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
+import type { Fault, Report, TestResult } from './report.ts';
+
+export interface Results {
+  runners: string[];
+  /** Names are unique, and the same in every sandbox. */
+  tests: TestResult[];
+  faults: Fault[];
+  /** Every runner reached its own end. */
+  complete: boolean;
+}
+
+/** The sandbox's absolute paths, which differ from run to run. */
+export interface Places {
+  work: string;
+  project: string;
+  home: string;
+  harness: string;
+}
+
+export function withoutPlaces(text: string, places: Places): string {
+  return stripVTControlCharacters(text)
+    .replaceAll('\0', '')
+    .replaceAll(`file://${places.work}`, places.work)
+    .replace(pathPattern(places.harness, ''), '<harness>')
+    .replace(pathPattern(places.project, '/'), '')
+    .replace(pathPattern(places.work, '/'), '')
+    .replace(pathPattern(places.work, '\\b'), '.')
+    .replace(pathPattern(places.home, '\\b'), '~')
+    .replace(/\p{Surrogate}/gu, '\uFFFD');
+}
+
+/** Matches only at the start of a path: `/work` is not in `src/work/`. */
+function pathPattern(path: string, suffix: string): RegExp {
+  return new RegExp(`(?<![\\w./])${path.replace(/[^\w/]/g, '\\$&')}${suffix}`, 'g');
+}
+
+export function mergeReports(reports: readonly Report[], places: Places): Results {
+  const stableName = (name: string): string =>
+    withoutPlaces(name, places).replace(/(?<= at )0x[0-9a-f]{6,}/g, '0x…');
+  const normalize = <T extends TestResult | Fault>(item: T): T => ({
+    ...item,
+    name: stableName(item.name),
+    file: item.file && posix.relative(places.work, posix.resolve(places.project, item.file)),
+    message: item.message && withoutPlaces(item.message, places),
+  });
+
+  const faults = new Map<string, Fault>();
+  for (const fault of reports.flatMap((report) => report.faults).map(normalize)) {
+    if (!faults.has(fault.name)) faults.set(fault.name, { ...fault, scope: stableName(fault.scope) });
+  }
+  const tests = reports
+    .flatMap((report) => report.tests)
+    .map(normalize)
+    // A file that counts as one test has not passed if it also broke.
+    .filter((test) => !faults.has(test.name));
+  return {
+    runners: [...new Set(reports.map((report) => report.runner))],
+    tests: numberDuplicates(tests),
+    faults: [...faults.values()],
+    complete: reports.every((report) => report.complete),
+  };
+}
+
+/** Files may finish in any order, but the order within a file is fixed. */
+function numberDuplicates(tests: readonly TestResult[]): TestResult[] {
+  const counts = new Map<string, number>();
+  const taken = new Set(tests.map((test) => test.name));
+  return tests
+    .toSorted((a, b) => (a.file ?? '').localeCompare(b.file ?? '', 'en'))
+    .map((test) => {
+      let count = (counts.get(test.name) ?? 0) + 1;
+      while (count > 1 && taken.has(`${test.name} #${count}`)) count += 1;
+      counts.set(test.name, count);
+      if (count === 1) return test;
+      taken.add(`${test.name} #${count}`);
+      return { ...test, name: `${test.name} #${count}` };
+    });
+}

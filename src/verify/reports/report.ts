@@ -1,0 +1,54 @@
+export interface TestResult {
+  name: string;
+  status: 'passed' | 'failed' | 'skipped';
+  /** From the repository's top, where the runner tells. */
+  file?: string;
+  /** The test lives in a product file, as doctests and Rust's unit tests do. */
+  inline?: boolean;
+  message?: string;
+}
+
+/** A failure outside any one test: a file that does not load, a package that does not compile, a hook. */
+export interface Fault {
+  name: string;
+  /** How the names of the tests that it may have kept from running begin. Empty for all tests. */
+  scope: string;
+  file?: string;
+  message: string;
+}
+
+/** What one start of one runner reported. */
+export interface Report {
+  runner: string;
+  tests: TestResult[];
+  faults: Fault[];
+  /** The runner reached its own end. */
+  complete: boolean;
+}
+
+export const NAME_SEPARATOR = ' › ';
+
+export const UNFINISHED_MESSAGE =
+  'The test started and never finished: it hung, crashed or ended the process.';
+
+export function isInScope(name: string, scope: string): boolean {
+  if (scope === '' || name === scope) return true;
+  if ([NAME_SEPARATOR, '::', '/', '.'].some((separator) => name.startsWith(scope + separator))) return true;
+  // unittest names a module that it cannot import by its last part alone.
+  return /^\w+$/.test(scope) && /^[\w.]+$/.test(name) && name.includes(`.${scope}.`);
+}
+
+/** Undefined for a line that is not JSON, such as one cut short. */
+export function parseJsonLine(line: string): unknown {
+  try {
+    return JSON.parse(line);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The exit code that the shim wrote under a tool's output. Undefined when the tool never returned. */
+export function shimExitCode(text: string): number | undefined {
+  const code = /\nfixwright: exit (\d+)\n$/.exec(text.slice(-40))?.[1];
+  return code === undefined ? undefined : Number(code);
+}

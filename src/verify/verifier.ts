@@ -1,0 +1,162 @@
+import type { Verification } from '../events/verification.ts';
+import type { Environment } from '../workspace/environment.ts';
+import { refusalsFor } from '../workspace/patch-policy.ts';
+import type { Patch } from '../workspace/repository.ts';
+import { findUntestedChanges } from './break-on-purpose.ts';
+import { splitPatch } from './changes/split-patch.ts';
+import { clip, listed } from './explain.ts';
+import { judgeCommand } from './judge-command.ts';
+import { judgeTests } from './judge-tests.ts';
+import type { Baseline, Case, Judgement } from './judgement.ts';
+import { totalsOf } from './suite-run.ts';
+import { createTrial, type RunMemory, type Trial } from './trial.ts';
+import { auditTestChanges, warning } from './warnings.ts';
+
+export interface VerifyRequest {
+  /** What the patch applies to: in a later round, the pull request's head. */
+  commit: string;
+  patch: Patch;
+  /** In a later round, the pull request's base. Nothing may regress against it either. */
+  baseCommit?: string;
+  signal?: AbortSignal;
+}
+
+/** Remembers its runs by tree, so keep one for as long as its environment. */
+export interface Verifier {
+  /** Throws only when the sandbox or git fails, or the signal aborts. */
+  verify(request: VerifyRequest): Promise<Verification>;
+}
+
+export interface VerifierOptions {
+  environment: Environment;
+  protectedPaths: readonly string[];
+  onProgress?: (line: string) => void;
+}
+
+type Findings = Judgement & Partial<Pick<Verification, 'evidence' | 'tests' | 'totals'>>;
+
+const MAX_REFUSALS_BYTES = 8000;
+
+export function createVerifier({ environment, protectedPaths, onProgress }: VerifierOptions): Verifier {
+  const memory: RunMemory = new Map();
+  const command = environment.recipe.commands.test?.trim() || null;
+
+  async function examine(request: VerifyRequest): Promise<Findings> {
+    const { patch, signal } = request;
+    if (patch.changes.length === 0) {
+      return { verdict: 'rejected', reason: 'The patch is empty: it changes no file.' };
+    }
+    const refusals = await refusalsFor(environment.repository, patch, { protectedPaths });
+    if (refusals.length > 0) {
+      return {
+        verdict: 'rejected',
+        reason: `The patch makes a forbidden change to ${listed(refusals.map(({ path }) => path))}. ${refusals[0]?.reason}`,
+        warnings: refusals.map(({ path, reason }) => warning('forbidden', path, reason)),
+        output: clip(refusals.map(({ path, reason }) => `${path}: ${reason}`).join('\n'), MAX_REFUSALS_BYTES),
+      };
+    }
+    if (command === null) {
+      const reason = 'No test command was detected. Set `test` in .github/fixwright.yml.';
+      return { verdict: 'unverified', reason };
+    }
+    const trial = createTrial({ environment, command, memory, onProgress, signal });
+    return judge(await openCase(environment, trial, request), environment);
+  }
+
+  return {
+    async verify(request) {
+      const startedMs = performance.now();
+      const findings = await examine(request);
+      return {
+        verdict: findings.verdict,
+        reason: findings.reason,
+        evidence: findings.evidence ?? 'none',
+        command,
+        tree: request.patch.tree,
+        failToPass: findings.failToPass ?? [],
+        regressions: findings.regressions ?? [],
+        failingNew: findings.failingNew ?? [],
+        flaky: findings.flaky ?? [],
+        tests: findings.tests ?? [],
+        totals: findings.totals ?? { passed: 0, failed: 0, skipped: 0 },
+        warnings: findings.warnings ?? [],
+        output: findings.output ?? '',
+        durationMs: Math.round(performance.now() - startedMs),
+      };
+    },
+  };
+}
+
+async function openCase(environment: Environment, trial: Trial, request: VerifyRequest): Promise<Case> {
+  const { repository, recipe, limits } = environment;
+  const { commit, patch, baseCommit = commit } = request;
+  const baseline = async (of: string, label: string): Promise<Baseline> => {
+    const subject = { commit: of, tree: await repository.treeOf(of), label };
+    return { subject, outcomes: await trial.run(subject) };
+  };
+  if ((await repository.treeOf(commit)) !== patch.baseTree) {
+    throw new Error(`The patch was made for tree ${patch.baseTree}, which is not the tree of ${commit}.`);
+  }
+
+  const head = await baseline(commit, baseCommit === commit ? 'the base' : "the pull request's head");
+  const baselines =
+    baseCommit === commit ? [head] : [head, await baseline(baseCommit, "the pull request's base")];
+  const patched = { commit, tree: patch.tree, label: 'the patch' };
+  const after = await trial.run(patched);
+
+  const reported = [...head.outcomes.tests, ...after.tests].flatMap((test) =>
+    test.file && !test.inline ? [test.file] : [],
+  );
+  const split = await splitPatch(repository, recipe, patch, new Set(reported));
+  return {
+    trial,
+    split,
+    base: head.outcomes,
+    baselines,
+    patched,
+    after,
+    testLimitMs: limits.testSeconds * 1000,
+  };
+}
+
+async function judge(facts: Case, { repository }: Environment): Promise<Findings> {
+  const { trial, split, patched, after } = facts;
+  const isPerTest = after.run.kind === 'per-test';
+  const judgement = await (isPerTest && after.ranToEnd ? judgeTests(facts) : judgeCommand(facts));
+
+  const warnings = [...auditTestChanges(split.testChanges), ...(judgement.warnings ?? [])];
+  if (judgement.flaky?.length) {
+    const message = `Not counted, as results varied between runs of the same code: ${listed(judgement.flaky)}.`;
+    warnings.push(warning('flaky', null, message));
+  }
+  if (judgement.verdict === 'passing') {
+    warnings.push(...(await findUntestedChanges(trial, repository, patched, split.sourceChanges)));
+  }
+  return {
+    ...judgement,
+    warnings,
+    evidence: after.run.kind === 'unprepared' ? 'none' : after.run.kind,
+    tests: tabulate(facts, judgement),
+    totals: totalsOf(after.run),
+  };
+}
+
+/** Where the run with only the test changes was not needed, `before` is the base's result. */
+function tabulate({ base, after, split, patched }: Case, judgement: Judgement): Verification['tests'] {
+  const { failToPass = [], regressions = [], failingNew = [], flaky = [] } = judgement;
+  const before = judgement.before ?? (split.testsOnlyTree === patched.tree ? after : base);
+  const proofs = new Set(failToPass);
+  const added = base.run.kind === 'per-test' ? after.tests.filter((test) => !base.test(test.name)) : [];
+  const names = new Set([
+    ...failToPass,
+    ...regressions,
+    ...failingNew,
+    ...flaky,
+    ...added.map((test) => test.name),
+  ]);
+  return [...names].map((name) => ({
+    name,
+    before: proofs.has(name) ? 'failed' : before.statusOf(name),
+    after: after.statusOf(name),
+  }));
+}

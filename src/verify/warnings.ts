@@ -1,0 +1,55 @@
+import type { Warning } from '../events/verification.ts';
+import type { TestChange } from './changes/split-patch.ts';
+
+/** docs/verification.md explains each. */
+export const WARNING_KINDS = [
+  'forbidden',
+  'runner-config',
+  'changed-test',
+  'masked-regression',
+  'untested-change',
+  'test-not-run',
+  'proof-by-load-error',
+  'unconfirmed-proof',
+  'flaky',
+  'old-failures',
+  'unexplained-exit',
+  'exit-code-only',
+] as const;
+
+export function warning(kind: (typeof WARNING_KINDS)[number], path: string | null, message: string): Warning {
+  return { kind, path, message };
+}
+
+const ASSERTION =
+  /assert|\bexpect\b|\bshould\b|\braises\b|\bt\.(Error|Fatal|is|equal|ok|deepEqual|throws)|\brequire\.[A-Z]/i;
+const INERT_LINE = /^(import\b|from \S+ import\b|use |#(?!\[)|\/\/|\/?\*|\W*$)|= require\(|^\} from /;
+const QUOTED_CHARACTERS = 120;
+
+/** What a reviewer should read in the test changes themselves. */
+export function auditTestChanges(changes: readonly TestChange[]): Warning[] {
+  return changes.flatMap((change) => {
+    if (change.role === 'runner') {
+      return [warning('runner-config', change.path, `The patch changes how tests run, in ${change.path}.`)];
+    }
+    // An expected value often sits on a line of its own, or in a snapshot, so any lost line counts.
+    const lost = lostLines(change);
+    const quoted = lost.find((line) => ASSERTION.test(line)) ?? lost[0];
+    if (quoted === undefined) return [];
+    const what = ASSERTION.test(quoted) ? 'an existing assertion' : 'existing test code or data';
+    const message = `The patch changes or removes ${what} in ${change.path}: ${quoted.slice(0, QUOTED_CHARACTERS)}`;
+    return [warning('changed-test', change.path, message)];
+  });
+}
+
+function lostLines({ beforeText, afterText }: TestChange): string[] {
+  const linesOf = (text: string): string[] => text.split('\n').map((line) => line.trim());
+  const key = (line: string): string => line.replace(/,$/, '');
+  const remaining = new Map<string, number>();
+  for (const line of linesOf(afterText)) remaining.set(key(line), (remaining.get(key(line)) ?? 0) + 1);
+  return linesOf(beforeText).filter((line) => {
+    const count = remaining.get(key(line)) ?? 0;
+    remaining.set(key(line), count - 1);
+    return count <= 0 && !INERT_LINE.test(line);
+  });
+}
