@@ -20,6 +20,21 @@ export interface WireReply {
 const CHARACTERS_PER_TOKEN = 4;
 const PIECES = 3;
 
+/** For each kind of streamed text in the Responses API, the part of its item that holds it. */
+const PARTS = {
+  reasoning_summary_text: {
+    name: 'reasoning_summary_part',
+    place: { summary_index: 0 },
+    empty: { type: 'summary_text' },
+  },
+  output_text: {
+    name: 'content_part',
+    place: { content_index: 0 },
+    empty: { type: 'output_text', annotations: [] },
+  },
+  function_call_arguments: undefined,
+};
+
 export function responsesReply(answer: ScriptedAnswer, request: SeenRequest): WireReply {
   const events: { type: string; [field: string]: unknown }[] = [];
   const output: object[] = [];
@@ -27,20 +42,20 @@ export function responsesReply(answer: ScriptedAnswer, request: SeenRequest): Wi
   function addItem(
     item: { id: string; [field: string]: unknown },
     empty: object,
-    stream: string,
+    stream: keyof typeof PARTS,
     text: string,
   ) {
     const place = { output_index: output.length };
-    const field = stream === 'function_call_arguments' ? 'arguments' : 'text';
+    const part = PARTS[stream];
+    const within = { ...place, item_id: item.id, ...part?.place };
     events.push(
       { type: 'response.output_item.added', ...place, item: { ...item, ...empty } },
-      ...pieces(text).map((delta) => ({
-        type: `response.${stream}.delta`,
-        ...place,
-        item_id: item.id,
-        delta,
-      })),
-      { type: `response.${stream}.done`, ...place, item_id: item.id, [field]: text },
+      ...(part
+        ? [{ type: `response.${part.name}.added`, ...within, part: { ...part.empty, text: '' } }]
+        : []),
+      ...pieces(text).map((delta) => ({ type: `response.${stream}.delta`, ...within, delta })),
+      { type: `response.${stream}.done`, ...within, [part ? 'text' : 'arguments']: text },
+      ...(part ? [{ type: `response.${part.name}.done`, ...within, part: { ...part.empty, text } }] : []),
       { type: 'response.output_item.done', ...place, item },
     );
     output.push(item);

@@ -30,7 +30,10 @@ export interface Adapter {
   /** Parameters that a request can do without. A nested one comes before its parent. */
   optional: readonly string[];
   body(request: ModelRequest, settings: ModelSettings, refused: ReadonlySet<string>): object;
-  /** Folds a stream into the object that a request without `stream` gets; undefined if it ended early. */
-  assemble(events: AsyncIterable<unknown>): Promise<unknown>;
+  /**
+   * Folds a stream into the object that a request without `stream` gets; undefined if it ended early.
+   * `sawDone` tells whether the `[DONE]` line came, which the SDK keeps to itself.
+   */
+  assemble(events: AsyncIterable<unknown>, sawDone: () => boolean): Promise<unknown>;
   read(whole: unknown, claimId: ClaimId): Draft;
 }

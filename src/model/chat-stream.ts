@@ -36,7 +36,7 @@ const PIECEWISE = /^(content|refusal|reasoning|reasoning_content|reasoning_text|
  * Folds chunks into a completion. The SDK's own accumulator overwrites fields that it does not know,
  * which would lose the reasoning that compatible servers need back.
  */
-export async function assembleChat(events: AsyncIterable<unknown>): Promise<unknown> {
+export async function assembleChat(events: AsyncIterable<unknown>, sawDone: () => boolean): Promise<unknown> {
   const message: Fields = {};
   const calls: CallFragment[] = [];
   const details: Fields[] = [];
@@ -50,12 +50,12 @@ export async function assembleChat(events: AsyncIterable<unknown>): Promise<unkn
     if (choice?.error) throw errorInReply(choice.error);
     finishReason = choice?.finish_reason || finishReason;
     const { tool_calls: callFragments, reasoning_details: detailFragments, ...rest } = choice?.delta ?? {};
-    merge(message, { ...rest, content: contentText((rest as Fields).content) });
+    merge(message, { ...rest, content: contentText(rest.content) });
     for (const fragment of callFragments ?? []) addCallFragment(calls, fragment);
     for (const fragment of detailFragments ?? []) addDetailFragment(details, fragment);
   }
 
-  if (!finishReason) return undefined;
+  if (!finishReason && !sawDone()) return undefined;
   if (details.length > 0) message.reasoning_details = details;
   return { choices: [{ finish_reason: finishReason, message: { ...message, tool_calls: calls } }], usage };
 }

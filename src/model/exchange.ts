@@ -5,6 +5,8 @@ import { errorInReply, NotTheApiError } from './failure.ts';
 import { isRecord } from './history.ts';
 import type { ModelSettings } from './model.ts';
 
+const TAIL_BYTES = 64;
+
 /** Sends one request and returns the whole reply, whether or not the server streamed it. */
 export type Exchange = (body: object, signal: AbortSignal) => Promise<unknown>;
 
@@ -22,16 +24,28 @@ export function createExchange(settings: ModelSettings, adapter: Adapter, stallM
     logLevel: 'off',
   });
 
-  async function readStream(response: Response): Promise<unknown> {
-    const whole = await adapter.assemble(Stream.fromSSEResponse(response, new AbortController(), client));
+  async function readStream(response: Response, sawDone: () => boolean): Promise<unknown> {
+    const events = Stream.fromSSEResponse(response, new AbortController(), client);
+    const whole = await adapter.assemble(events, sawDone);
     if (whole === undefined) throw new Error('The reply ended before it was complete.');
     return whole;
   }
 
-  async function readReply(response: Response): Promise<unknown> {
-    if (response.headers.get('content-type')?.includes('text/event-stream')) return readStream(response);
-    const text = (await response.text()).trimStart();
-    return /^(data|event)?:/.test(text) ? readStream(new Response(text)) : parseWhole(text);
+  async function readReply(response: Response, signal: AbortSignal, onBytes: () => void): Promise<unknown> {
+    let tail = '';
+    const watcher = new TransformStream<Uint8Array, Uint8Array>({
+      transform(chunk, controller) {
+        onBytes();
+        tail = (tail + String.fromCharCode(...chunk.subarray(-TAIL_BYTES))).slice(-TAIL_BYTES);
+        controller.enqueue(chunk);
+      },
+    });
+    const sawDone = () => /\ndata: ?\[DONE\]/.test(tail);
+    const watched = new Response(response.body?.pipeThrough(watcher, { signal }));
+    if (response.headers.get('content-type')?.includes('text/event-stream'))
+      return readStream(watched, sawDone);
+    const text = (await watched.text()).trimStart();
+    return /^(data|event)?:/.test(text) ? readStream(new Response(text), sawDone) : parseWhole(text);
   }
 
   return async (body, signal) => {
@@ -44,14 +58,7 @@ export function createExchange(settings: ModelSettings, adapter: Adapter, stallM
     signal.addEventListener('abort', stop);
     try {
       const response = await client.post(adapter.path, { body, signal: attempt.signal }).asResponse();
-      const watched = new TransformStream<Uint8Array, Uint8Array>({
-        transform(chunk, controller) {
-          stall.refresh();
-          controller.enqueue(chunk);
-        },
-      });
-      const stream = response.body?.pipeThrough(watched, { signal: attempt.signal });
-      return await readReply(new Response(stream, { headers: response.headers }));
+      return await readReply(response, attempt.signal, () => stall.refresh());
     } catch (error) {
       attempt.signal.throwIfAborted();
       throw error;

@@ -28,7 +28,7 @@ export const REMEDIES = {
   filter:
     "The provider's content filter refused the request. Reword the issue, or choose another FIXWRIGHT_MODEL.",
   request:
-    'Check that FIXWRIGHT_MODEL supports tool calls and the configured options, and that FIXWRIGHT_MODEL_API suits the server.',
+    'Check that FIXWRIGHT_MODEL supports tool calls, that FIXWRIGHT_MODEL_API suits the server, and any FIXWRIGHT_REASONING_EFFORT or FIXWRIGHT_OUTPUT_TOKENS.',
   'rate-limit': 'Try again later, lower FIXWRIGHT_CONCURRENCY, or raise the rate limit of the account.',
   outage: 'Check that the model server is up and that OPENAI_BASE_URL points to it, then try again.',
 } as const;
