@@ -67,10 +67,10 @@ export class Queues {
       superviseIntervalSeconds: superviseSeconds,
       monitorIntervalSeconds: superviseSeconds,
     });
-    // Workers emit plain objects, whatever the types say.
-    this.#boss.on('error', (cause) =>
-      onError(new Error(`The job queue failed: ${cause.message}`, { cause })),
-    );
+    // What pg-boss emits may be a plain object, or carry a whole database client.
+    this.#boss.on('error', ({ message }) => {
+      if (!this.#isClosing) onError(new Error(`The job queue failed: ${message}`));
+    });
   }
 
   async start(): Promise<void> {

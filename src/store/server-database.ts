@@ -14,14 +14,11 @@ export async function openServerDatabase(
     application_name: 'fixwright',
     connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
   };
-  // A frozen worker must not keep a run's row locked against the worker that takes over.
-  const pool = new pg.Pool({
-    ...connection,
-    max: 10,
-    keepAlive: true,
-    idle_in_transaction_session_timeout: 30_000,
+  const pool = new pg.Pool({ ...connection, max: 10, keepAlive: true });
+  // The pool's own error carries the whole client, which has no place in a log.
+  pool.on('error', ({ message }) => {
+    if (!pool.ending) onError(new Error(`A database connection was lost: ${message}`));
   });
-  pool.on('error', onError);
   // A connection lost between statements fails the next one; without a listener it would end the process.
   pool.on('connect', (client) => client.on('error', () => undefined));
 
@@ -44,7 +41,8 @@ export async function openServerDatabase(
     async transaction(work) {
       const client = await pool.connect();
       try {
-        await client.query('BEGIN');
+        // A frozen process must not keep a run's row locked against the worker that takes over.
+        await client.query(`BEGIN; SET LOCAL idle_in_transaction_session_timeout = '30s'`);
         const result = await work(sqlOn(client));
         await client.query('COMMIT');
         client.release();
