@@ -10,6 +10,7 @@ import { KeyedLock } from './keyed-lock.ts';
 /** Written last when a mirror is made, and again at each use. */
 const USE_MARKER = 'last-used';
 const STALE_LOCK_MS = 10_000;
+const ABANDONED_PACK_MS = 10 * 60_000;
 const LOCK_POLL_MS = 100;
 const DEFAULT_MIRROR_BYTES = 20 * 1024 ** 3;
 const DEFAULT_MIN_IDLE_MS = 6 * 3_600_000;
@@ -63,8 +64,15 @@ export async function ensureMirrorDirectory(directory: string): Promise<void> {
 export async function removeFetchDebris(directory: string): Promise<void> {
   for (const folder of ['.', 'refs', 'logs', 'objects/pack', 'objects/info']) {
     const names = await readdir(join(directory, folder), { recursive: folder !== '.' }).catch(() => []);
-    const debris = names.filter((name) => /\.lock$|^packed-refs\.new$|^tmp_/.test(name));
-    await Promise.all(debris.map((name) => rm(join(directory, folder, name), { force: true })));
+    for (const name of names) {
+      const path = join(directory, folder, name);
+      // A recent partial pack may be a submodule's files, which are copied in without the lock.
+      const abandoned =
+        folder === 'objects/pack' &&
+        name.startsWith('tmp_') &&
+        Date.now() - (await modifiedMs(path)) > ABANDONED_PACK_MS;
+      if (abandoned || /\.lock$|^packed-refs\.new$/.test(name)) await rm(path, { force: true });
+    }
   }
 }
 
@@ -102,8 +110,12 @@ export async function pruneMirrors(options: {
   return removed;
 }
 
-async function lastUsedMs(directory: string): Promise<number> {
-  return Math.floor((await stat(join(directory, USE_MARKER)).catch(() => undefined))?.mtimeMs ?? 0);
+function lastUsedMs(directory: string): Promise<number> {
+  return modifiedMs(join(directory, USE_MARKER));
+}
+
+async function modifiedMs(path: string): Promise<number> {
+  return Math.floor((await stat(path).catch(() => undefined))?.mtimeMs ?? 0);
 }
 
 async function sizeOf(directory: string): Promise<number> {

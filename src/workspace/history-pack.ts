@@ -1,0 +1,122 @@
+import { linesOf, textOf } from './git-process.ts';
+import type { Repository } from './repository.ts';
+
+const RECENT_COMMITS = 100;
+/** A tag further back than this is not worth the size of the pack. */
+const MAX_COMMITS_TO_TAG = 3000;
+/** Past this, starting again from recent history is the smaller pack. */
+const MAX_ADDED_COMMITS = 300;
+const MAX_TAGS = 500;
+
+/** The commit and tree whose objects a sandbox already has. */
+export interface Held {
+  commit: string;
+  tree: string;
+}
+
+export interface History {
+  /** What this adds to. Undefined when it replaces whatever the sandbox has. */
+  extends: Held | undefined;
+  commits: string[];
+  /** Those of `commits` whose parents are left out. */
+  edges: string[];
+  tags: { ref: string; id: string }[];
+}
+
+type Walk = Pick<History, 'commits' | 'edges'>;
+
+/** Chooses what a sandbox gets of the history up to `commit`, and nothing after it. */
+export async function selectHistory(repository: Repository, commit: string, held?: Held): Promise<History> {
+  if (held?.commit === commit) return { extends: held, commits: [], edges: [], tags: [] };
+  const [allTags, added] = await Promise.all([
+    listTags(repository),
+    held && walkSince(repository, commit, held),
+  ]);
+  const { commits, edges } = added ?? (await walkRecent(repository, commit));
+  const tags = commits.flatMap((id) => allTags.get(id) ?? []);
+  // Both ends matter: the newest tags, and the one that the history was stretched to reach.
+  tags.splice(MAX_TAGS / 2, Math.max(0, tags.length - MAX_TAGS));
+  return { extends: added && held, commits, edges, tags };
+}
+
+/** Writes a pack of the history and the trees to `outputFile`. */
+export async function writePack(
+  repository: Repository,
+  contents: { history: History; trees: readonly string[] },
+  options: { outputFile: string; signal?: AbortSignal },
+): Promise<void> {
+  const { history, trees } = contents;
+  const wanted = [...history.commits, ...history.tags.map(({ id }) => id), ...trees];
+  const input = [...wanted, ...(history.extends ? [`^${history.extends.tree}`] : []), ''].join('\n');
+  const listing = ['rev-list', '--objects', '--no-walk', '--ignore-missing', '--stdin'];
+  const objects = await repository.git(listing, { input, signal: options.signal });
+  const packing = ['pack-objects', '--quiet', '--delta-base-offset', '--stdout'];
+  await repository.git(packing, { ...options, input: objects.stdout });
+}
+
+/** Undefined unless `commit` closely follows the held one. */
+async function walkSince(repository: Repository, commit: string, held: Held): Promise<Walk | undefined> {
+  // The held commit may have been force-pushed away and collected since.
+  const parents = await walk(repository, MAX_ADDED_COMMITS, ['--ignore-missing', commit, `^${held.commit}`]);
+  const { commits, edges } = withEdges(parents);
+  if (parents.size >= MAX_ADDED_COMMITS || !edges.includes(held.commit)) return undefined;
+  const isNew = (id: string) => id !== held.commit;
+  return { commits: commits.filter(isNew), edges: edges.filter(isNew) };
+}
+
+async function walkRecent(repository: Repository, commit: string): Promise<Walk> {
+  const [shallow, ...walks] = await Promise.all([
+    repository.git(['rev-parse', '--is-shallow-repository']),
+    walk(repository, RECENT_COMMITS, [commit]),
+    // `git describe` wants an annotated tag; setuptools_scm takes any.
+    walkToTag(repository, commit, []),
+    walkToTag(repository, commit, ['--tags']),
+  ]);
+  const parents = new Map(walks.flatMap((found) => [...found]));
+  const { commits, edges } = withEdges(parents);
+  // In a shallow clone, a commit that shows no parents may still name some.
+  const cutOff = textOf(shallow) === 'true' ? commits.filter((id) => parents.get(id)?.length === 0) : [];
+  return { commits, edges: [...edges, ...cutOff] };
+}
+
+async function walkToTag(repository: Repository, commit: string, flags: string[]) {
+  const tag = textOf(
+    await repository.git(['describe', '--abbrev=0', ...flags, commit], { allowExit: [128] }),
+  );
+  const none = new Map<string, string[]>();
+  if (tag === '') return none;
+  const parents = await walk(repository, MAX_COMMITS_TO_TAG, [
+    '--ignore-missing',
+    commit,
+    `^refs/tags/${tag}`,
+  ]);
+  return parents.size < MAX_COMMITS_TO_TAG ? parents : none;
+}
+
+/** Each commit with its parents. */
+async function walk(
+  repository: Repository,
+  maxCount: number,
+  range: string[],
+): Promise<Map<string, string[]>> {
+  const lines = linesOf(await repository.git(['rev-list', '--parents', `--max-count=${maxCount}`, ...range]));
+  return new Map(lines.map((line) => line.split(' ')).map(([id = '', ...parents]) => [id, parents]));
+}
+
+/** Git cuts all of a commit's parents or none, so the cut is made one commit beyond the walk. */
+function withEdges(parents: Map<string, string[]>): Walk {
+  const edges = [...new Set([...parents.values()].flat())].filter((id) => !parents.has(id));
+  return { commits: [...parents.keys(), ...edges], edges };
+}
+
+/** By the commit that they point at. */
+async function listTags(repository: Repository): Promise<Map<string, History['tags']>> {
+  const format = '--format=%(refname) %(objectname) %(*objectname)';
+  const tags = new Map<string, History['tags']>();
+  for (const line of linesOf(await repository.git(['for-each-ref', format, 'refs/tags']))) {
+    const [ref = '', id = '', peeled] = line.split(' ');
+    const commit = peeled || id;
+    tags.set(commit, [...(tags.get(commit) ?? []), { ref, id }]);
+  }
+  return tags;
+}

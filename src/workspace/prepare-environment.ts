@@ -1,0 +1,155 @@
+import picomatch from 'picomatch';
+import type { RepoConfig } from '../config/repo-config.ts';
+import type { Sandbox, SandboxProvider } from '../sandbox/sandbox.ts';
+import { checkOut, type CheckoutTarget } from './checkout.ts';
+import type { Environment, Workspace, WorkspaceTarget } from './environment.ts';
+import { linesOf } from './git-process.ts';
+import type { Held } from './history-pack.ts';
+import type { Recipe } from './recipe.ts';
+import type { Repository } from './repository.ts';
+import { runSetup, setupCommandOf } from './run-setup.ts';
+import { createWorkspace } from './sandbox-workspace.ts';
+import type { SetupSecrets } from './setup-secrets.ts';
+import { DEFAULT_CACHE_BYTES, ensureSnapshot, markUsed, snapshotName } from './snapshot-cache.ts';
+import type { SubmoduleSource } from './submodule-source.ts';
+import { type Layout, layOut } from './tree-layout.ts';
+import { policyFor, runTrustedSetup } from './trusted-setup.ts';
+
+/** Part of every snapshot's key. Raise it when what a snapshot holds for the harness changes. */
+const SNAPSHOT_FORMAT = 1;
+
+export interface EnvironmentOptions {
+  provider: SandboxProvider;
+  repository: Repository;
+  /** Trusted: its setup gets the secrets and the open network, and is cached. */
+  commit: string;
+  recipe: Recipe;
+  config: RepoConfig;
+  secrets?: SetupSecrets;
+  submodules?: SubmoduleSource;
+  /** For all of this instance's snapshots together. Default: 20 GiB. */
+  cacheBytes?: number;
+  signal?: AbortSignal;
+  onProgress?: (line: string) => void;
+}
+
+/** Throws `ImageError`, `SetupError`, or `ConfigError` when setup leaves a secret behind. */
+export async function prepareEnvironment(options: EnvironmentOptions): Promise<Environment> {
+  const { provider, repository, recipe, config, onProgress } = options;
+  const { snapshots } = provider;
+  const resolveTarget = targetResolver(options);
+  const [image, trusted] = await Promise.all([
+    provider.ensureImage(recipe.image, { signal: options.signal, onProgress }),
+    resolveTarget({ commit: options.commit }, options.signal),
+  ]);
+  const setup = setupCommandOf(recipe);
+  const dependenciesOf = dependencyLister(recipe);
+  const dependencies = dependenciesOf(trusted.start);
+  const name = snapshotName([
+    ...[SNAPSHOT_FORMAT, repository.key, image.id, config.workdir, config.network],
+    ...[setup, recipe.directory, Object.entries(recipe.env).sort(), dependencies],
+  ]);
+
+  async function prepare(signal?: AbortSignal): Promise<{ held?: Held; hosts: string[]; warm: boolean }> {
+    const trustedSetup = { ...options, target: trusted, image: image.name, signal };
+    if (snapshots) {
+      const cache = { name, cacheBytes: options.cacheBytes ?? DEFAULT_CACHE_BYTES, signal };
+      return ensureSnapshot(snapshots, cache, (save) => runTrustedSetup({ ...trustedSetup, save }));
+    }
+    // Nothing can be kept, but a setup that fails should fail here all the same.
+    return { hosts: setup === undefined ? [] : (await runTrustedSetup(trustedSetup)).hosts, warm: false };
+  }
+
+  let prepared = await prepare(options.signal);
+  const hosts =
+    config.network === 'learned' ? prepared.hosts : config.network === 'none' ? [] : config.network;
+
+  async function openSandbox(signal: AbortSignal | undefined): Promise<Sandbox> {
+    const { workdir, services } = config;
+    const spec = { workdir, services, network: policyFor(hosts), env: recipe.env, signal, onProgress };
+    if (!snapshots) return provider.open({ ...spec, image: image.name });
+    markUsed(name);
+    try {
+      return await provider.open({ ...spec, image: name });
+    } catch (error) {
+      if (signal?.aborted || (await snapshots.find(name))) throw error;
+      // It was evicted, or pruned by the operator.
+      prepared = await prepare(signal);
+      return provider.open({ ...spec, image: name });
+    }
+  }
+
+  async function open(wanted: WorkspaceTarget, signal?: AbortSignal): Promise<Workspace> {
+    const resolving = resolveTarget(wanted, signal);
+    // The host's git runs while the container starts; its failure is met below, where the sandbox is closed.
+    resolving.catch(() => undefined);
+    const sandbox = await openSandbox(signal);
+    try {
+      const target = await resolving;
+      let checkout = await checkOut(sandbox, { repository, target, held: prepared.held, signal });
+      if (setup !== undefined && (!snapshots || dependenciesOf(target.start) !== dependencies)) {
+        await runSetup(sandbox, { recipe, limits: config.limits, signal });
+        const held = { commit: target.commit, tree: target.start.tree };
+        checkout = await checkOut(sandbox, { repository, target, held, signal });
+      }
+      const checkpoints = wanted.checkpoints ?? [];
+      return await createWorkspace(sandbox, {
+        repository,
+        recipe,
+        config,
+        target,
+        checkout,
+        checkpoints,
+        signal,
+      });
+    } catch (error) {
+      await sandbox.close();
+      throw error;
+    }
+  }
+
+  const notes = [...image.notes, ...trusted.start.notes];
+  return {
+    repository,
+    recipe,
+    limits: config.limits,
+    image: image.name,
+    hosts,
+    warm: prepared.warm,
+    notes,
+    open,
+  };
+}
+
+/** A round opens the same few trees again and again, so each is laid out once. */
+function targetResolver({ repository, commit: trustedCommit, config, submodules }: EnvironmentOptions) {
+  const source = config.submodules ? submodules : undefined;
+  const layouts = new Map<string, Layout>();
+  return async (wanted: WorkspaceTarget, signal: AbortSignal | undefined): Promise<CheckoutTarget> => {
+    const names = [
+      `${wanted.commit}^{commit}`,
+      `${wanted.commit}^{tree}`,
+      `${wanted.tree ?? wanted.commit}^{tree}`,
+    ];
+    const [commit = '', baseTree = '', startTree = ''] = linesOf(
+      await repository.git(['rev-parse', ...names]),
+    );
+    const layoutOf = async (tree: string) => {
+      const layout = layouts.get(tree) ?? (await layOut(tree, { repository, trustedCommit, source, signal }));
+      layouts.set(tree, layout);
+      return layout;
+    };
+    return { commit, base: await layoutOf(baseTree), start: await layoutOf(startTree) };
+  };
+}
+
+/** Two trees need the same setup when this gives the same text for both. */
+function dependencyLister(recipe: Recipe): (layout: Layout) => string {
+  if (setupCommandOf(recipe) === undefined || recipe.dependencyGlobs.length === 0) return () => '';
+  const isDependency = picomatch(recipe.dependencyGlobs, { dot: true });
+  return ({ files }) =>
+    files
+      .filter(({ path }) => isDependency(path))
+      .map(({ id, path }) => `${id} ${path}\0`)
+      .join('');
+}

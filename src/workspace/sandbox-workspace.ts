@@ -1,0 +1,55 @@
+import { posix } from 'node:path';
+import type { RepoConfig } from '../config/repo-config.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
+import { capturePatch } from './capture-patch.ts';
+import type { Checkout, CheckoutTarget } from './checkout.ts';
+import { Checkpoints } from './checkpoints.ts';
+import type { Checkpoint, Workspace } from './environment.ts';
+import { KeyedLock } from './keyed-lock.ts';
+import { projectDirectoryOf, stoppingAtFirstFailure } from './recipe-command.ts';
+import type { Recipe } from './recipe.ts';
+import type { Repository } from './repository.ts';
+import { WorkTree } from './work-tree.ts';
+
+export async function createWorkspace(
+  sandbox: Sandbox,
+  options: {
+    repository: Repository;
+    recipe: Recipe;
+    config: RepoConfig;
+    target: CheckoutTarget;
+    checkout: Checkout;
+    checkpoints: readonly Checkpoint[];
+    signal?: AbortSignal;
+  },
+): Promise<Workspace> {
+  const { repository, recipe, config, target, checkout } = options;
+  const projectDirectory = projectDirectoryOf(sandbox, recipe);
+  const workTree = new WorkTree(sandbox, target.start, checkout.untracked);
+  const checkpoints = new Checkpoints(workTree, checkout.mark);
+  await checkpoints.restore(options.checkpoints, options.signal);
+
+  // Each operation is several scripts, which must not interleave with another's.
+  const lock = new KeyedLock();
+  const inTurn = <T>(signal: AbortSignal | undefined, task: () => Promise<T>) => lock.run('', signal, task);
+
+  return {
+    sandbox,
+    projectDirectory,
+    build: (signal) =>
+      inTurn(signal, async () => {
+        const command = recipe.commands.build?.trim();
+        if (!command) return undefined;
+        const settings = { cwd: projectDirectory, timeoutMs: config.limits.testSeconds * 1000, signal };
+        const build = () => sandbox.run(stoppingAtFirstFailure(command), settings);
+        return workTree.recordOutput(await checkpoints.stage(signal), build, signal);
+      }),
+    checkpoint: (signal) => inTurn(signal, () => checkpoints.take(signal)),
+    capture: (signal) =>
+      inTurn(signal, () =>
+        capturePatch(workTree, { repository, target, protectedPaths: config.protectedPaths, signal }),
+      ),
+    ignores: (path) => inTurn(undefined, () => workTree.ignores(posix.normalize(path))),
+    close: () => sandbox.close(),
+  };
+}

@@ -1,0 +1,222 @@
+import type { Sandbox } from '../sandbox/sandbox.ts';
+import { byProductPatterns, findByProductFolders, literalPattern } from './by-products.ts';
+import { fieldsOf } from './git-process.ts';
+import { nulSeparated, runInCheckout } from './harness-git.ts';
+import type { Layout } from './tree-layout.ts';
+
+/** A step rarely changes more files than this, so their sizes come with the listing. */
+const MEASURED_WITH_LISTING = 50;
+const UNREADABLE = 'unreadable';
+
+/** Prints `RESULT ./PATH` for each path that exists, from one run of the tool where it can. */
+const MEASURE = `
+measure() {
+  local tool=$1 path plain=()
+  while IFS= read -r -d '' path; do
+    path=./$path
+    local shown=\${path//$'\\n'/?}
+    if [ -L "$path" ]; then printf '%s %s\\n' "$(readlink "$path" | $tool)" "$shown"
+    elif [ ! -e "$path" ]; then :
+    elif [ ! -f "$path" ] || [ ! -r "$path" ]; then printf '${UNREADABLE} %s\\n' "$shown"
+    elif [ "$path" != "$shown" ]; then printf '%s %s\\n' "$($tool <"$path")" "$shown"
+    else plain+=("$path"); fi
+  done
+  # A file may vanish meanwhile.
+  [ \${#plain[@]} = 0 ] || printf '%s\\0' "\${plain[@]}" | xargs -0 $tool || :
+}
+`;
+
+const WRITE_EXCLUDES = `
+if [ -n "$1" ]; then
+  cat >"$GIT_DIR/info/exclude"
+  [ ! -f .git/info/exclude ] || cp "$GIT_DIR/info/exclude" .git/info/exclude || :
+fi
+`;
+
+const LIST_CHANGES = `${MEASURE}${WRITE_EXCLUDES}
+export GIT_INDEX_FILE=$GIT_DIR/$2
+[ -z "$3" ] || { rm -f "$GIT_INDEX_FILE"; git read-tree "$3"; }
+git status --porcelain -z --untracked-files=all --no-renames --ignore-submodules=dirty >"$GIT_DIR/changes"
+[ -s "$GIT_DIR/changes" ] || exit 0
+for ((count = 0; count < ${MEASURED_WITH_LISTING}; count++)); do
+  IFS= read -r -d '' entry || break
+  printf '%s\\0' "\${entry:3}"
+done <"$GIT_DIR/changes" | measure 'wc -c'
+printf '\\0'
+cat "$GIT_DIR/changes"
+`;
+
+/** Defines `stage`, which reads what `stagingInput` writes. */
+export const STAGE = `
+stage() {
+  local entry removed=() written=() kept=()
+  while IFS= read -r -d '' entry; do
+    case $entry in
+      -*) removed+=("\${entry:1}") ;;
+      +*) written+=("\${entry:1}") ;;
+      =*) kept+=("\${entry:1}") ;;
+    esac
+  done
+  [ \${#removed[@]} = 0 ] || printf '%s\\0' "\${removed[@]}" | git update-index -z --force-remove --stdin
+  [ \${#written[@]} = 0 ] || printf '%s\\0' "\${written[@]}" | git update-index -z --add --remove --replace --stdin
+  [ \${#kept[@]} = 0 ] || printf '%s\\0' "\${kept[@]}" |
+    GIT_INDEX_FILE=$GIT_DIR/index xargs -0 git --literal-pathspecs ls-files -z --stage -- |
+    git update-index -z --index-info
+}
+`;
+
+export interface FileChange {
+  /** A nested repository is listed as `folder/`. */
+  path: string;
+  kind: 'new' | 'modified' | 'deleted';
+  /** The build rewrote it, and nothing has touched it since. The main index has what it was before. */
+  byBuild: boolean;
+  /** Undefined until measured. */
+  sizeBytes?: number | typeof UNREADABLE;
+}
+
+export function stagingInput(changes: readonly FileChange[]): string {
+  const sign = ({ byBuild, kind }: FileChange) => (byBuild ? '=' : kind === 'deleted' ? '-' : '+');
+  return nulSeparated(changes.map((change) => sign(change) + change.path));
+}
+
+/** Knows which of a sandbox's files have changed, and which of those are nobody's work. */
+export class WorkTree {
+  readonly sandbox: Sandbox;
+  readonly start: Layout;
+  /** Files and `folders/` that setup, the build or a tool wrote. */
+  readonly #generated: Set<string>;
+  /** The checksum of each tracked file as the build left it; undefined for one that it deleted. */
+  readonly #rewritten = new Map<string, string | undefined>();
+  #excludesAreStale = true;
+
+  constructor(sandbox: Sandbox, start: Layout, generated: readonly string[]) {
+    this.sandbox = sandbox;
+    this.start = start;
+    this.#generated = new Set(generated);
+  }
+
+  /** What differs from the main index. Quick, because it trusts sizes and times. */
+  listRecentChanges(signal?: AbortSignal): Promise<FileChange[]> {
+    return this.#listChanges(['index', ''], signal);
+  }
+
+  /** What differs from the starting tree, which it reads into the named index. Reads every file. */
+  listAllChanges(index: string, signal?: AbortSignal): Promise<FileChange[]> {
+    return this.#listChanges([index, this.start.tree], signal);
+  }
+
+  async withSizes(changes: readonly FileChange[], signal?: AbortSignal): Promise<FileChange[]> {
+    const unknown = changes.filter(({ kind, sizeBytes }) => kind !== 'deleted' && sizeBytes === undefined);
+    const sizes = await this.#measure('wc -c', pathsOf(unknown), signal);
+    return changes.map((change) => ({
+      ...change,
+      sizeBytes: change.sizeBytes ?? toSize(sizes(change.path)),
+    }));
+  }
+
+  /** Runs `build` and takes all that it changes for its output. Only `unstaged` may differ from the index. */
+  async recordOutput<T>(
+    unstaged: readonly FileChange[],
+    build: () => Promise<T>,
+    signal?: AbortSignal,
+  ): Promise<T> {
+    const result = await build();
+    const earlier = new Set(pathsOf(unstaged.filter(({ byBuild }) => !byBuild)));
+    const written = (await this.listRecentChanges(signal)).filter(({ path }) => !earlier.has(path));
+
+    const rewritten = pathsOf(written.filter(({ kind }) => kind !== 'new'));
+    const checksums = await this.#measure('cksum', rewritten, signal);
+    for (const path of rewritten) this.#rewritten.set(path, checksums(path));
+
+    const created = pathsOf(written.filter(({ kind }) => kind === 'new'));
+    if (created.length === 0) return result;
+    const listing = 'git ls-files -z --others --directory --no-empty-directory --exclude-standard';
+    const newFolders = new Set(fieldsOf((await runInCheckout(this.sandbox, listing, { signal })).stdout));
+    for (const folder of [...earlier].flatMap(foldersAbove)) newFolders.delete(folder);
+    const isWhollyNew = (folder: string) =>
+      newFolders.has(folder) && !this.start.folders.has(folder.slice(0, -1));
+    this.#addGenerated(created.map((path) => foldersAbove(path).find(isWhollyNew) ?? path));
+    return result;
+  }
+
+  async ignores(path: string): Promise<boolean> {
+    if (this.start.files.some((file) => file.path === path)) return false;
+    // Finds virtual environments, and brings the sandbox's patterns up to date.
+    await this.listRecentChanges();
+    if (this.#isGenerated(path)) return true;
+    const script = 'git check-ignore --no-index -- "./$1" || :';
+    return (await runInCheckout(this.sandbox, script, { args: [path] })).stdout.length > 0;
+  }
+
+  async #listChanges(indexArgs: [string, string], signal: AbortSignal | undefined): Promise<FileChange[]> {
+    const input = this.#excludesAreStale ? this.#excludes() : undefined;
+    const args = [input === undefined ? '' : 'write', ...indexArgs];
+    const { stdout } = await runInCheckout(this.sandbox, LIST_CHANGES, { args, input, signal });
+    this.#excludesAreStale = false;
+
+    const [measurements = '', ...entries] = fieldsOf(stdout);
+    const sizes = parseMeasurements(measurements);
+    const listed = entries
+      .filter((entry) => entry[1] !== ' ')
+      .map((entry): FileChange => {
+        const path = entry.slice(3);
+        const kind = entry[1] === '?' ? 'new' : entry[1] === 'D' ? 'deleted' : 'modified';
+        return { path, kind, byBuild: false, sizeBytes: kind === 'deleted' ? 0 : toSize(sizes(path)) };
+      });
+    const newPaths = pathsOf(listed.filter(({ kind }) => kind === 'new'));
+    this.#addGenerated(findByProductFolders(newPaths, this.start.folders));
+    // Filtered here too, because a `!` line in the repository's .gitignore outranks the sandbox's patterns.
+    const changes = listed.filter(({ path, kind }) => kind !== 'new' || !this.#isGenerated(path));
+
+    const suspects = pathsOf(changes).filter((path) => this.#rewritten.has(path));
+    const checksums = await this.#measure('cksum', suspects, signal);
+    for (const path of suspects)
+      if (checksums(path) !== this.#rewritten.get(path)) this.#rewritten.delete(path);
+    return changes.map((change) => ({ ...change, byBuild: this.#rewritten.has(change.path) }));
+  }
+
+  async #measure(tool: string, paths: readonly string[], signal: AbortSignal | undefined) {
+    if (paths.length === 0) return parseMeasurements('');
+    const options = { args: [tool], input: nulSeparated(paths), signal };
+    const { stdout } = await runInCheckout(this.sandbox, `${MEASURE}measure "$1"`, options);
+    return parseMeasurements(stdout.toString());
+  }
+
+  #excludes(): string {
+    return [...byProductPatterns(this.start), ...[...this.#generated].map(literalPattern), ''].join('\n');
+  }
+
+  #addGenerated(paths: readonly string[]): void {
+    for (const path of paths.filter((path) => !this.#generated.has(path))) {
+      this.#generated.add(path);
+      this.#excludesAreStale = true;
+    }
+  }
+
+  #isGenerated(path: string): boolean {
+    return [path, ...foldersAbove(path)].some((candidate) => this.#generated.has(candidate));
+  }
+}
+
+export function pathsOf(changes: readonly FileChange[]): string[] {
+  return changes.map(({ path }) => path);
+}
+
+/** Outermost first, each with its final slash. */
+export function foldersAbove(path: string): string[] {
+  return [...path.matchAll(/\//g)].map((slash) => path.slice(0, slash.index + 1));
+}
+
+function parseMeasurements(output: string): (path: string) => string | undefined {
+  const results = new Map<string, string>();
+  for (const line of output.split('\n')) {
+    const [, result, path] = /^\s*(.*?) \.\/(.*)$/s.exec(line) ?? [];
+    if (result !== undefined && path !== undefined) results.set(path, result);
+  }
+  return (path) => results.get(path.replaceAll('\n', '?'));
+}
+
+function toSize(measurement: string | undefined): FileChange['sizeBytes'] {
+  return measurement === undefined || measurement === UNREADABLE ? measurement : Number(measurement);
+}
