@@ -1,0 +1,137 @@
+import { checkBodyLength, found, validationFailed } from '../api-error.ts';
+import type { Json } from '../json/accounts.ts';
+import { commentJson, issueJson, labelJson } from '../json/issues.ts';
+import { pullJson } from '../json/pulls.ts';
+import { isPull, sameName } from '../state.ts';
+import type { Comment, Issue, Repo, User } from '../state.ts';
+import { announce } from './announce.ts';
+
+export interface IssueText {
+  title: string;
+  body: string | null;
+}
+
+export function findIssue(repo: Repo, number: number): Issue {
+  return found(repo.issues.find((issue) => issue.number === number));
+}
+
+/** On a pull request, the same actions arrive as `pull_request` events. */
+export function announceIssue(repo: Repo, issue: Issue, sender: User, payload: Json): void {
+  issue.updatedAt = repo.world.clock.timestamp();
+  if (!isPull(issue)) announce(repo, 'issues', sender, { ...payload, issue: issueJson(repo, issue) });
+  else {
+    const subject = { number: issue.number, pull_request: pullJson(repo, issue) };
+    announce(repo, 'pull_request', sender, { ...payload, ...subject });
+  }
+}
+
+export function newIssue(repo: Repo, author: User | null, { title, body }: IssueText): Issue {
+  checkBodyLength('Issue', body);
+  const now = repo.world.clock.timestamp();
+  const identity = { id: repo.world.nextId(), number: repo.issues.length + 1 };
+  const times = { createdAt: now, updatedAt: now, closedAt: null };
+  return { ...identity, title, body, author, state: 'open', labels: [], timeline: [], ...times };
+}
+
+export function openIssue(repo: Repo, issue: Issue): void {
+  const sender = senderOf(repo, issue.author);
+  repo.issues.push(issue);
+  crossReference(repo, issue, issue.body, sender);
+  announceIssue(repo, issue, sender, { action: 'opened' });
+}
+
+export function editIssue(repo: Repo, issue: Issue, sender: User, edit: Partial<IssueText>): void {
+  checkBodyLength('Issue', edit.body);
+  const { title = issue.title, body = issue.body } = edit;
+  const changes = {
+    ...(title !== issue.title && { title: { from: issue.title } }),
+    ...(body !== issue.body && { body: { from: issue.body ?? '' } }),
+  };
+  if (Object.keys(changes).length === 0) return;
+  Object.assign(issue, { title, body });
+  crossReference(repo, issue, body, sender);
+  announceIssue(repo, issue, sender, { action: 'edited', changes });
+}
+
+export function setState(repo: Repo, issue: Issue, sender: User, state: Issue['state']): void {
+  if (issue.state === state) return;
+  const action = state === 'closed' ? 'closed' : 'reopened';
+  issue.state = state;
+  issue.closedAt = state === 'closed' ? repo.world.clock.timestamp() : null;
+  issue.timeline.push({ ...stamp(repo, sender), event: action });
+  announceIssue(repo, issue, sender, { action });
+}
+
+export function setLabel(repo: Repo, issue: Issue, sender: User, name: string, present: boolean): void {
+  const label = repo.labels.find((known) => sameName(known.name, name)) ?? { id: repo.world.nextId(), name };
+  if (!repo.labels.includes(label)) repo.labels.push(label);
+  if (issue.labels.includes(label) === present) return;
+  const action = present ? 'labeled' : 'unlabeled';
+  issue.labels = present ? [...issue.labels, label] : issue.labels.filter((other) => other !== label);
+  issue.timeline.push({ ...stamp(repo, sender), event: action, label: label.name });
+  announceIssue(repo, issue, sender, { action, label: labelJson(repo, label) });
+}
+
+export function newComment(repo: Repo, number: number, author: User | null, body: string): Comment {
+  checkCommentBody(body);
+  const now = repo.world.clock.timestamp();
+  return {
+    id: repo.world.nextId(),
+    number,
+    author,
+    body,
+    edits: 0,
+    reactions: [],
+    createdAt: now,
+    updatedAt: now,
+  };
+}
+
+export function addComment(repo: Repo, issue: Issue, author: User | null, body: string): Comment {
+  const comment = newComment(repo, issue.number, author, body);
+  repo.comments.push(comment);
+  issue.updatedAt = comment.createdAt;
+  crossReference(repo, issue, body, senderOf(repo, author));
+  announceComment(repo, comment, senderOf(repo, author), { action: 'created' });
+  return comment;
+}
+
+export function editComment(repo: Repo, comment: Comment, sender: User, body: string): void {
+  checkCommentBody(body);
+  const changes = { body: { from: comment.body } };
+  Object.assign(comment, { body, edits: comment.edits + 1, updatedAt: repo.world.clock.timestamp() });
+  crossReference(repo, findIssue(repo, comment.number), body, sender);
+  announceComment(repo, comment, sender, { action: 'edited', changes });
+}
+
+export function deleteComment(repo: Repo, comment: Comment, sender: User): void {
+  repo.comments = repo.comments.filter((other) => other !== comment);
+  announceComment(repo, comment, sender, { action: 'deleted' });
+}
+
+export const senderOf = (repo: Repo, author: User | null): User => author ?? repo.world.ensureUser('ghost');
+
+/** Code neither links nor closes anything. */
+export const withoutCode = (text: string | null): string => (text ?? '').replace(/(`+)[^]*?\1/g, ' ');
+
+function checkCommentBody(body: string): void {
+  if (body.trim() === '') throw validationFailed('IssueComment', 'Body cannot be blank', 'body');
+  checkBodyLength('IssueComment', body);
+}
+
+function announceComment(repo: Repo, comment: Comment, sender: User, payload: Json): void {
+  const issue = issueJson(repo, findIssue(repo, comment.number));
+  announce(repo, 'issue_comment', sender, { ...payload, issue, comment: commentJson(repo, comment) });
+}
+
+function crossReference(repo: Repo, source: Issue, text: string | null, actor: User): void {
+  for (const [, number] of withoutCode(text).matchAll(/(?<![\w&])#(\d+)\b/g)) {
+    const target = repo.issues.find((issue) => issue.number === Number(number) && issue !== source);
+    if (target?.timeline.some((entry) => 'source' in entry && entry.source === source.number)) continue;
+    target?.timeline.push({ ...stamp(repo, actor), event: 'cross-referenced', source: source.number });
+  }
+}
+
+function stamp(repo: Repo, actor: User) {
+  return { id: repo.world.nextId(), actor, createdAt: repo.world.clock.timestamp() };
+}

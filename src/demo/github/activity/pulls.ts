@@ -1,0 +1,88 @@
+import { ApiError, found, validationFailed } from '../api-error.ts';
+import { isPull } from '../state.ts';
+import type { Pull, Repo, User } from '../state.ts';
+import { commitAs, followHead, moveRef } from './branches.ts';
+import { latestCheckRuns, latestStatuses } from './checks.ts';
+import { newIssue, openIssue, setState, withoutCode, type IssueText } from './issues.ts';
+
+export interface PullProposal extends IssueText {
+  source: Repo;
+  head: string;
+  base: string;
+  draft: boolean;
+}
+
+export function findPull(repo: Repo, number: number): Pull {
+  return found(repo.issues.filter(isPull).find((pull) => pull.number === number));
+}
+
+export function invalidField(field: string): ApiError {
+  return new ApiError(422, 'Validation Failed', [{ resource: 'PullRequest', field, code: 'invalid' }]);
+}
+
+export function openPull(repo: Repo, author: User, proposal: PullProposal): Pull {
+  const { source, head, base, draft } = proposal;
+  const refuse = (message: string) => validationFailed('PullRequest', message);
+  const headSha = source.branches.get(head);
+  const baseSha = repo.branches.get(base);
+  if (!baseSha) throw invalidField('base');
+  if (!headSha) throw invalidField('head');
+  const duplicate = repo.issues
+    .filter(isPull)
+    .filter((pull) => pull.state === 'open' && pull.base.ref === base)
+    .some((pull) => pull.head.repositoryId === source.id && pull.head.ref === head);
+  if (duplicate) throw refuse(`A pull request already exists for ${source.owner.login}:${head}.`);
+  if (repo.git.isAncestor(headSha, baseSha)) throw refuse(`No commits between ${base} and ${head}`);
+  if (source === repo && !repo.git.shareHistory(headSha, baseSha)) {
+    throw refuse(`The ${head} branch has no history in common with ${base}`);
+  }
+  if (draft && !repo.settings.drafts)
+    throw refuse('Draft pull requests are not supported in this repository.');
+
+  const pull: Pull = {
+    ...newIssue(repo, author, proposal),
+    head: { repositoryId: source.id, ref: head, sha: headSha },
+    base: { ref: base, sha: baseSha },
+    draft,
+    merge: null,
+  };
+  followHead(repo, pull);
+  openIssue(repo, pull);
+  return pull;
+}
+
+export function mergeability(repo: Repo, pull: Pull): { mergeable: boolean | null; state: string } {
+  const base = repo.branches.get(pull.base.ref);
+  const pair = `${base} ${pull.head.sha}`;
+  const computing = repo.settings.slowMergeability && pull.mergeabilityAskedFor !== pair;
+  pull.mergeabilityAskedFor = pair;
+  if (!base || pull.state === 'closed' || computing) return { mergeable: null, state: 'unknown' };
+  if (!repo.git.mergeTree(base, pull.head.sha)) return { mergeable: false, state: 'dirty' };
+  if (pull.draft) return { mergeable: true, state: 'draft' };
+  const outcomes = [
+    ...latestCheckRuns(repo, pull.head.sha).map((run) => run.conclusion ?? 'pending'),
+    ...latestStatuses(repo, pull.head.sha).map((status) => status.state),
+  ];
+  const green = outcomes.every((outcome) => ['success', 'neutral', 'skipped'].includes(outcome));
+  return { mergeable: true, state: green ? 'clean' : 'unstable' };
+}
+
+const CLOSING_KEYWORD = /\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +#(\d+)\b/gi;
+
+export function mergePull(repo: Repo, pull: Pull, by: User, method: 'merge' | 'squash'): string {
+  const base = found(repo.branches.get(pull.base.ref));
+  const tree = pull.state === 'open' && repo.git.mergeTree(base, pull.head.sha);
+  if (!tree) throw new ApiError(405, `Pull request #${pull.number} is closed or has conflicts.`);
+  const messages = repo.git.run(['log', '--format=%B', `${base}..${pull.head.sha}`]);
+  const parents = method === 'merge' ? [base, pull.head.sha] : [base];
+  const sha = commitAs(repo, by, tree, parents, `${pull.title} (#${pull.number})`);
+  pull.merge = { sha, by };
+  setState(repo, pull, by, 'closed');
+  moveRef(repo, `refs/heads/${pull.base.ref}`, sha, by);
+  if (pull.base.ref !== repo.settings.defaultBranch) return sha;
+  for (const [, number] of `${withoutCode(pull.body)}\n${messages}`.matchAll(CLOSING_KEYWORD)) {
+    const issue = repo.issues.find((candidate) => candidate.number === Number(number));
+    if (issue) setState(repo, issue, by, 'closed');
+  }
+  return sha;
+}

@@ -1,0 +1,87 @@
+import { STATUS_CODES } from 'node:http';
+
+export interface RequestMatch {
+  method: string;
+  /** A string matches the end of the decoded path, which has no query: `/pulls`. */
+  path: string | RegExp;
+  /** How many requests it applies to. Default 1. */
+  times?: number;
+  /** Whether it strikes before or after the request takes effect. Default before. */
+  when?: 'before' | 'after';
+}
+
+export interface Failure {
+  status: number;
+  headers?: Record<string, string>;
+  body?: unknown;
+}
+
+export interface SeenRequest {
+  method: string;
+  path: string;
+  body: unknown;
+}
+
+export interface Stall {
+  /** Resolves when the first matching request is waiting. */
+  arrived: Promise<void>;
+  release(): void;
+}
+
+interface Fault {
+  match: RequestMatch;
+  remaining: number;
+  strike: (request: SeenRequest) => Promise<Failure | undefined>;
+}
+
+/** Trouble for the next requests that match, whether to the REST API or to git. */
+export class Faults {
+  #faults: Fault[] = [];
+
+  fail(fault: RequestMatch & Failure): void {
+    const { status, headers, body = { message: STATUS_CODES[status] } } = fault;
+    this.#add(fault, () => Promise.resolve({ status, headers, body }));
+  }
+
+  /** The request waits for the callback, then goes on as usual. */
+  intercept(match: RequestMatch, callback: (request: SeenRequest) => unknown): void {
+    this.#add(match, async (request) => void (await callback(request)));
+  }
+
+  stall(match: RequestMatch): Stall {
+    let release: () => void;
+    const released = new Promise<void>((resolve) => (release = resolve));
+    const arrived = new Promise<void>((resolve) => {
+      this.intercept(match, () => {
+        resolve();
+        return released;
+      });
+    });
+    return { arrived, release: () => release() };
+  }
+
+  clear(): void {
+    this.#faults = [];
+  }
+
+  /** Runs the faults that are due, in the order added, up to the first that fails the request. */
+  async strike(when: 'before' | 'after', request: SeenRequest): Promise<Failure | undefined> {
+    for (const fault of [...this.#faults]) {
+      if (fault.remaining <= 0 || (fault.match.when ?? 'before') !== when) continue;
+      if (!matches(fault.match, request)) continue;
+      fault.remaining -= 1;
+      const failure = await fault.strike(request);
+      if (failure) return failure;
+    }
+    return undefined;
+  }
+
+  #add(match: RequestMatch, strike: Fault['strike']): void {
+    this.#faults.push({ match, remaining: match.times ?? 1, strike });
+  }
+}
+
+function matches({ method, path }: RequestMatch, request: SeenRequest): boolean {
+  if (method.toUpperCase() !== request.method) return false;
+  return typeof path === 'string' ? request.path.endsWith(path) : request.path.search(path) >= 0;
+}

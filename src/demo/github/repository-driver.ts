@@ -1,0 +1,269 @@
+import { announceBranchChanges, commitFiles, moveRef } from './activity/branches.ts';
+import { ACTIONS_SLUG, addCheckRun, addStatus, announceCheckRun } from './activity/checks.ts';
+import * as issues from './activity/issues.ts';
+import { mergePull, openPull } from './activity/pulls.ts';
+import { ensureFork } from './activity/repositories.ts';
+import { reply, submitReview, type InlineComment, type SubmittedReview } from './activity/reviews.ts';
+import { RepositoryView } from './repository-view.ts';
+import type { Annotation, CheckRun, Comment, CommitStatus, Conclusion, Files } from './state.ts';
+import type { Issue, Pull, Review, ReviewComment, User } from './state.ts';
+import type { Delivery } from './webhooks.ts';
+
+/** Resolves once the deliveries have been answered, or at once while they are held. */
+export type Done<Made = object> = Promise<Made & { deliveries: Delivery[] }>;
+
+/** Who acts: `maintainer` unless said otherwise. Accounts appear when first named; `name[bot]` is a bot. */
+export interface By {
+  by?: string;
+}
+
+/** Null is a deleted account that GitHub shows as `user: null`; `ghost` is the other form. */
+export interface ByAuthor {
+  by?: string | null;
+}
+
+export interface IssueOptions extends ByAuthor {
+  title: string;
+  body?: string | null;
+  /** Applied by the author, as an issue template's are. */
+  labels?: string[];
+}
+
+export interface PullOptions extends By {
+  title?: string;
+  body?: string | null;
+  head?: string;
+  base?: string;
+  /** Pushed to `head` first. */
+  files?: Files;
+  /** From the author's own fork. */
+  fork?: boolean;
+  draft?: boolean;
+}
+
+export interface ReviewOptions extends By {
+  state?: Review['state'];
+  body?: string | null;
+  comments?: InlineComment[];
+}
+
+export interface PushOptions extends By {
+  message?: string;
+  /** The parent commit. Default: the branch, or the default branch for a new one. Another forces the push. */
+  from?: string;
+}
+
+export interface CheckOptions extends By {
+  name?: string;
+  conclusion: Conclusion;
+  /** The slug of the reporting app. Only the default, GitHub Actions, has job logs. */
+  app?: string;
+  log?: string;
+  title?: string;
+  summary?: string;
+  text?: string;
+  annotations?: Annotation[];
+}
+
+export interface StatusOptions extends By {
+  state: CommitStatus['state'];
+  context?: string;
+  description?: string;
+  targetUrl?: string;
+}
+
+/** What people do on a repository's pages. Roles are not checked: that is the App's job. */
+export class RepositoryDriver extends RepositoryView {
+  /** The author is `reporter` unless said otherwise. */
+  openIssue({ title, body = null, labels = [], by = 'reporter' }: IssueOptions): Done<{ issue: Issue }> {
+    return this.#act(() => {
+      const issue = issues.newIssue(this.repo, this.#author(by), { title, body });
+      issues.openIssue(this.repo, issue);
+      for (const name of labels) issues.setLabel(this.repo, issue, this.#user(by ?? 'ghost'), name, true);
+      return { issue };
+    });
+  }
+
+  /** By its author unless said otherwise. Works on a pull request too, as do labels, comments and closing. */
+  editIssue(number: number, { by, ...edit }: Partial<issues.IssueText> & By): Done<{ issue: Issue }> {
+    return this.#change(number, (issue) => issues.editIssue(this.repo, issue, this.#editor(issue, by), edit));
+  }
+
+  label(number: number, name: string, { by }: By = {}): Done<{ issue: Issue }> {
+    return this.#change(number, (issue) => issues.setLabel(this.repo, issue, this.#user(by), name, true));
+  }
+
+  unlabel(number: number, name: string, { by }: By = {}): Done<{ issue: Issue }> {
+    return this.#change(number, (issue) => issues.setLabel(this.repo, issue, this.#user(by), name, false));
+  }
+
+  close(number: number, { by }: By = {}): Done<{ issue: Issue }> {
+    return this.#change(number, (issue) => issues.setState(this.repo, issue, this.#user(by), 'closed'));
+  }
+
+  reopen(number: number, { by }: By = {}): Done<{ issue: Issue }> {
+    return this.#change(number, (issue) => issues.setState(this.repo, issue, this.#user(by), 'open'));
+  }
+
+  comment(number: number, body: string, { by }: ByAuthor = {}): Done<{ comment: Comment }> {
+    return this.#act(() => ({
+      comment: issues.addComment(this.repo, this.issue(number), this.#author(by), body),
+    }));
+  }
+
+  /** Adds comments without delivering anything. */
+  seedComments(number: number, bodies: string[], { by }: ByAuthor = {}): Comment[] {
+    const issue = this.issue(number);
+    const comments = bodies.map((body) => issues.newComment(this.repo, issue.number, this.#author(by), body));
+    this.repo.comments.push(...comments);
+    return comments;
+  }
+
+  /** By its author unless said otherwise. */
+  editComment(id: number, body: string, { by }: By = {}): Done<{ comment: Comment }> {
+    return this.#act(() => {
+      const comment = this.#comment(id);
+      issues.editComment(this.repo, comment, this.#editor(comment, by), body);
+      return { comment };
+    });
+  }
+
+  deleteComment(id: number, { by }: By = {}): Done {
+    return this.#act(() => {
+      issues.deleteComment(this.repo, this.#comment(id), this.#user(by));
+      return {};
+    });
+  }
+
+  /** The author is `contributor` unless said otherwise. */
+  openPull(options: PullOptions): Done<{ pull: Pull }> {
+    const { title = 'Propose a change', body = null, draft = false, by = 'contributor', files } = options;
+    const { head = `change-${this.repo.issues.length + 1}`, base = this.settings.defaultBranch } = options;
+    return this.#act(() => {
+      const author = this.#user(by);
+      const source = options.fork ? ensureFork(this.repo, author) : this.repo;
+      if (files) {
+        const sha = commitFiles(source, author, source.branches.get(head) ?? this.sha(base), files, title);
+        moveRef(source, `refs/heads/${head}`, sha, author);
+      }
+      return { pull: openPull(this.repo, author, { source, head, base, title, body, draft }) };
+    });
+  }
+
+  review(number: number, options: ReviewOptions): Done<SubmittedReview> {
+    const { state = 'commented', body = null, comments = [], by } = options;
+    return this.#act(() =>
+      submitReview(this.repo, this.pull(number), { author: this.#user(by), state, body }, comments),
+    );
+  }
+
+  /** Replies in the thread that holds this review comment. */
+  reply(commentId: number, body: string, { by }: By = {}): Done<{ comment: ReviewComment }> {
+    return this.#act(() => {
+      const find = (id: number) =>
+        this.known(
+          this.repo.reviewComments.find((comment) => comment.id === id),
+          `review comment ${id}`,
+        );
+      const first = find(find(commentId).inReplyTo ?? commentId);
+      return { comment: reply(this.repo, this.pull(first.number), first, this.#user(by), body) };
+    });
+  }
+
+  /** Also closes the issues that its description or commits say it fixes. */
+  merge(
+    number: number,
+    { by, method = 'merge' }: By & { method?: 'merge' | 'squash' } = {},
+  ): Done<{ pull: Pull; sha: string }> {
+    return this.#act(() => {
+      const pull = this.pull(number);
+      return { pull, sha: mergePull(this.repo, pull, this.#user(by), method) };
+    });
+  }
+
+  /** Commits the files (null deletes) to a branch, new or not. Rulesets do not apply. */
+  push(
+    branch: string,
+    files: Files,
+    { by, from, message = 'Change files' }: PushOptions = {},
+  ): Done<{ sha: string }> {
+    return this.#act(() => {
+      const { branches } = this.repo;
+      const parent = from
+        ? this.sha(from)
+        : (branches.get(branch) ?? branches.get(this.settings.defaultBranch));
+      const sha = commitFiles(this.repo, this.#user(by), parent, files, message);
+      moveRef(this.repo, `refs/heads/${branch}`, sha, this.#user(by));
+      return { sha };
+    });
+  }
+
+  deleteBranch(branch: string, { by }: By = {}): Done {
+    return this.#act(() => {
+      this.repo.git.run(['update-ref', '-d', `refs/heads/${branch}`, this.sha(branch)]);
+      announceBranchChanges(this.repo, this.#user(by));
+      return {};
+    });
+  }
+
+  /** The sender is the reporting app's bot unless said otherwise. */
+  completeCheck(ref: string, options: CheckOptions): Done<{ checkRun: CheckRun }> {
+    const { name = 'test', app: slug = ACTIONS_SLUG, conclusion, annotations = [], log = '', by } = options;
+    const { title = null, summary = null, text = null } = options;
+    const { world } = this.repo;
+    return this.#act(() => {
+      const app = world.ensureApp(slug, 'github', { checks: 'write', metadata: 'read' });
+      const checkRun = addCheckRun(this.repo, app, name, this.sha(ref));
+      Object.assign(checkRun, { status: 'completed', conclusion, completedAt: world.clock.timestamp() });
+      Object.assign(checkRun, { title, summary, text, annotations, log: slug === ACTIONS_SLUG ? log : null });
+      announceCheckRun(this.repo, checkRun, 'completed', by ? this.#user(by) : app.bot);
+      return { checkRun };
+    });
+  }
+
+  setStatus(ref: string, options: StatusOptions): Done<{ status: CommitStatus }> {
+    const { state, context = 'ci', description = null, targetUrl = null, by = 'ci[bot]' } = options;
+    return this.#act(() => ({
+      status: addStatus(this.repo, this.#user(by), {
+        sha: this.sha(ref),
+        state,
+        context,
+        description,
+        targetUrl,
+      }),
+    }));
+  }
+
+  async #act<Made extends object>(change: () => Made): Done<Made> {
+    const { result, deliveries, sent } = this.repo.world.webhooks.during(change);
+    await sent;
+    return { ...result, deliveries };
+  }
+
+  #change(number: number, change: (issue: Issue) => void): Done<{ issue: Issue }> {
+    return this.#act(() => {
+      const issue = this.issue(number);
+      change(issue);
+      return { issue };
+    });
+  }
+
+  #comment(id: number): Comment {
+    return this.known(
+      this.repo.comments.find((comment) => comment.id === id),
+      `comment ${id}`,
+    );
+  }
+
+  #user(login = 'maintainer'): User {
+    return this.repo.world.ensureUser(login);
+  }
+
+  #author(login: string | null | undefined): User | null {
+    return login === null ? null : this.#user(login);
+  }
+
+  #editor({ author }: Issue | Comment, login: string | undefined): User {
+    return login ? this.#user(login) : issues.senderOf(this.repo, author);
+  }
+}

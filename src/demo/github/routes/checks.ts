@@ -1,0 +1,168 @@
+import { createHmac } from 'node:crypto';
+import { z } from 'zod';
+import { addCheckRun, announceCheckRun, latestCheckRuns, latestStatuses } from '../activity/checks.ts';
+import { ApiError, found } from '../api-error.ts';
+import { apiUrl, nodeId, repositoryJson } from '../json/accounts.ts';
+import { annotationJson, checkRunJson, statusJson } from '../json/checks.ts';
+import { CONCLUSIONS, type CheckRun, type CommitStatus, type Repo } from '../state.ts';
+import type { World } from '../world.ts';
+import { byId, created, ok, page, parseBody, query, repoRoute } from './route.ts';
+import type { Reply, RepoRequest, Route } from './route.ts';
+
+const MAX_OUTPUT_CHARACTERS = 65_535;
+
+const OutputText = z
+  .string()
+  .refine(
+    (text) => [...text].length <= MAX_OUTPUT_CHARACTERS,
+    `Only ${MAX_OUTPUT_CHARACTERS} characters are allowed`,
+  );
+const NewAnnotation = z
+  .object({
+    path: z.string(),
+    start_line: z.int(),
+    end_line: z.int(),
+    annotation_level: z.enum(['notice', 'warning', 'failure']),
+    message: z.string(),
+    title: z.string().optional(),
+  })
+  .transform(({ start_line: line, end_line: endLine, annotation_level: level, ...rest }) => ({
+    ...rest,
+    line,
+    endLine,
+    level,
+  }));
+const Output = z.object({
+  title: z.string().optional(),
+  summary: OutputText,
+  text: OutputText.optional(),
+  annotations: z.array(NewAnnotation).max(50).default([]),
+});
+const CheckUpdate = z
+  .object({
+    name: z.string(),
+    status: z.enum(['queued', 'in_progress', 'completed']),
+    conclusion: z.enum(CONCLUSIONS),
+    external_id: z.string(),
+    details_url: z.string(),
+    output: Output,
+  })
+  .partial()
+  .refine(({ status, conclusion }) => status !== 'completed' || conclusion, '"conclusion" wasn\'t supplied');
+const NewCheck = CheckUpdate.safeExtend({
+  name: z.string(),
+  head_sha: z.string().regex(/^[0-9a-f]{40}$/),
+  output: Output.extend({ title: z.string() }).optional(),
+});
+
+const checkRunOf = ({ repo, param }: RepoRequest) => byId(repo.checkRuns, param('id'));
+
+function commitOf(repo: Repo, ref: string, missingStatus: number): string {
+  const sha = repo.git.resolve(ref, 'commit');
+  if (!sha) throw new ApiError(missingStatus, `No commit found for SHA: ${ref}`);
+  return sha;
+}
+
+function applyUpdate(world: World, run: CheckRun, { output, ...update }: z.infer<typeof CheckUpdate>): void {
+  run.name = update.name ?? run.name;
+  run.externalId = update.external_id ?? run.externalId;
+  run.detailsUrl = update.details_url ?? run.detailsUrl;
+  run.status = update.conclusion ? 'completed' : (update.status ?? run.status);
+  run.conclusion = run.status === 'completed' ? (update.conclusion ?? run.conclusion) : null;
+  run.completedAt = run.status === 'completed' ? (run.completedAt ?? world.clock.timestamp()) : null;
+  run.title = output?.title ?? run.title;
+  run.summary = output?.summary ?? run.summary;
+  run.text = output?.text ?? run.text;
+  run.annotations.push(...(output?.annotations ?? []));
+}
+
+function combinedState(statuses: CommitStatus[]): string {
+  if (statuses.some(({ state }) => state === 'failure' || state === 'error')) return 'failure';
+  return statuses.length > 0 && statuses.every(({ state }) => state === 'success') ? 'success' : 'pending';
+}
+
+/** Signed, because the client follows the redirect without its token. */
+function logPath(world: World, run: CheckRun): string {
+  return `/_logs/${run.id}/${createHmac('sha256', world.webhooks.secret).update(`log ${run.id}`).digest('hex')}`;
+}
+
+export function downloadLog(world: World, path: string): Reply {
+  const run = found(
+    world.repos.flatMap((repo) => repo.checkRuns).find((each) => logPath(world, each) === path),
+  );
+  // Actions starts every line with the time.
+  const text = found(run.log).replace(/^(?=[^])/gm, `${run.startedAt.replace('Z', '.0000000Z')} `);
+  return { status: 200, headers: { 'content-type': 'text/plain' }, body: Buffer.from(text) };
+}
+
+export const checkRoutes: Route[] = [
+  repoRoute('POST /check-runs', 'checks', (request) => {
+    const { world, repo, user } = request;
+    const fields = parseBody(NewCheck, request);
+    const run = addCheckRun(repo, world.app, fields.name, commitOf(repo, fields.head_sha, 422));
+    applyUpdate(world, run, fields);
+    announceCheckRun(repo, run, 'created', user);
+    if (run.conclusion) announceCheckRun(repo, run, 'completed', user);
+    return created(checkRunJson(repo, run));
+  }),
+
+  repoRoute('PATCH /check-runs/{id#}', 'checks', (request) => {
+    const { world, repo, user } = request;
+    const run = checkRunOf(request);
+    if (run.app !== world.app) throw new ApiError(403, 'Resource not accessible by integration');
+    const update = parseBody(CheckUpdate, request);
+    applyUpdate(world, run, update);
+    if (update.conclusion) announceCheckRun(repo, run, 'completed', user);
+    return ok(checkRunJson(repo, run));
+  }),
+
+  repoRoute('GET /check-runs/{id#}', 'checks', (request) =>
+    ok(checkRunJson(request.repo, checkRunOf(request))),
+  ),
+
+  repoRoute('GET /check-runs/{id#}/annotations', 'checks', (request) => {
+    const run = checkRunOf(request);
+    return page(request, run.annotations, (annotation) => annotationJson(request.repo, run, annotation));
+  }),
+
+  repoRoute('GET /commits/{ref*}/check-runs', 'checks', (request) => {
+    const { repo } = request;
+    const sha = commitOf(repo, request.param('ref'), 422);
+    const allows = (name: string, value: string) => (query(request, name) ?? value) === value;
+    const runs = (query(request, 'filter') === 'all' ? repo.checkRuns : latestCheckRuns(repo, sha))
+      .filter((run) => run.sha === sha && allows('check_name', run.name))
+      .filter((run) => allows('status', run.status) && allows('app_id', String(run.app.id)))
+      .sort((a, b) => b.id - a.id);
+    const reply = page(request, runs, (run) => checkRunJson(repo, run));
+    return { ...reply, body: { total_count: runs.length, check_runs: reply.body } };
+  }),
+
+  repoRoute('GET /commits/{ref*}/status', 'statuses', (request) => {
+    const { repo } = request;
+    const sha = commitOf(repo, request.param('ref'), 404);
+    const statuses = latestStatuses(repo, sha);
+    const url = `${apiUrl(repo)}/statuses/${sha}`;
+    const reply = page(request, statuses, (status) => ({
+      ...statusJson(status),
+      node_id: nodeId('SC', status.id),
+      url,
+    }));
+    const commitUrl = `${apiUrl(repo)}/commits/${sha}`;
+    const body = {
+      state: combinedState(statuses),
+      sha,
+      total_count: statuses.length,
+      statuses: reply.body,
+      repository: repositoryJson(repo),
+      commit_url: commitUrl,
+      url: `${commitUrl}/status`,
+    };
+    return { ...reply, body };
+  }),
+
+  repoRoute('GET /actions/jobs/{id#}/logs', 'actions', (request) => {
+    const run = checkRunOf(request);
+    found(run.log);
+    return { status: 302, headers: { location: `${request.world.url}${logPath(request.world, run)}` } };
+  }),
+];

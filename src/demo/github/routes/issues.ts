@@ -1,0 +1,93 @@
+import { z } from 'zod';
+import { addComment, deleteComment, editComment, findIssue } from '../activity/issues.ts';
+import { ApiError } from '../api-error.ts';
+import { mayModerate } from '../auth.ts';
+import { commentJson, issueJson, reactionJson, REACTIONS, timelineJson } from '../json/issues.ts';
+import { isPull, type Comment, type Repo } from '../state.ts';
+import { byId, created, ok, page, parseBody, repoRoute, updatedSince } from './route.ts';
+import type { ApiRequest, RepoRequest, Route } from './route.ts';
+
+export const CommentBody = z.object({ body: z.string() });
+const ReactionBody = z.object({ content: z.enum(REACTIONS) });
+
+/** These routes serve pull requests too, and then need that permission instead. */
+function permissionFor(repo: Repo, number: number | undefined): string {
+  return repo.issues.some((issue) => issue.number === number && isPull(issue)) ? 'pull_requests' : 'issues';
+}
+const ofIssue = (repo: Repo, { param }: ApiRequest) => permissionFor(repo, Number(param('number')));
+const ofComment = (repo: Repo, { param }: ApiRequest) =>
+  permissionFor(repo, repo.comments.find(({ id }) => id === Number(param('id')))?.number);
+
+const issueOf = ({ repo, param }: RepoRequest) => findIssue(repo, Number(param('number')));
+const commentOf = ({ repo, param }: RepoRequest) => byId(repo.comments, param('id'));
+
+export function requireAuthorOrWriter(
+  { repo, caller, user }: RepoRequest,
+  { author }: Pick<Comment, 'author'>,
+): void {
+  if (author !== user && !mayModerate(repo, caller))
+    throw new ApiError(403, 'Must have write access to Repository.');
+}
+
+export function reactionRoutes(
+  path: string,
+  permission: Parameters<typeof repoRoute>[1],
+  find: (request: RepoRequest) => Comment,
+): Route[] {
+  return [
+    repoRoute(`GET ${path}/reactions`, permission, (request) =>
+      page(request, find(request).reactions, (reaction) => reactionJson(request.repo, reaction)),
+    ),
+    repoRoute(`POST ${path}/reactions`, permission, (request) => {
+      const { world, repo, user } = request;
+      const { reactions } = find(request);
+      const { content } = parseBody(ReactionBody, request);
+      const existing = reactions.find((reaction) => reaction.user === user && reaction.content === content);
+      if (existing) return ok(reactionJson(repo, existing));
+      const reaction = { id: world.nextId(), user, content, createdAt: world.clock.timestamp() };
+      reactions.push(reaction);
+      return created(reactionJson(repo, reaction));
+    }),
+  ];
+}
+
+export const issueRoutes: Route[] = [
+  repoRoute('GET /issues/{number#}', ofIssue, (request) => ok(issueJson(request.repo, issueOf(request)))),
+
+  repoRoute('GET /issues/{number#}/timeline', ofIssue, (request) =>
+    page(request, timelineJson(request.repo, issueOf(request)), (entry) => entry),
+  ),
+
+  repoRoute('GET /issues/{number#}/comments', ofIssue, (request) => {
+    const { number } = issueOf(request);
+    const comments = request.repo.comments.filter((comment) => comment.number === number);
+    return page(request, updatedSince(request, comments), (comment) => commentJson(request.repo, comment));
+  }),
+
+  repoRoute('POST /issues/{number#}/comments', ofIssue, (request) => {
+    const { repo, user } = request;
+    return created(
+      commentJson(repo, addComment(repo, issueOf(request), user, parseBody(CommentBody, request).body)),
+    );
+  }),
+
+  repoRoute('GET /issues/comments/{id#}', ofComment, (request) =>
+    ok(commentJson(request.repo, commentOf(request))),
+  ),
+
+  repoRoute('PATCH /issues/comments/{id#}', ofComment, (request) => {
+    const comment = commentOf(request);
+    requireAuthorOrWriter(request, comment);
+    editComment(request.repo, comment, request.user, parseBody(CommentBody, request).body);
+    return ok(commentJson(request.repo, comment));
+  }),
+
+  repoRoute('DELETE /issues/comments/{id#}', ofComment, (request) => {
+    const comment = commentOf(request);
+    requireAuthorOrWriter(request, comment);
+    deleteComment(request.repo, comment, request.user);
+    return { status: 204 };
+  }),
+
+  ...reactionRoutes('/issues/comments/{id#}', ofComment, commentOf),
+];

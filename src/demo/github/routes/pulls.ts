@@ -1,0 +1,133 @@
+import { z } from 'zod';
+import { followHead } from '../activity/branches.ts';
+import { announceIssue, editIssue, setState } from '../activity/issues.ts';
+import { findPull, invalidField, mergeability, openPull } from '../activity/pulls.ts';
+import { reply } from '../activity/reviews.ts';
+import { validationFailed } from '../api-error.ts';
+import { headRepo, positionedCommentJson, pullJson, pullSummaryJson } from '../json/pulls.ts';
+import { reviewCommentJson, reviewJson } from '../json/pulls.ts';
+import { isPull } from '../state.ts';
+import { CommentBody, reactionRoutes, requireAuthorOrWriter } from './issues.ts';
+import { byId, created, ok, page, parseBody, query, repoRoute, updatedSince } from './route.ts';
+import type { Reply, RepoRequest, Route } from './route.ts';
+
+const Title = z.string().min(1).max(256);
+const NewPull = z.object({
+  title: Title,
+  head: z.string(),
+  base: z.string(),
+  body: z.string().optional(),
+  draft: z.boolean().default(false),
+});
+const PullUpdate = z
+  .object({ title: Title, body: z.string(), state: z.enum(['open', 'closed']), base: z.string() })
+  .partial();
+
+const pullRoute = (template: string, handle: (request: RepoRequest) => Reply) =>
+  repoRoute(template, 'pull_requests', handle);
+const pullOf = ({ repo, param }: RepoRequest) => findPull(repo, Number(param('number')));
+const reviewCommentOf = ({ repo, param }: RepoRequest) => byId(repo.reviewComments, param('id'));
+
+function onPull<T extends { number: number }>(request: RepoRequest, items: T[]): T[] {
+  const { number } = pullOf(request);
+  return items.filter((item) => item.number === number);
+}
+
+function listPulls(request: RepoRequest): Reply {
+  const { repo } = request;
+  const [state = 'open', head, base, direction] = ['state', 'head', 'base', 'direction'].map((name) =>
+    query(request, name),
+  );
+  const pulls = repo.issues
+    .filter(isPull)
+    .filter((pull) => state === 'all' || pull.state === state)
+    .filter((pull) => !base || pull.base.ref === base)
+    // GitHub ignores a head filter that lacks its `owner:`.
+    .filter(
+      (pull) => !head?.includes(':') || `${headRepo(repo, pull).owner.login}:${pull.head.ref}` === head,
+    );
+  return page(request, direction === 'asc' ? pulls : pulls.reverse(), (pull) => pullSummaryJson(repo, pull));
+}
+
+function createPull(request: RepoRequest): Reply {
+  const { world, repo, user } = request;
+  const proposal = parseBody(NewPull, request);
+  const [head = '', owner = repo.owner.login] = proposal.head.split(':').reverse();
+  const source = world.findRepo(`${owner}/${repo.name}`);
+  if (!source) throw invalidField('head');
+  return created(
+    pullJson(repo, openPull(repo, user, { ...proposal, source, head, body: proposal.body || null })),
+  );
+}
+
+function updatePull(request: RepoRequest): Reply {
+  const { repo, user } = request;
+  const pull = pullOf(request);
+  requireAuthorOrWriter(request, pull);
+  const { state = pull.state, base = pull.base.ref, ...text } = parseBody(PullUpdate, request);
+  if (base !== pull.base.ref && !repo.branches.has(base)) throw invalidField('base');
+  const reopening = state === 'open' && pull.state === 'closed';
+  if (reopening && (pull.merge || !headRepo(repo, pull).branches.has(pull.head.ref))) {
+    throw validationFailed(
+      'PullRequest',
+      'state cannot be changed. It was merged, or its branch was deleted.',
+      'state',
+    );
+  }
+  editIssue(repo, pull, user, text);
+  if (base !== pull.base.ref) {
+    const changes = { base: { ref: { from: pull.base.ref }, sha: { from: pull.base.sha } } };
+    pull.base.ref = base;
+    followHead(repo, pull);
+    announceIssue(repo, pull, user, { action: 'edited', changes });
+  }
+  if (reopening) followHead(repo, pull);
+  setState(repo, pull, user, state);
+  return ok(pullJson(repo, pull));
+}
+
+export const pullRoutes: Route[] = [
+  pullRoute('GET /pulls', listPulls),
+  pullRoute('POST /pulls', createPull),
+  pullRoute('PATCH /pulls/{number#}', updatePull),
+
+  pullRoute('GET /pulls/{number#}', (request) => {
+    const pull = pullOf(request);
+    const { mergeable, state } = mergeability(request.repo, pull);
+    return ok({ ...pullJson(request.repo, pull), mergeable, rebaseable: mergeable, mergeable_state: state });
+  }),
+
+  pullRoute('GET /pulls/{number#}/reviews', (request) =>
+    page(request, onPull(request, request.repo.reviews), (review) => reviewJson(request.repo, review)),
+  ),
+
+  pullRoute('GET /pulls/{number#}/reviews/{id#}', (request) =>
+    ok(reviewJson(request.repo, byId(onPull(request, request.repo.reviews), request.param('id')))),
+  ),
+
+  pullRoute('GET /pulls/{number#}/reviews/{id#}/comments', (request) => {
+    const { repo } = request;
+    const review = byId(onPull(request, repo.reviews), request.param('id'));
+    const comments = repo.reviewComments.filter((comment) => comment.reviewId === review.id);
+    return page(request, comments, (comment) => positionedCommentJson(repo, comment));
+  }),
+
+  pullRoute('GET /pulls/{number#}/comments', (request) => {
+    const comments = updatedSince(request, onPull(request, request.repo.reviewComments));
+    if (query(request, 'sort') && query(request, 'direction') === 'desc') comments.reverse();
+    return page(request, comments, (comment) => reviewCommentJson(request.repo, comment));
+  }),
+
+  pullRoute('GET /pulls/comments/{id#}', (request) =>
+    ok(reviewCommentJson(request.repo, reviewCommentOf(request))),
+  ),
+
+  pullRoute('POST /pulls/{number#}/comments/{id#}/replies', (request) => {
+    const { repo, user } = request;
+    const first = byId(onPull(request, repo.reviewComments), request.param('id'));
+    const { body } = parseBody(CommentBody, request);
+    return created(reviewCommentJson(repo, reply(repo, pullOf(request), first, user, body)));
+  }),
+
+  ...reactionRoutes('/pulls/comments/{id#}', 'pull_requests', reviewCommentOf),
+];

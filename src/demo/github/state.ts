@@ -1,0 +1,214 @@
+import type { BareRepository } from './bare-repository.ts';
+import type { World } from './world.ts';
+
+export type Access = 'read' | 'write';
+export type Permissions = Record<string, Access>;
+export type Role = 'admin' | 'maintain' | 'write' | 'triage' | 'read';
+export type Files = Record<string, string | Buffer | null>;
+
+export interface User {
+  id: number;
+  login: string;
+  type: 'User' | 'Organization' | 'Bot';
+  /** A personal access token. */
+  token: string;
+  /** How a deleted account appears as the author of what it wrote. */
+  deletedAs?: 'ghost' | 'null';
+}
+
+export interface App {
+  id: number;
+  slug: string;
+  owner: User;
+  bot: User;
+  permissions: Permissions;
+}
+
+export interface InstallationToken {
+  token: string;
+  installationId: number;
+  permissions: Permissions;
+  /** Null covers the whole installation. */
+  repositoryIds: number[] | null;
+  expiresAt: string;
+  revoked: boolean;
+}
+
+export interface Reaction {
+  id: number;
+  user: User;
+  content: string;
+  createdAt: string;
+}
+
+export interface Comment {
+  id: number;
+  /** The number of its issue or pull request. */
+  number: number;
+  author: User | null;
+  body: string;
+  edits: number;
+  reactions: Reaction[];
+  createdAt: string;
+  updatedAt: string;
+}
+
+export interface Label {
+  id: number;
+  name: string;
+}
+
+export type TimelineEntry = { id: number; actor: User; createdAt: string } & (
+  | { event: 'labeled' | 'unlabeled'; label: string }
+  | { event: 'closed' | 'reopened' }
+  | { event: 'cross-referenced'; source: number }
+);
+
+export interface Issue {
+  id: number;
+  number: number;
+  title: string;
+  body: string | null;
+  author: User | null;
+  state: 'open' | 'closed';
+  labels: Label[];
+  timeline: TimelineEntry[];
+  createdAt: string;
+  updatedAt: string;
+  closedAt: string | null;
+}
+
+export interface Pull extends Issue {
+  head: { repositoryId: number; ref: string; sha: string };
+  /** As on GitHub, `sha` is where the base stood when the head last moved. */
+  base: { ref: string; sha: string };
+  draft: boolean;
+  merge: { sha: string; by: User } | null;
+  /** The pair of commits for which mergeability was last asked. */
+  mergeabilityAskedFor?: string;
+}
+
+export interface Review {
+  id: number;
+  number: number;
+  author: User;
+  state: 'approved' | 'changes_requested' | 'commented';
+  body: string | null;
+  commitId: string;
+  submittedAt: string;
+}
+
+export interface ReviewComment extends Comment {
+  reviewId: number;
+  inReplyTo: number | null;
+  path: string;
+  /** Null on a comment about a whole file, and once a push has changed the line. */
+  line: number | null;
+  originalLine: number | null;
+  startLine: number | null;
+  position: number;
+  diffHunk: string;
+  commitId: string;
+}
+
+export interface Annotation {
+  path: string;
+  line: number;
+  endLine?: number;
+  level?: 'notice' | 'warning' | 'failure';
+  title?: string;
+  message: string;
+}
+
+export const CONCLUSIONS = [
+  'success',
+  'failure',
+  'neutral',
+  'cancelled',
+  'skipped',
+  'timed_out',
+  'action_required',
+] as const;
+export type Conclusion = (typeof CONCLUSIONS)[number];
+
+export interface CheckRun {
+  /** For GitHub Actions this is also the job's id. */
+  id: number;
+  suiteId: number;
+  app: App;
+  name: string;
+  sha: string;
+  status: 'queued' | 'in_progress' | 'completed';
+  conclusion: Conclusion | null;
+  externalId: string;
+  detailsUrl: string | null;
+  title: string | null;
+  summary: string | null;
+  text: string | null;
+  annotations: Annotation[];
+  log: string | null;
+  startedAt: string;
+  completedAt: string | null;
+}
+
+export interface CommitStatus {
+  id: number;
+  sha: string;
+  context: string;
+  state: 'success' | 'failure' | 'error' | 'pending';
+  description: string | null;
+  targetUrl: string | null;
+  createdAt: string;
+}
+
+export interface Ruleset {
+  /** A glob over branch names, such as `fixwright/**`. */
+  branches: string;
+  refuse: ('creation' | 'update')[];
+}
+
+export interface RepositorySettings {
+  defaultBranch: string;
+  private: boolean;
+  archived: boolean;
+  /** Whether the App is installed on it. */
+  installed: boolean;
+  /** False refuses draft pull requests, as some plans do. */
+  drafts: boolean;
+  /** The first look at a new pair of commits gives `mergeable: null`, as GitHub's often does. */
+  slowMergeability: boolean;
+  collaborators: Record<string, Role>;
+  rulesets: Ruleset[];
+}
+
+export interface Repo {
+  world: World;
+  id: number;
+  owner: User;
+  name: string;
+  fork: boolean;
+  settings: RepositorySettings;
+  createdAt: string;
+  git: BareRepository;
+  /** Branch heads as last announced by a push event. */
+  branches: Map<string, string>;
+  /** Commits that GitHub would have signed. */
+  verified: Set<string>;
+  labels: Label[];
+  /** Pull requests too: they share the numbers. */
+  issues: Issue[];
+  comments: Comment[];
+  reviews: Review[];
+  reviewComments: ReviewComment[];
+  checkRuns: CheckRun[];
+  statuses: CommitStatus[];
+}
+
+export const isPull = (issue: Issue): issue is Pull => 'head' in issue;
+export const fullName = (repo: Repo): string => `${repo.owner.login}/${repo.name}`;
+export const sameName = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
+
+export function roleOf(repo: Repo, user: User): Role | undefined {
+  if (user === repo.owner) return 'admin';
+  return Object.entries(repo.settings.collaborators).find(([login]) => sameName(login, user.login))?.[1];
+}

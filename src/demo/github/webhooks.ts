@@ -1,0 +1,111 @@
+import { createHmac, randomBytes, randomUUID } from 'node:crypto';
+
+const ANSWER_TIMEOUT_MS = 30_000;
+
+export interface Delivery {
+  /** `X-GitHub-Delivery`. Change it while the delivery is held to choose another. */
+  id: string;
+  event: string;
+  payload: { action?: string } & Record<string, unknown>;
+  /** The latest answer; null while held or in flight, and when nobody answered. */
+  status: number | null;
+  /** Why nobody answered. */
+  error?: string;
+}
+
+/** Signs and sends webhooks. Like GitHub, it never tries again by itself. */
+export class Webhooks {
+  readonly secret = randomBytes(20).toString('hex');
+  /** Every delivery made, oldest first. */
+  readonly deliveries: Delivery[] = [];
+  url: string | undefined;
+  readonly #inFlight = new Set<Promise<unknown>>();
+  readonly #closed = new AbortController();
+  #held: Delivery[] | undefined;
+  #nextId: string | undefined;
+
+  /** Keeps new deliveries back until `release` or `takeHeld`. */
+  hold(): void {
+    this.#held ??= [];
+  }
+
+  /** Stops holding and returns what was held, unsent, for `send` in any order. */
+  takeHeld(): Delivery[] {
+    const held = this.#held ?? [];
+    this.#held = undefined;
+    return held;
+  }
+
+  /** Stops holding and sends what was held, in order. */
+  release(): Promise<Delivery[]> {
+    return this.send(...this.takeHeld());
+  }
+
+  useNextId(id: string): void {
+    this.#nextId = id;
+  }
+
+  /** Sends one after another. Sending a delivery again keeps its id. */
+  async send(...deliveries: Delivery[]): Promise<Delivery[]> {
+    for (const delivery of deliveries) await this.#post(delivery);
+    return deliveries;
+  }
+
+  /** Resolves when no delivery is in flight, those of the App's own writes included. */
+  async settled(): Promise<void> {
+    while (this.#inFlight.size > 0) await Promise.all(this.#inFlight);
+  }
+
+  /** Records an event. The `during` that surrounds the call sends it. */
+  emit(event: string, payload: object): void {
+    // Through JSON, so that the record is exactly what goes over the wire.
+    const snapshot = JSON.parse(JSON.stringify(payload)) as Delivery['payload'];
+    this.deliveries.push({ id: this.#nextId ?? randomUUID(), event, payload: snapshot, status: null });
+    this.#nextId = undefined;
+  }
+
+  /** Makes a change, then starts to send the events that it caused. */
+  during<T>(change: () => T): { result: T; deliveries: Delivery[]; sent: Promise<unknown> } {
+    const first = this.deliveries.length;
+    const result = change();
+    const deliveries = this.deliveries.slice(first);
+    this.#held?.push(...deliveries);
+    const sent = this.send(...(this.#held ? [] : deliveries));
+    this.#inFlight.add(sent);
+    void sent.then(() => this.#inFlight.delete(sent));
+    return { result, deliveries, sent };
+  }
+
+  async close(): Promise<void> {
+    this.#closed.abort();
+    await this.settled();
+  }
+
+  async #post(delivery: Delivery): Promise<void> {
+    const body = JSON.stringify(delivery.payload);
+    try {
+      if (!this.url) throw new Error('No webhookUrl is set.');
+      const response = await fetch(this.url, {
+        method: 'POST',
+        body,
+        redirect: 'manual',
+        signal: AbortSignal.any([this.#closed.signal, AbortSignal.timeout(ANSWER_TIMEOUT_MS)]),
+        headers: {
+          // A kept connection could be to a receiver that has since been restarted.
+          connection: 'close',
+          'content-type': 'application/json',
+          'user-agent': 'GitHub-Hookshot/stand-in',
+          'x-github-delivery': delivery.id,
+          'x-github-event': delivery.event,
+          'x-hub-signature-256': `sha256=${createHmac('sha256', this.secret).update(body).digest('hex')}`,
+        },
+      });
+      await response.arrayBuffer();
+      delivery.status = response.status;
+      delete delivery.error;
+    } catch (error) {
+      delivery.status = null;
+      delivery.error = String((error as Error).cause instanceof Error ? (error as Error).cause : error);
+    }
+  }
+}

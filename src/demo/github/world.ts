@@ -1,0 +1,88 @@
+import { randomBytes, type KeyObject } from 'node:crypto';
+import { Clock } from './clock.ts';
+import { fullName, sameName } from './state.ts';
+import type { App, InstallationToken, Permissions, Repo, User } from './state.ts';
+import { Webhooks } from './webhooks.ts';
+
+export interface WorldOptions {
+  url: string;
+  directory: string;
+  keys: { privateKey: KeyObject; publicKey: KeyObject };
+  slug: string;
+  owner: string;
+  permissions: Permissions;
+}
+
+/** Everything that the stand-in knows. Changes to it are synchronous, so each is atomic. */
+export class World {
+  readonly url: string;
+  readonly apiUrl: string;
+  readonly directory: string;
+  readonly keys: WorldOptions['keys'];
+  readonly app: App;
+  readonly clock = new Clock();
+  readonly createdAt = this.clock.timestamp();
+  readonly webhooks = new Webhooks();
+  readonly users: User[] = [];
+  readonly repos: Repo[] = [];
+  readonly tokens: InstallationToken[] = [];
+  readonly manifestCodes = new Map<string, { expiresAtMs: number }>();
+  readonly #apps = new Map<string, App>();
+  readonly #installations = new Map<User, number>();
+  #lastId = 1000;
+
+  constructor(options: WorldOptions) {
+    this.url = options.url;
+    this.apiUrl = `${options.url}/api/v3`;
+    this.directory = options.directory;
+    this.keys = options.keys;
+    this.app = this.ensureApp(options.slug, options.owner, options.permissions);
+    this.ensureUser('ghost');
+  }
+
+  /** One sequence for every kind of thing, so that an id used for the wrong kind finds nothing. */
+  nextId(): number {
+    return ++this.#lastId;
+  }
+
+  findUser(login: string): User | undefined {
+    return this.users.find((user) => sameName(user.login, login) && !user.deletedAs);
+  }
+
+  ensureUser(login: string, type: User['type'] = login.endsWith('[bot]') ? 'Bot' : 'User'): User {
+    const known = this.users.find((user) => sameName(user.login, login));
+    if (known) return known;
+    const user = { id: this.nextId(), login, type, token: `ghp_${randomBytes(18).toString('hex')}` };
+    this.users.push(user);
+    return user;
+  }
+
+  ensureApp(slug: string, owner: string, permissions: Permissions): App {
+    const app = this.#apps.get(slug) ?? {
+      id: this.nextId(),
+      slug,
+      owner: this.ensureUser(owner, 'Organization'),
+      bot: this.ensureUser(`${slug}[bot]`),
+      permissions,
+    };
+    this.#apps.set(slug, app);
+    return app;
+  }
+
+  /** The App has one installation for each owner. */
+  installationId(owner: User): number {
+    const id = this.#installations.get(owner) ?? this.nextId();
+    this.#installations.set(owner, id);
+    return id;
+  }
+
+  installedRepos(installationId: number): Repo[] {
+    return this.repos.filter(
+      (repo) => repo.settings.installed && this.installationId(repo.owner) === installationId,
+    );
+  }
+
+  findRepo(name: string): Repo | undefined {
+    return this.repos.find((repo) => sameName(fullName(repo), name));
+  }
+}
