@@ -1,0 +1,118 @@
+import { posix } from 'node:path';
+import type { RepoConfig } from '../../config/repo-config.ts';
+import { COMMAND_NAMES, type CommandName, type Recipe } from '../recipe.ts';
+import type { Repository } from '../repository.ts';
+import { ECOSYSTEMS, rankProjects } from './choose-project.ts';
+import { fallbackCommands } from './fallbacks.ts';
+import { openTop, type Folder } from './folder.ts';
+import { unique } from './manifest.ts';
+import { word, type Ecosystem, type Plan, type Project } from './plan.ts';
+import { readTestJobs } from './workflows.ts';
+
+const CONFIGURATION = 'configuration';
+const MAX_CANDIDATES = 4;
+
+interface Detection {
+  project: Project;
+  ecosystem?: Ecosystem;
+  plan: Plan;
+}
+
+/** The configuration with its gaps filled from the commit's files. Runs nothing. */
+export async function detectRecipe(
+  repository: Pick<Repository, 'listFiles' | 'readBlob'>,
+  commit: string,
+  config: RepoConfig,
+): Promise<Recipe> {
+  const top = await openTop(repository, commit);
+  const detection = await detectProject(top, config);
+  const { project, plan } = detection;
+  // A configured command was written for the repository's top, unless `directory` says otherwise.
+  const hasCommand = COMMAND_NAMES.some((name) => config[name]);
+  const directory = config.directory ?? (hasCommand ? '' : project.folder.path);
+  const subfolder = posix.relative(`/${directory}`, `/${project.folder.path}`);
+
+  const { image, source: imageSource } = chooseImage(detection, config);
+  const sources: Recipe['sources'] = { image: imageSource };
+  if (config.directory !== undefined) sources.directory = CONFIGURATION;
+  else if (directory !== '') sources.directory = (plan.commands.test ?? plan.toolchain)?.source;
+
+  const commands: Recipe['commands'] = {};
+  const detected = {
+    ...(await fallbackCommands(project, detection.ecosystem !== undefined)),
+    ...plan.commands,
+  };
+  for (const name of COMMAND_NAMES) {
+    const found = isDetectable(name, config) ? detected[name] : undefined;
+    if (found)
+      commands[name] = subfolder === '' ? found.value : `cd ${word(`./${subfolder}`)}\n${found.value}`;
+    else if (config[name]) commands[name] = config[name];
+    if (found || config[name] !== undefined) sources[name] = found?.source ?? CONFIGURATION;
+  }
+
+  const env = {
+    ...plan.env,
+    // An entry for each folder in which a command may start.
+    ...(plan.importPath && {
+      PYTHONPATH: unique([plan.importPath, posix.join(subfolder, plan.importPath)]).join(':'),
+    }),
+    ...config.env,
+  };
+  const globs = dependencyGlobs(detection, top.open(directory), commands.setup, config);
+  return { image, commands, directory, env, dependencyGlobs: globs, sources };
+}
+
+function isDetectable(name: CommandName, config: RepoConfig): boolean {
+  if (config[name] !== undefined) return false;
+  if (name === 'setup') return config.image === undefined && config.network !== 'none';
+  return name !== 'build' || config.image === undefined;
+}
+
+/** The likeliest project that has tests, or else the likeliest. */
+async function detectProject(top: Folder, config: RepoConfig): Promise<Detection> {
+  const start = top.open(config.directory ?? '.');
+  const context = {
+    jobs: await readTestJobs(top),
+    configuredTest: config.test,
+    installs: isDetectable('setup', config),
+  };
+  const candidates = rankProjects(start, {
+    descend: config.directory === undefined,
+    configured: config.test || (config.setup ?? ''),
+  });
+  let likeliest: Detection | undefined;
+  for (const { ecosystem, folder } of candidates.slice(0, MAX_CANDIDATES)) {
+    const project = { ...context, folder };
+    const detection = { project, ecosystem, plan: await ecosystem.plan(project) };
+    if (detection.plan.commands.test) return detection;
+    likeliest ??= detection;
+  }
+  return likeliest ?? { project: { ...context, folder: start }, plan: { commands: {} } };
+}
+
+function chooseImage(
+  { plan, project }: Detection,
+  config: RepoConfig,
+): { image: Recipe['image']; source: string } {
+  const isConfigured = config.image !== undefined || config.packages.length > 0;
+  const packages = isConfigured ? config.packages : unique(project.jobs.flatMap((job) => job.packages));
+  const added = packages.length > 0 ? { packages } : {};
+  if (config.image !== undefined) return { image: { named: config.image, ...added }, source: CONFIGURATION };
+  return { image: { ...plan.toolchain?.value, ...added }, source: plan.toolchain?.source ?? 'default' };
+}
+
+function dependencyGlobs(
+  { ecosystem, plan }: Detection,
+  directory: Folder,
+  setup: string | undefined,
+  config: RepoConfig,
+): string[] {
+  // A setup that is not ours may install anything, from any file that it names.
+  const isOwn = ecosystem !== undefined && !config.setup;
+  const named = isOwn ? [] : (setup ?? '').split(/[\s"';&|<>()=]+/).filter((file) => directory.has(file));
+  const files = [...(plan.setupFiles ?? []), ...named.map((file) => directory.pathOf(file))];
+  return unique([
+    ...(isOwn ? [ecosystem] : ECOSYSTEMS).flatMap((each) => each.dependencyGlobs),
+    ...files.map((file) => file.replace(/[*?[\]{}()!\\]/g, '\\$&')),
+  ]);
+}

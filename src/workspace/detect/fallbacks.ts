@@ -1,0 +1,45 @@
+// Commands from files that any language may have, for what the manifests leave open.
+import { posix } from 'node:path';
+import { devcontainerSetup } from './devcontainer.ts';
+import type { Folder } from './folder.ts';
+import { captures } from './manifest.ts';
+import { commandsFrom, type Commands, type Project } from './plan.ts';
+
+/** Setup and build are guessed only for a language that is not otherwise known. */
+export async function fallbackCommands(project: Project, isKnown: boolean): Promise<Commands> {
+  const setup = isKnown ? undefined : await devcontainerSetup(project.folder);
+  return {
+    ...(setup && { setup }),
+    ...fromWorkflows(project),
+    ...(await fromMakefile(project.folder, isKnown)),
+  };
+}
+
+async function fromMakefile(folder: Folder, isKnown: boolean): Promise<Commands> {
+  const file = ['GNUmakefile', 'makefile', 'Makefile'].find((name) => folder.has(name));
+  if (file === undefined) return {};
+  const targets = captures(await folder.text(file), /^(\w[\w -]*):(?!:?=)/gm).flatMap((names) =>
+    names.split(' '),
+  );
+  const make = (command: string, ...names: string[]): string | undefined =>
+    names.filter((name) => targets.includes(name)).map((name) => `${command} ${name}`)[0];
+  return commandsFrom(folder.pathOf(file), {
+    build: !isKnown && make('make', 'build', 'all'),
+    test: make('make -k', 'test', 'tests', 'check'),
+    format: make('make', 'format', 'fmt'),
+    lint: make('make', 'lint'),
+    typecheck: make('make', 'typecheck', 'type-check', 'mypy'),
+  });
+}
+
+function fromWorkflows({ folder, jobs }: Project): Commands {
+  for (const { tests, source } of jobs) {
+    // A command with a variable needs the workflow around it.
+    const test = tests.find(
+      ({ command, directory }) =>
+        !command.includes('$') && posix.relative(`/${folder.path}`, `/${directory}`) === '',
+    );
+    if (test) return commandsFrom(source, { test: test.command });
+  }
+  return {};
+}

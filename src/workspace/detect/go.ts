@@ -1,0 +1,68 @@
+import { posix } from 'node:path';
+import { captures } from './manifest.ts';
+import { commandsFrom, word, type Ecosystem, type Plan, type Project } from './plan.ts';
+import { chooseVersion, numberIn, pinnedVersion, type Runtime } from './versions.ts';
+
+const DEFAULT_IMAGE_VERSION = 19;
+/** Before this, the `go` line named a language level and not a toolchain. */
+const FIRST_BINDING_VERSION = 21;
+
+const RUNTIME: Runtime = {
+  names: ['go', 'golang'],
+  versionFiles: ['.go-version'],
+  workflowInput: 'go-version',
+  read: (text) => numberIn(text, /^\D{0,3}1\.(\d+)/),
+  preferred: [24],
+};
+
+export const go: Ecosystem = {
+  manifests: ['go.mod', 'go.work'],
+  sourceFile: /\.go$/,
+  testFile: /_test\.go$/,
+  tools: /\b(go|gotestsum) /,
+  dependencyGlobs: ['**/go.{mod,sum,work}', '**/go.work.sum'],
+  plan,
+};
+
+async function plan(project: Project): Promise<Plan> {
+  const { folder } = project;
+  const work = await folder.text('go.work');
+  const modules = work === '' ? ['.'] : captures(work, /^(?:use)?[ \t]*(\.[^\s]*)/gm);
+  const text = [work, ...(await Promise.all(modules.map((path) => folder.text(`${path}/go.mod`))))].join(
+    '\n',
+  );
+  const source = folder.pathOf(work === '' ? 'go.mod' : 'go.work');
+  const requirement = /^(?:require)?[ \t]+([\w./~-]+)[ \t]+(v\d[\w.+-]*)/m.exec(text);
+  const downloads = requirement !== null && !folder.has('vendor/modules.txt');
+  const packages = modules.map((path) => word(`./${posix.join(path, '...')}`)).join(' ');
+  const minimum = Math.max(0, ...captures(text, /^(?:go |toolchain go)1\.(\d+)/gm).map(Number));
+
+  return {
+    toolchain: await toolchain(project, { minimum, source, hasRequirements: requirement !== null }),
+    commands: commandsFrom(source, {
+      setup: downloads && [
+        'go mod download',
+        // Only outside the module does Go ask the checksum database, which a later `go get` must reach.
+        `(cd / && go mod download ${requirement[1]}@${requirement[2]}) || true`,
+      ],
+      test: `go test ${packages}`,
+      format: `go fmt ${packages}`,
+      lint: `go vet ${packages}`,
+    }),
+  };
+}
+
+async function toolchain(
+  project: Project,
+  { minimum, source, hasRequirements }: { minimum: number; source: string; hasRequirements: boolean },
+): Promise<Plan['toolchain']> {
+  const pinned = await pinnedVersion(project.folder, RUNTIME);
+  if (!hasRequirements && Math.max(minimum, pinned?.value ?? 0) <= DEFAULT_IMAGE_VERSION) return undefined;
+  const allows = (version: number): boolean => version >= FIRST_BINDING_VERSION;
+  const chosen =
+    !pinned && allows(minimum)
+      ? { value: minimum, source }
+      : await chooseVersion(project, RUNTIME, { source, allows });
+  const base = `golang:1.${Math.max(chosen.value, minimum, DEFAULT_IMAGE_VERSION)}-bookworm`;
+  return { value: { base, fallbackPackages: ['golang-go'] }, source: chosen.source };
+}

@@ -1,0 +1,148 @@
+// Finds, in package.json's scripts, the part that runs the unit tests and nothing else.
+import picomatch from 'picomatch';
+import type { PackageManager } from './node-manager.ts';
+import { runAll, word } from './plan.ts';
+
+export type Scripts = ReadonlyMap<string, string>;
+
+const UNIT_SCRIPTS = ['test:unit', 'test-unit', 'unit', 'test:node', 'tests-only', 'test:run', 'tests'];
+const MAX_SCRIPT_CALLS = 200;
+
+const KINDS = [
+  [
+    'browser',
+    /\b(karma|playwright|cypress|wdio|testcafe|protractor|nightwatch|web-test-runner|wtr|zuul|airtap)(?![\w./-])|\bng (test|e2e)\b|--browser(?![.=]\S*false)\b/,
+  ],
+  ['test', /\b(jest|vitest|_?mocha|ava|tape?|uvu|jasmine|qunit|borp|lab)(?![\w.-])|\s--test\b/],
+  [
+    'check',
+    /\b(eslint|tslint|jshint|oxlint|stylelint|standard|semistandard|xo|prettier|biome|dprint|tsd|tstyche|dtslint|attw|publint|knip|flow|size-limit|bundlesize|markdownlint\S*|cspell|audit|check-coverage|coveralls|codecov)(?![\w./-])|--noEmit\b/,
+  ],
+] as const;
+
+/** One command, or a call of a script with the steps that it comes to. */
+interface Step {
+  text: string;
+  script?: string;
+  children: Step[];
+}
+
+export function runScript(manager: PackageManager, name: string): string {
+  return name === 'test' && manager.name !== 'bun'
+    ? `${manager.name} test`
+    : `${manager.name} run ${word(name)}`;
+}
+
+/** Every command that running this script runs, through its hooks and the scripts that it calls. */
+export function commandsOfScript(scripts: Scripts, name: string): string[] {
+  return scripts.has(name) ? leavesOf(expand(scripts, name)).map(({ text }) => text) : [];
+}
+
+export function testCommand(
+  scripts: Scripts,
+  manager: PackageManager,
+  mochaBails: boolean,
+): string | undefined {
+  const roots = ['test', ...UNIT_SCRIPTS]
+    .filter((name) => commandsOfScript(scripts, name).some((text) => !/^(echo|exit|true)\b/.test(text)))
+    .map((name) => expand(scripts, name));
+  const root = roots.find((step) => !leavesOf(step).some(isUnwanted)) ?? roots[0];
+  if (!root) return undefined;
+  const whole = runScript(manager, root.script ?? '');
+  const wanted = leavesOf(root).filter((step) => !isUnwanted(step));
+  // Steps that share a shell's state cannot be taken apart.
+  if (wanted.length === 0 || wanted.some(({ text }) => /^(cd|export|source|set|\.) /.test(text)))
+    return whole;
+
+  const amend = (text: string): string => toTheEnd(text, mochaBails);
+  const countTests = (steps: Step[]): number => steps.filter((step) => kindOf(step) === 'test').length;
+  const prune = (step: Step): string[] => {
+    const leaves = leavesOf(step);
+    if (step.script === undefined) return isUnwanted(step) ? [] : [standalone(amend(step.text), manager)];
+    const isFine =
+      countTests(leaves) < 2 && leaves.every((leaf) => !isUnwanted(leaf) && amend(leaf.text) === leaf.text);
+    return isFine ? [runScript(manager, step.script)] : step.children.flatMap(prune);
+  };
+  const commands = prune(root);
+  return countTests(wanted) > 1 ? runAll(commands) : commands.join(' && ');
+}
+
+function kindOf({ text }: Step): string | undefined {
+  return KINDS.find(([, pattern]) => pattern.test(text))?.[0];
+}
+
+function isUnwanted(step: Step): boolean {
+  return kindOf(step) === 'browser' || kindOf(step) === 'check';
+}
+
+function leavesOf(step: Step): Step[] {
+  return step.script === undefined ? [step] : step.children.flatMap(leavesOf);
+}
+
+function expand(scripts: Scripts, start: string): Step {
+  let calls = 0;
+  const call = (name: string, callers: string[]): Step => {
+    const lines = [`pre${name}`, name, `post${name}`].flatMap((key) => splitChain(scripts.get(key) ?? ''));
+    const children = lines.flatMap((text) => {
+      const called = calledScripts(scripts, text);
+      const isLeaf =
+        called.length === 0 || called.some((other) => callers.includes(other)) || ++calls > MAX_SCRIPT_CALLS;
+      return isLeaf ? [{ text, children: [] }] : called.map((other) => call(other, [...callers, other]));
+    });
+    return { text: name, script: name, children };
+  };
+  return call(start, [start]);
+}
+
+/** Splits at `&&` outside quotes. A line with any other shell syntax stays whole. */
+function splitChain(script: string): string[] {
+  const tokens = script.match(/"(?:\\.|[^"\\])*"|'[^']*'|&&|[^]/g) ?? [];
+  const isChain = !tokens.some((token) => /^[;()`&]$/.test(token)) && !script.includes('||');
+  const marked = tokens.map((token) => (isChain && token === '&&' ? '\0' : token)).join('');
+  return marked
+    .split('\0')
+    .map((part) => part.trim())
+    .filter(Boolean);
+}
+
+function calledScripts(scripts: Scripts, text: string): string[] {
+  const [program = '', ...rest] = text.split(/\s+/).filter((part) => !/^(-s|--silent)$/.test(part));
+  if (/^(run-s|run-p|npm-run-all2?)$/.test(program)) {
+    const asPath = (name: string): string => name.replace(/["']/g, '').replaceAll(':', '/');
+    const patterns = rest
+      .filter((part) => !part.startsWith('-'))
+      .map(asPath)
+      .filter(Boolean);
+    return patterns.flatMap((glob) =>
+      [...scripts.keys()].filter((name) => picomatch.isMatch(asPath(name), glob)),
+    );
+  }
+  const names = rest.filter((part, index) => index > 0 || !/^(run|run-script|--run)$/.test(part));
+  const isCall =
+    /^(npm|pnpm|yarn)$/.test(program) || (/^(bun|node)$/.test(program) && names.length < rest.length);
+  return isCall && names.length === 1 ? names.filter((name) => scripts.has(name)) : [];
+}
+
+/** The same command, neither watching nor stopping at a failure. */
+function toTheEnd(text: string, mochaBails: boolean): string {
+  const amended = text
+    .replace(/ --(watch(All)?|bail([= ]\d+)?|fail-fast)(?= |$)/g, '')
+    .replace(/\bvitest (watch|dev)\b/, 'vitest run')
+    .replace(/(\b_?mocha .*?)-[bw](?: |$)/, '$1')
+    .trim();
+  if (mochaBails && /\bmocha( |$)/.test(amended)) return amended.replace(/\bmocha(?= |$)/, '$& --no-bail');
+  if (/--continue|--no-bail/.test(amended)) return amended;
+  return amended
+    .replace(/\bturbo (run )?test\S*/, '$& --continue')
+    .replace(/\blerna run test\S*|\bpnpm (run )?(-r|--recursive)(?= .*\btest\b)/, '$& --no-bail');
+}
+
+/** Outside a script, the dependencies' programs are not on the path. */
+function standalone(text: string, manager: PackageManager): string {
+  const [, variables = '', command = ''] = /^((?:\w+=\S* +)*)([^]*)$/.exec(text) ?? [];
+  if (/[;|&()`]/.test(text.replace(/"(?:\\.|[^"\\])*"|'[^']*'/g, ''))) return `npx -c ${word(text)}`;
+  const isOnPath = /^(node|npm|npx|pnpm|yarn|bun|bash|sh|make|echo|date|rm|cp|mv|mkdir|cat)( |$)|^\S*\//.test(
+    command,
+  );
+  return isOnPath ? text : `${variables}${manager.exec} ${command}`;
+}

@@ -1,0 +1,67 @@
+import type { CommandName } from '../recipe.ts';
+import type { Folder } from './folder.ts';
+import type { TestJob } from './workflows.ts';
+
+/** A choice, and the file that led to it. */
+export interface Found<T = string> {
+  value: T;
+  source: string;
+}
+
+export type Commands = Partial<Record<CommandName, Found>>;
+
+export interface Project {
+  folder: Folder;
+  /** The CI jobs that run tests on Linux. */
+  jobs: readonly TestJob[];
+  /** The test command, if the configuration gives it. */
+  configuredTest: string | undefined;
+  /** False when the detected setup will not run, so that nothing else may rely on it. */
+  installs: boolean;
+}
+
+export interface Plan {
+  /** Absent when the default image will do. */
+  toolchain?: Found<{ base: string; fallbackPackages: string[] }>;
+  commands: Commands;
+  env?: Record<string, string>;
+  /** Folders of the project that Python must import from. */
+  importPath?: string;
+  /** The files that setup reads, beyond the ecosystem's usual ones; from the repository's top. */
+  setupFiles?: string[];
+}
+
+export interface Ecosystem {
+  /** The names of the files that make a folder a project. */
+  manifests: readonly string[];
+  sourceFile: RegExp;
+  testFile: RegExp;
+  /** Matches a command that uses this ecosystem's tools. */
+  tools: RegExp;
+  dependencyGlobs: readonly string[];
+  plan(project: Project): Promise<Plan>;
+}
+
+/** Commands that all come from one file. A list is one step a line, as setup runs under `bash -e`. */
+export function commandsFrom(
+  source: string,
+  commands: Partial<Record<CommandName, string | false | undefined | (string | false | undefined)[]>>,
+): Commands {
+  return Object.fromEntries(
+    Object.entries(commands).flatMap(([name, steps]) => {
+      const value = [steps].flat().filter(Boolean).join('\n');
+      return value === '' ? [] : [[name, { value, source }]];
+    }),
+  );
+}
+
+/** Quoted only where bash needs it, since maintainers read these commands. */
+export function word(text: string): string {
+  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+}
+
+/** Runs every command, and fails if any did. */
+export function runAll(commands: readonly string[]): string {
+  if (commands.length < 2) return commands.join('');
+  return ['failed=0', ...commands.map((command) => `${command} || failed=1`), 'exit $failed'].join('\n');
+}

@@ -1,0 +1,144 @@
+import type { Folder } from './folder.ts';
+import { at, keysAt, textAt, textsAt, unique } from './manifest.ts';
+import { word } from './plan.ts';
+import type { PythonFiles, Wants } from './python-metadata.ts';
+
+export interface Installation {
+  source: string;
+  steps: string[];
+  env: Record<string, string>;
+}
+
+export interface InstallRequest {
+  folder: Folder;
+  files: PythonFiles;
+  wants: Wants;
+  /** Formatters and linters. */
+  tools: string[];
+  /** The test runner, if the project does not ask for it. */
+  runner: string[];
+}
+
+const VENV = { VIRTUAL_ENV: '$HOME/venv', PATH: '$HOME/venv/bin:$PATH' };
+
+export function isPackage(folder: Folder, { pyproject, setupCfg }: PythonFiles): boolean {
+  if (folder.has('setup.py') || (at(pyproject, 'build-system') && at(setupCfg, 'metadata'))) return true;
+  if (at(pyproject, 'tool', 'uv', 'package') === false) return false;
+  return at(pyproject, 'project')
+    ? at(pyproject, 'build-system') !== undefined || hasNamedPackage(folder, pyproject)
+    : false;
+}
+
+function hasNamedPackage(folder: Folder, pyproject: unknown): boolean {
+  const name = textAt(pyproject, 'project', 'name') ?? textAt(pyproject, 'tool', 'poetry', 'name') ?? '';
+  const module = name.toLowerCase().replace(/[-.]/g, '_');
+  return folder.files.some((file) => file.replace(/^src\/|\.py$/g, '').split('/')[0] === module);
+}
+
+/** Into a virtual environment outside the work tree, with the project editable so that tests see each change. */
+export function planInstallation(request: InstallRequest): Installation {
+  const { folder, files } = request;
+  const hasProject = folder.has('pyproject.toml');
+  const uvRoot = hasProject ? folder.lineage().find((place) => place.has('uv.lock')) : undefined;
+  if (uvRoot) return withUv(request, uvRoot.pathOf('uv.lock'));
+  const poetry = at(files.pyproject, 'tool', 'poetry');
+  if (hasProject && (folder.has('poetry.lock') || at(poetry, 'dependencies') || at(poetry, 'group'))) {
+    return withPoetry(request);
+  }
+  if (folder.has('Pipfile') && request.wants.files.length === 0) {
+    const project = isPackage(folder, files) ? pip(['-e', '.']) : [];
+    return withManager(request, 'pipenv', 'Pipfile', ['pipenv install --dev', ...project]);
+  }
+  return withPip(request);
+}
+
+function pip(args: string[]): string[] {
+  return args.length === 0 ? [] : [`pip install ${args.map(word).join(' ')}`];
+}
+
+function flags(flag: string, values: string[]): string[] {
+  return values.flatMap((value) => [flag, value]);
+}
+
+function withPip({ folder, files, wants, tools, runner }: InstallRequest): Installation {
+  const extras = wants.extras.length > 0 ? `[${wants.extras.join(',')}]` : '';
+  // An application may list dependencies without being a package that can be built.
+  const project = isPackage(folder, files) ? ['-e', `.${extras}`] : looseDependencies(files, wants);
+  const manifest = ['pyproject.toml', 'setup.py'].find((file) => folder.has(file) && project.length > 0);
+  return {
+    source: folder.pathOf(manifest ?? wants.files[0] ?? 'tox.ini'),
+    // The project comes last, or a tool that depends on it would replace it with a published release.
+    steps: [
+      'python3 -m venv ~/venv',
+      ...pip([...(wants.groups.length > 0 ? ['pip>=25.1'] : []), ...tools]),
+      ...wants.files.flatMap((file) => pip(['-r', file])),
+      ...pip([...project, ...flags('--group', wants.groups), ...unique([...wants.requirements, ...runner])]),
+    ],
+    env: VENV,
+  };
+}
+
+function looseDependencies({ pyproject }: PythonFiles, wants: Wants): string[] {
+  return [
+    ...textsAt(pyproject, 'project', 'dependencies'),
+    ...wants.extras.flatMap((extra) => textsAt(pyproject, 'project', 'optional-dependencies', extra)),
+  ];
+}
+
+function withUv({ files, wants, tools, runner }: InstallRequest, source: string): Installation {
+  const extras = keysAt(files.pyproject, 'project', 'optional-dependencies');
+  const sync = [
+    'uv sync --inexact',
+    ...(at(files.pyproject, 'tool', 'uv', 'workspace') ? ['--all-packages'] : []),
+    ...flags(
+      '--extra',
+      wants.extras.filter((extra) => extras.includes(extra)),
+    ).map(word),
+    ...flags(
+      '--group',
+      wants.groups.filter((group) => group !== 'dev'),
+    ).map(word),
+  ];
+  return {
+    source,
+    steps: ['python3 -m venv ~/venv', ...pip(['uv', ...tools, ...runner]), sync.join(' ')],
+    // Without these, uv makes its own environment in the work tree, on an interpreter that it downloads.
+    env: { ...VENV, UV_PROJECT_ENVIRONMENT: '$HOME/venv', UV_PYTHON: '$HOME/venv/bin/python' },
+  };
+}
+
+function withPoetry(request: InstallRequest): Installation {
+  const { folder, files, wants } = request;
+  const poetry = at(files.pyproject, 'tool', 'poetry');
+  const optionalGroups = keysAt(poetry, 'group').filter(
+    (group) => /^(test(s|ing)?|dev)$/.test(group) && at(poetry, 'group', group, 'optional') === true,
+  );
+  const hasRoot = at(poetry, 'packages') !== undefined || hasNamedPackage(folder, files.pyproject);
+  const options = [
+    ...flags('--extras', wants.extras),
+    ...flags('--with', optionalGroups),
+    ...(hasRoot ? [] : ['--no-root']),
+  ];
+  const install = ['poetry install', ...options.map(word)].join(' ');
+  const source = folder.has('poetry.lock') ? 'poetry.lock' : 'pyproject.toml';
+  return withManager(request, 'poetry', source, [`${install} || (poetry lock && ${install})`]);
+}
+
+/** The manager gets an environment of its own, so that its dependencies do not meet the project's. */
+function withManager(
+  { folder, tools, runner }: InstallRequest,
+  name: string,
+  file: string,
+  steps: string[],
+): Installation {
+  return {
+    source: folder.pathOf(file),
+    steps: [
+      `python3 -m venv ~/venv ~/${name}`,
+      `~/${name}/bin/pip install ${name}`,
+      ...pip([...tools, ...runner]),
+      ...steps,
+    ],
+    env: { ...VENV, PATH: `$HOME/venv/bin:$HOME/${name}/bin:$PATH` },
+  };
+}

@@ -1,0 +1,193 @@
+import semver from 'semver';
+import { isAside, ownFiles, type Folder } from './folder.ts';
+import { at, captures, textAt } from './manifest.ts';
+import { commandsFrom, word, type Ecosystem, type Plan, type Project } from './plan.ts';
+import { isPackage, planInstallation } from './python-install.ts';
+import {
+  declaredRequirements,
+  readPythonFiles,
+  readRequirementFiles,
+  readWants,
+  type PythonFiles,
+} from './python-metadata.ts';
+import { chooseVersion, numberIn, pinnedVersion, type Runtime } from './versions.ts';
+
+const DEFAULT_IMAGE_VERSION = 11;
+const PACKAGE_MANIFESTS = ['pyproject.toml', 'setup.py'];
+const PYTEST_FILE = /(^|\/)(test_[^/]*|[^/]*_test)\.py$/;
+
+const RUNTIME: Runtime = {
+  names: ['python'],
+  versionFiles: ['.python-version', 'runtime.txt'],
+  workflowInput: 'python-version',
+  read: (text) => numberIn(text, /^(?:c?python-?)?3\.(\d+)/),
+  preferred: [12, 13, 11, 14, 10, 9, 8, 7],
+};
+
+/** Best first. A tool counts when the project has settings for it. */
+const CHECKS = [
+  { name: 'format', tool: 'black', command: 'black .', settings: /^\[tool\.black\]/m },
+  {
+    name: 'format',
+    tool: 'ruff',
+    command: 'ruff format',
+    settings: /^\[tool\.ruff\.format\]|ruff[- ]format/m,
+  },
+  { name: 'lint', tool: 'ruff', command: 'ruff check', settings: /^\[tool\.ruff[.\]]|^\.?ruff\.toml$/m },
+  { name: 'lint', tool: 'flake8', command: 'flake8', settings: /^\[flake8\]|^\.flake8$/m },
+  { name: 'typecheck', tool: 'mypy', command: 'mypy .', settings: /^\[(tool\.)?mypy\]|^\.?mypy\.ini$/m },
+] as const;
+
+export const python: Ecosystem = {
+  manifests: [...PACKAGE_MANIFESTS, 'setup.cfg', 'requirements.txt', 'Pipfile', 'manage.py', 'tox.ini'],
+  sourceFile: /\.pyx?$/,
+  testFile: /(^|\/)(test[^/]*|[^/]*_tests?)\.py$/,
+  tools: /\b(python3?|pytest|pip3?|uv|poetry|tox)\b/,
+  dependencyGlobs: [
+    '**/{pyproject.toml,setup.py,setup.cfg,tox.ini,Pipfile,Pipfile.lock,poetry.lock,uv.lock}',
+    '**/{*requirements*,constraints*,requirements/*}.txt',
+  ],
+  plan,
+};
+
+async function plan(project: Project): Promise<Plan> {
+  const { folder } = project;
+  const files = await readPythonFiles(folder);
+  const wants = readWants(folder, files);
+  const included = await readRequirementFiles(folder, wants.files);
+  const requirements = [...declaredRequirements(files, wants), ...included.lines];
+  const mentions = [files.text, ...requirements].join('\n');
+  const compiles =
+    isPackage(folder, files) &&
+    /ext_modules|ext-modules|cythonize|maturin|mesonpy|scikit.build/.test(files.text);
+  const hasDependencies =
+    requirements.some((line) => !/^pytest *([<>=~!;#]|$)/.test(line)) ||
+    compiles ||
+    folder.has('Pipfile') ||
+    (await needsMetadata(folder, files));
+
+  const test = testCommand(project, files, mentions);
+  const usesPytest = /\bpytest\b/.test(project.configuredTest ?? test ?? '');
+  const source = folder.pathOf(python.manifests.find((file) => folder.has(file)) ?? '') || 'Python files';
+  const toolchain = await chooseToolchain(project, files, source, hasDependencies);
+  const importPath = folder.files.some((file) => /^src\/.*\.py$/.test(file)) ? 'src' : undefined;
+
+  if (!hasDependencies) {
+    // The default image has pytest; the image of a pinned Python does not.
+    const setup = toolchain && usesPytest && 'python3 -m pytest --version || pip install --user pytest';
+    return { toolchain, commands: commandsFrom(source, { setup, test }), importPath };
+  }
+
+  const settings = [
+    files.text,
+    await folder.text('.pre-commit-config.yaml'),
+    ...folder.files.filter((file) => !file.includes('/')),
+  ].join('\n');
+  const checks = CHECKS.filter((check) => check.settings.test(settings)).filter(
+    (check, index, found) => found.findIndex(({ name }) => name === check.name) === index,
+  );
+  const commands = commandsFrom(source, {
+    test,
+    ...Object.fromEntries(checks.map(({ name, command }) => [name, command])),
+  });
+  if (!project.installs) return { toolchain, commands, importPath };
+
+  const isRequired = (name: string): boolean =>
+    requirements.some((line) => /^[\w-]+/.exec(line)?.[0] === name);
+  const tools = [...new Set(checks.map(({ tool }) => tool))].filter((tool) => !isRequired(tool));
+  const installation = planInstallation({
+    folder,
+    files,
+    wants,
+    tools: tools.map((tool) => new RegExp(String.raw`\b${tool}==\d+(\.\d+)+`).exec(mentions)?.[0] ?? tool),
+    runner: usesPytest && !isRequired('pytest') ? ['pytest'] : [],
+  });
+  return {
+    toolchain,
+    commands: {
+      ...commands,
+      ...commandsFrom(installation.source, {
+        setup: installation.steps,
+        build: compiles && 'pip install --no-deps -e .',
+      }),
+    },
+    env: installation.env,
+    importPath: isPackage(folder, files) ? undefined : importPath,
+    setupFiles: included.files.map((file) => folder.pathOf(file)),
+  };
+}
+
+/** Some packages cannot be imported or tested until an install has written their version or entry points. */
+async function needsMetadata(folder: Folder, files: PythonFiles): Promise<boolean> {
+  if (!isPackage(folder, files)) return false;
+  if (/setuptools.scm|hatch-vcs|entry-points|pytest11/.test(files.text)) return true;
+  const init = folder.files.find((file) => /^(src\/)?(?!test)\w+\/__init__\.py$/.test(file));
+  return init !== undefined && /importlib.*metadata|pkg_resources/.test(await folder.text(init));
+}
+
+function testCommand({ folder, jobs }: Project, files: PythonFiles, mentions: string): string | undefined {
+  const all = ownFiles(folder, PACKAGE_MANIFESTS).filter((file) => python.testFile.test(file));
+  const tests = all.filter((file) => !isAside(file));
+  const habits = [mentions, ...jobs.flatMap((job) => job.tests.map(({ command }) => command))].join('\n');
+  const prefersPytest = /pytest/.test(habits) || folder.has('conftest.py') || folder.has('tests/conftest.py');
+
+  const script = ['runtests.py', 'tests/runtests.py'].find((file) => folder.has(file));
+  if (script && !prefersPytest) return `python3 ${script}`;
+  const configuresDjango = /pytest.django|DJANGO_SETTINGS_MODULE/.test(mentions) && prefersPytest;
+  if (folder.has('manage.py') && !configuresDjango) return 'python3 manage.py test';
+  if (tests.length === 0) return undefined;
+
+  const home = ['tests', 'test'].find((name) => tests.every((file) => file.startsWith(`${name}/`)));
+  if (!prefersPytest && /-m unittest/.test(habits)) {
+    return `python3 -m unittest discover${home && !folder.has(`${home}/__init__.py`) ? ` -s ${home}` : ''}`;
+  }
+  const isFound = tests.some((file) => PYTEST_FILE.test(file)) || files.text.includes('python_files');
+  const hasStrays = folder.files.filter((file) => python.testFile.test(file)).length > tests.length;
+  return [
+    'python3 -m pytest --continue-on-collection-errors',
+    ...(/addopts[^\]]{0,500}?[\s"'](-[a-z]?x|--exitfirst|--maxfail)\b/.test(files.text)
+      ? ['--maxfail=0']
+      : []),
+    ...(isFound ? [] : [`-o ${word('python_files=test*.py *_tests.py')}`]),
+    ...(home && hasStrays && !files.text.includes('testpaths') ? [home] : []),
+  ].join(' ');
+}
+
+async function chooseToolchain(
+  project: Project,
+  files: PythonFiles,
+  source: string,
+  hasDependencies: boolean,
+): Promise<Plan['toolchain']> {
+  const range = toSemverRange(
+    textAt(files.pyproject, 'project', 'requires-python') ??
+      textAt(at(files.pyproject, 'tool', 'poetry'), 'dependencies', 'python') ??
+      /python_(?:requires|version) *= *["']?([^"'\n]+)/.exec(files.text)?.[1] ??
+      '',
+  );
+  const allows = (minor: number): boolean => semver.intersects(`3.${minor}.x`, range);
+  const pinned = await pinnedVersion(project.folder, RUNTIME);
+  const defaultServes = pinned ? pinned.value === DEFAULT_IMAGE_VERSION : allows(DEFAULT_IMAGE_VERSION);
+  if (!hasDependencies && defaultServes) return undefined;
+  const supported = captures(files.text, /Python :: 3\.(\d+)/g).map(Number);
+  const chosen = await chooseVersion(project, RUNTIME, { source, allows, supported });
+  return {
+    // 3.7 is the oldest release with a bookworm image.
+    value: {
+      base: `python:3.${Math.max(chosen.value, 7)}-bookworm`,
+      fallbackPackages: ['python3-dev', 'python3-venv'],
+    },
+    source: chosen.source,
+  };
+}
+
+/** Exclusions (`!=`) are dropped: they name old releases and single patches. */
+function toSemverRange(specifier: string): string {
+  const range = specifier
+    .replace(/!= *[\d.*]+/g, '')
+    .replace(/~= *(\d+\.\d+\.\d+)/g, '~$1')
+    .replaceAll('~=', '^')
+    .replace(/===?/g, '')
+    .replaceAll(',', ' ');
+  return semver.validRange(range) ?? '*';
+}

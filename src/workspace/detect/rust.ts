@@ -1,0 +1,67 @@
+import type { Folder } from './folder.ts';
+import { at, keysAt, textAt } from './manifest.ts';
+import { commandsFrom, type Ecosystem, type Found, type Plan, type Project } from './plan.ts';
+import { numberIn, pinnedVersion, type VersionFiles } from './versions.ts';
+
+/** Older releases have no bookworm image; rustup fetches them during setup. */
+const OLDEST_IMAGE = 70;
+
+const RUNTIME: VersionFiles = {
+  names: ['rust'],
+  versionFiles: [],
+  read: (text) => numberIn(text, /^1\.(\d+)(\.\d+)?$/),
+};
+
+export const rust: Ecosystem = {
+  manifests: ['Cargo.toml'],
+  sourceFile: /\.rs$/,
+  // Unit tests sit in the source files.
+  testFile: /\.rs$/,
+  tools: /\bcargo /,
+  dependencyGlobs: ['**/Cargo.{toml,lock}', '**/rust-toolchain{,.toml}', '**/.cargo/config{,.toml}'],
+  plan,
+};
+
+async function plan({ folder, installs }: Project): Promise<Plan> {
+  const source = folder.pathOf('Cargo.toml');
+  const manifest = await folder.parse('Cargo.toml', 'toml');
+  const channel = await readChannel(folder);
+  const hasImage = channel !== undefined && (RUNTIME.read(channel.value) ?? 0) >= OLDEST_IMAGE;
+  const isWorkspace = keysAt(manifest, 'workspace').length > 0;
+  const tables = ['dependencies', 'dev-dependencies', 'build-dependencies', 'target'];
+  const fetches =
+    isWorkspace || tables.some((table) => keysAt(manifest, table).length > 0) || (channel && !hasImage);
+  const scope = isWorkspace && !at(manifest, 'workspace', 'default-members') ? ' --workspace' : '';
+
+  return {
+    toolchain: {
+      value: {
+        base: `rust:${hasImage ? channel.value : '1'}-bookworm`,
+        // Debian's plain `cargo` is too old for the sparse index and for today's lock files.
+        fallbackPackages: ['cargo-web', 'rustc-web', 'rustfmt-web', 'rust-web-clippy'],
+      },
+      source: hasImage ? channel.source : source,
+    },
+    commands: commandsFrom(source, {
+      // The official image leaves both components out.
+      setup: fetches && ['cargo fetch', 'rustup component add rustfmt clippy || true'],
+      build: `cargo build${scope}`,
+      test: `cargo test${scope} --no-fail-fast`,
+      format: fetches && 'cargo fmt --all',
+      lint: fetches && `cargo clippy${scope}`,
+      typecheck: `cargo check${scope}`,
+    }),
+    env: installs && fetches ? { CARGO_HOME: '$HOME/.cargo' } : {},
+  };
+}
+
+async function readChannel(folder: Folder): Promise<Found | undefined> {
+  for (const place of folder.lineage()) {
+    const file = ['rust-toolchain', 'rust-toolchain.toml'].find((name) => place.has(name));
+    if (file === undefined) continue;
+    const text = textAt(await place.parse(file, 'toml'), 'toolchain', 'channel') ?? (await place.text(file));
+    return { value: text.trim(), source: place.pathOf(file) };
+  }
+  const pinned = await pinnedVersion(folder, RUNTIME);
+  return pinned && { value: `1.${pinned.value}`, source: pinned.source };
+}

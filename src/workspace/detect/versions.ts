@@ -1,0 +1,93 @@
+import { devcontainerVersion } from './devcontainer.ts';
+import type { Folder } from './folder.ts';
+import { textsAt } from './manifest.ts';
+import type { Found, Project } from './plan.ts';
+
+/** Versions are single numbers that sort: 22 for Node 22.3, 12 for Python 3.12, 24 for Go 1.24. */
+export interface VersionFiles {
+  /** What asdf, mise and dev containers call it. */
+  names: readonly string[];
+  versionFiles: readonly string[];
+  read(text: string): number | undefined;
+}
+
+export interface Runtime extends VersionFiles {
+  /** The input of its setup action. */
+  workflowInput: string;
+  /** What to use when the repository leaves the choice open, best first. */
+  preferred: readonly [number, ...number[]];
+}
+
+/** What the project's manifest says about the runtime. */
+export interface Requirement {
+  source: string;
+  allows(version: number): boolean;
+  /** The versions that it claims to support, if it lists them. */
+  supported?: readonly number[];
+}
+
+/** A pinned version; else the dev container's; else a tested one; else a preferred one that is allowed. */
+export async function chooseVersion(
+  { folder, jobs }: Project,
+  runtime: Runtime,
+  requirement: Requirement,
+): Promise<Found<number>> {
+  const pinned = await pinnedVersion(folder, runtime);
+  if (pinned) return pinned;
+
+  const top = folder.lineage().at(-1) ?? folder;
+  const container = await devcontainerVersion(top, runtime.names);
+  const [best] = runtime.preferred;
+  const nearestFirst = (versions: Found<number>[]): Found<number>[] =>
+    versions.sort((a, b) => Math.abs(a.value - best) - Math.abs(b.value - best) || a.value - b.value);
+  const fromManifest = (value: number): Found<number> => ({ value, source: requirement.source });
+  const tested = jobs.flatMap((job) =>
+    job.input(runtime.workflowInput).flatMap((text) => readFound(runtime, text, job.source)),
+  );
+  const candidates = [
+    ...(container ? readFound(runtime, container.value, container.source) : []),
+    ...nearestFirst(tested),
+    ...nearestFirst((requirement.supported ?? []).map(fromManifest)),
+    ...runtime.preferred.map(fromManifest),
+  ];
+  return candidates.find(({ value }) => requirement.allows(value)) ?? fromManifest(best);
+}
+
+/** From the nearest version file. */
+export async function pinnedVersion(
+  folder: Folder,
+  runtime: VersionFiles,
+): Promise<Found<number> | undefined> {
+  for (const place of folder.lineage()) {
+    for (const file of [...runtime.versionFiles, '.tool-versions', 'mise.toml', '.mise.toml']) {
+      const texts = await versionTexts(place, file, runtime);
+      const [found] = texts.flatMap((text) => readFound(runtime, text, place.pathOf(file)));
+      if (found) return found;
+    }
+  }
+  return undefined;
+}
+
+async function versionTexts(folder: Folder, file: string, runtime: VersionFiles): Promise<string[]> {
+  if (file.endsWith('mise.toml')) {
+    const mise = await folder.parse(file, 'toml');
+    return runtime.names.flatMap((name) => textsAt(mise, 'tools', name));
+  }
+  const lines = (await folder.text(file)).split('\n').map((line) => line.replace(/#.*/, '').trim());
+  if (runtime.versionFiles.includes(file)) return lines;
+  return lines.flatMap((line) => {
+    const [name = '', version = ''] = line.split(/\s+/);
+    return runtime.names.includes(name) ? [version] : [];
+  });
+}
+
+function readFound(runtime: VersionFiles, text: string, source: string): Found<number>[] {
+  const value = runtime.read(text);
+  return value === undefined ? [] : [{ value, source }];
+}
+
+/** The number in the pattern's first group. */
+export function numberIn(text: string, pattern: RegExp): number | undefined {
+  const digits = pattern.exec(text)?.[1];
+  return digits === undefined ? undefined : Number(digits);
+}
