@@ -6,7 +6,7 @@ import { NO_CONVERSIONS, objectFormatOf } from './bare-repository.ts';
 import { byProductPatterns, literalPattern } from './by-products.ts';
 import { fieldsOf, withTempDirectory } from './git-process.ts';
 import { runHarnessScript } from './harness-git.ts';
-import { type Held, selectHistory, writePack } from './history-pack.ts';
+import { type Held, type History, packHistory } from './history-pack.ts';
 import type { Repository } from './repository.ts';
 import type { Layout } from './tree-layout.ts';
 
@@ -26,6 +26,13 @@ export interface Checkout {
   mark: string;
   /** Files and `folders/` that are there without being in the tree, such as what setup wrote. */
   untracked: string[];
+}
+
+interface CheckoutOptions {
+  repository: Repository;
+  target: CheckoutTarget;
+  held?: Held;
+  signal?: AbortSignal;
 }
 
 const SCRIPT = `
@@ -93,23 +100,11 @@ git ls-files -z --others --directory --no-empty-directory
 `;
 
 /** Makes the sandbox's tracked files exactly the target's, sending only the objects that it lacks. */
-export async function checkOut(
-  sandbox: Sandbox,
-  options: { repository: Repository; target: CheckoutTarget; held?: Held; signal?: AbortSignal },
-): Promise<Checkout> {
+export async function checkOut(sandbox: Sandbox, options: CheckoutOptions): Promise<Checkout> {
   const { repository, target, signal } = options;
-  const { commit, base, start } = target;
-  const history = await selectHistory(repository, commit, options.held);
+  const { commit, start } = target;
+  const { history, ...pack } = await sendObjects(sandbox, options);
   const held = history.extends;
-  const trees = [base.tree, start.tree];
-  const pack =
-    held?.commit === commit && trees.every((tree) => tree === held.tree)
-      ? { source: '' }
-      : await withTempDirectory(async (directory) => {
-          const outputFile = join(directory, 'pack');
-          await writePack(repository, { history, trees }, { outputFile, signal });
-          return deliver(sandbox, outputFile);
-        });
 
   const args = [
     commit,
@@ -138,12 +133,25 @@ function emptySubmodules({ submodules, files }: Layout): string[] {
   return submodules.filter((top) => !files.some(({ path }) => path.startsWith(`${top}/`)));
 }
 
-async function deliver(sandbox: Sandbox, file: string): Promise<{ source: string; input?: Buffer }> {
-  const { size } = await stat(file);
-  if (size <= MAX_INLINE_PACK_BYTES) return { source: '-', input: await readFile(file) };
-  const source = `${sandbox.paths.harness}/incoming.pack`;
-  await sandbox.upload(source, createReadStream(file), size);
-  return { source };
+/** `source` is the pack's path in the sandbox, `-` when it is `input`, or empty when nothing is lacking. */
+async function sendObjects(
+  sandbox: Sandbox,
+  { repository, target, held, signal }: CheckoutOptions,
+): Promise<{ history: History; source: string; input?: Buffer }> {
+  const { commit } = target;
+  const trees = [target.base.tree, target.start.tree];
+  if (held?.commit === commit && trees.every((tree) => tree === held.tree)) {
+    return { history: { extends: held, commits: [], edges: [], tags: [] }, source: '' };
+  }
+  return withTempDirectory(async (directory) => {
+    const outputFile = join(directory, 'pack');
+    const history = await packHistory(repository, { commit, trees, held }, { outputFile, signal });
+    const { size } = await stat(outputFile);
+    if (size <= MAX_INLINE_PACK_BYTES) return { history, source: '-', input: await readFile(outputFile) };
+    const source = `${sandbox.paths.harness}/incoming.pack`;
+    await sandbox.upload(source, createReadStream(outputFile), size);
+    return { history, source };
+  });
 }
 
 function gitConfig(commit: string): string {

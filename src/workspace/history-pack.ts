@@ -1,4 +1,4 @@
-import { linesOf, textOf } from './git-process.ts';
+import { GitError, linesOf, textOf } from './git-process.ts';
 import type { Repository } from './repository.ts';
 
 const RECENT_COMMITS = 100;
@@ -25,8 +25,28 @@ export interface History {
 
 type Walk = Pick<History, 'commits' | 'edges'>;
 
-/** Chooses what a sandbox gets of the history up to `commit`, and nothing after it. */
-export async function selectHistory(repository: Repository, commit: string, held?: Held): Promise<History> {
+/** Writes to `outputFile` what a sandbox lacks of the trees and of the history up to `commit`; nothing after it. */
+export async function packHistory(
+  repository: Repository,
+  wanted: { commit: string; trees: readonly string[]; held: Held | undefined },
+  options: { outputFile: string; signal?: AbortSignal },
+): Promise<History> {
+  const { commit, trees, held } = wanted;
+  const history = await selectHistory(repository, commit, held);
+  try {
+    await writePack(repository, { history, trees }, options);
+    return history;
+  } catch (error) {
+    if (!(error instanceof GitError && /missing|bad tree|unable to read/.test(error.stderr))) throw error;
+  }
+  // A partial clone has the files of its checkout, and not those of earlier commits.
+  const tags = (await listTags(repository)).get(commit) ?? [];
+  const tip = { extends: undefined, commits: [commit], edges: [commit], tags };
+  await writePack(repository, { history: tip, trees }, options);
+  return tip;
+}
+
+async function selectHistory(repository: Repository, commit: string, held?: Held): Promise<History> {
   if (held?.commit === commit) return { extends: held, commits: [], edges: [], tags: [] };
   const [allTags, added] = await Promise.all([
     listTags(repository),
@@ -39,8 +59,7 @@ export async function selectHistory(repository: Repository, commit: string, held
   return { extends: added && held, commits, edges, tags };
 }
 
-/** Writes a pack of the history and the trees to `outputFile`. */
-export async function writePack(
+async function writePack(
   repository: Repository,
   contents: { history: History; trees: readonly string[] },
   options: { outputFile: string; signal?: AbortSignal },

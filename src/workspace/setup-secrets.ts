@@ -52,7 +52,7 @@ rm -rf "$1"
 export function secretValues({ env, files }: SetupSecrets): string[] {
   const texts = [...Object.values(env), ...Object.values(files)];
   // A file with no settings in it is a bare token or key.
-  const bare = Object.values(files).filter((text) => /^\s*(\S+\s*$|-----BEGIN)/.test(text));
+  const bare = Object.values(files).filter((text) => /^\s*([^\s=]+=*\s*$|-----BEGIN)/.test(text));
   return [...new Set([...Object.values(env), ...bare, ...texts.flatMap(embeddedSecrets)])];
 }
 

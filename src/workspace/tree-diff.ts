@@ -1,7 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
-import { configEnvironment, fieldsOf, linesOf, withTempDirectory } from './git-process.ts';
+import { configEnvironment, fieldsOf, linesOf } from './git-process.ts';
 import type { Change, Patch, Repository } from './repository.ts';
 
 const DIFF = ['diff-tree', '-r', '--no-renames'];
@@ -43,12 +41,8 @@ async function losslessText(repository: Repository, from: string, to: string): P
   const args = [...DIFF, '--patch', '--binary', from, to];
   const { stdout } = await repository.git(args);
   if (isStorable(stdout)) return stdout.toString();
-  const binarySections = await withTempDirectory(async (directory) => {
-    const attributes = join(directory, 'attributes');
-    await writeFile(attributes, '* -diff\n');
-    const env = configEnvironment({ 'core.attributesFile': attributes });
-    return sectionsOf((await repository.git(args, { env })).stdout);
-  });
+  const env = configEnvironment({ 'diff.default.binary': 'true' });
+  const binarySections = sectionsOf((await repository.git(args, { env })).stdout);
   return sectionsOf(stdout)
     .map((section, index) => (isStorable(section) ? section : (binarySections[index] ?? section)).toString())
     .join('');

@@ -92,7 +92,9 @@ function addFolder(folders: Set<string>, folder: string): void {
 async function readUrls(repository: Repository, treeish: string): Promise<Map<string, string | undefined>> {
   const args = ['config', '-z', '--no-includes', '--blob', `${treeish}:.gitmodules`, '--list'];
   const { stdout } = await repository.git(args, { allowExit: [1, 128] });
-  const settings = new Map(fieldsOf(stdout).map((field) => field.split('\n', 2) as [string, string?]));
+  const settings = new Map(
+    fieldsOf(stdout).map((field) => field.split('\n', 2) as [string, string | undefined]),
+  );
   const urls = new Map<string, string | undefined>();
   for (const [key, path = ''] of settings) {
     if (key.endsWith('.path')) urls.set(path.replace(/\/$/, ''), settings.get(key.replace(/path$/, 'url')));
