@@ -11,7 +11,7 @@ import { runSetup, setupCommandOf } from './run-setup.ts';
 import { createWorkspace } from './sandbox-workspace.ts';
 import type { SetupSecrets } from './setup-secrets.ts';
 import { DEFAULT_CACHE_BYTES, ensureSnapshot, markUsed, snapshotName } from './snapshot-cache.ts';
-import type { SubmoduleSource } from './submodule-source.ts';
+import type { SubmoduleSource } from './submodules.ts';
 import { type Layout, layOut } from './tree-layout.ts';
 import { policyFor, runTrustedSetup } from './trusted-setup.ts';
 

@@ -3,7 +3,7 @@ import { messageOf } from '../config/errors.ts';
 import { parseTreeEntry } from './bare-repository.ts';
 import { fieldsOf } from './git-process.ts';
 import { type Repository, SUBMODULE_MODE, type TreeEntry } from './repository.ts';
-import type { SubmoduleSource } from './submodule-source.ts';
+import type { SubmoduleSource } from './submodules.ts';
 
 const MAX_SUBMODULE_DEPTH = 5;
 

@@ -5,7 +5,7 @@ import { openLocalRepository } from '../../src/workspace/local-repository.ts';
 import { type EnvironmentOptions, prepareEnvironment } from '../../src/workspace/prepare-environment.ts';
 import type { Recipe } from '../../src/workspace/recipe.ts';
 import type { Patch } from '../../src/workspace/repository.ts';
-import { localSubmodules } from '../../src/workspace/submodule-source.ts';
+import { localSubmodules } from '../../src/workspace/submodules.ts';
 import { createRepository, type Files } from './git.ts';
 
 const closers: (() => Promise<void>)[] = [];

@@ -1,4 +1,4 @@
-import { httpUrlOf, mirroredSubmodules } from '../../src/workspace/submodule-source.ts';
+import { httpUrlOf, mirroredSubmodules } from '../../src/workspace/submodules.ts';
 import { createEnvironment } from '../support/environment.ts';
 import { createRepository, git, writeFiles } from '../support/git.ts';
 import { tempDirectory } from '../support/temp.ts';
