@@ -14,7 +14,7 @@ import type { Reply } from './routes/route.ts';
 import { GIT_PATH, serveGit } from './smart-http.ts';
 import type { World } from './world.ts';
 
-export const ROUTES = [
+const ROUTES = [
   ...appRoutes,
   ...repositoryRoutes,
   ...issueRoutes,

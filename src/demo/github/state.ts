@@ -165,6 +165,8 @@ export interface Ruleset {
   /** A glob over branch names, such as `fixwright/**`. */
   branches: string;
   refuse: ('creation' | 'update')[];
+  /** Gives only "Reference update failed", as GitHub sometimes does. */
+  terse?: boolean;
 }
 
 export interface RepositorySettings {

@@ -10,7 +10,6 @@ export function announce(repo: Repo, event: string, sender: User, payload: Json)
     ...payload,
     repository: {
       ...repositoryJson(repo),
-      custom_properties: {},
       ...(payload.repository as Json | undefined),
     },
     installation: { id, node_id: nodeId('IN', id) },

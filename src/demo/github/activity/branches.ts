@@ -1,6 +1,6 @@
 import picomatch from 'picomatch';
 import { NO_COMMIT, type Signature } from '../bare-repository.ts';
-import { htmlUrl } from '../json/accounts.ts';
+import { htmlUrl, userJson } from '../json/accounts.ts';
 import { headRepo } from '../json/pulls.ts';
 import { isPull } from '../state.ts';
 import type { Files, Pull, Repo, User } from '../state.ts';
@@ -36,13 +36,16 @@ export function ruleViolation(repo: Repo, ref: string): string | undefined {
   if (!ref.startsWith(HEADS)) return undefined;
   const branch = ref.slice(HEADS.length);
   const change = repo.branches.has(branch) ? 'update' : 'creation';
-  const refused = repo.settings.rulesets.some(
+  const ruleset = repo.settings.rulesets.find(
     ({ branches, refuse }) => refuse.includes(change) && picomatch.isMatch(branch, branches),
   );
-  if (!refused) return undefined;
-  return change === 'update'
-    ? 'Cannot update this protected ref.'
-    : 'Cannot create ref due to creations being restricted.';
+  if (!ruleset) return undefined;
+  if (ruleset.terse) return 'Reference update failed';
+  const reason =
+    change === 'update'
+      ? 'Cannot update this protected ref.'
+      : 'Cannot create ref due to creations being restricted.';
+  return `Repository rule violations found\n\n${reason}\n\n`;
 }
 
 /** A workflow file changed by commits that no branch holds yet. Merging in the base's changes is allowed. */
@@ -131,6 +134,7 @@ function announcePush(repo: Repo, sender: User, branch: string, before: string, 
     repository: {
       created_at: seconds(Date.parse(repo.createdAt)),
       pushed_at: seconds(repo.world.clock.nowMs()),
+      owner: { ...userJson(repo.world, repo.owner), name: repo.owner.login, email: null },
       stargazers: 0,
       master_branch: repo.settings.defaultBranch,
     },
@@ -144,6 +148,11 @@ function pushedCommitJson(repo: Repo, sha: string) {
   const changes = [...diff.matchAll(/(\w)\0([^\0]+)\0/g)];
   const paths = (kinds: string) =>
     changes.filter(([, kind = '']) => kinds.includes(kind)).map((match) => match[2]);
+  const person = ({ name, email }: Signature) => ({
+    name,
+    email,
+    username: repo.world.findUser(name)?.login,
+  });
   return {
     id: sha,
     tree_id: tree,
@@ -151,8 +160,8 @@ function pushedCommitJson(repo: Repo, sha: string) {
     message,
     timestamp: committer.date,
     url: `${htmlUrl(repo)}/commit/${sha}`,
-    author: { name: author.name, email: author.email },
-    committer: { name: committer.name, email: committer.email },
+    author: person(author),
+    committer: person(committer),
     added: paths('A'),
     removed: paths('D'),
     modified: paths('MT'),

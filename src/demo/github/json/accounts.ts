@@ -154,6 +154,7 @@ export function repositoryJson(repo: Repo): Json {
     archived: repo.settings.archived,
     default_branch: repo.settings.defaultBranch,
     fork: repo.fork,
+    custom_properties: {},
     url: apiUrl(repo),
     html_url: htmlUrl(repo),
     clone_url: `${htmlUrl(repo)}.git`,

@@ -116,7 +116,7 @@ function requireCommit(repo: Repo, sha: string): void {
 function writeRef({ repo, caller, user }: RepoRequest, ref: string, sha: string): object {
   if (ref.startsWith('refs/pull/')) throw refuse('refs/pull/* is read-only.');
   const violation = ruleViolation(repo, ref);
-  if (violation) throw refuse(`Repository rule violations found\n\n${violation}\n\n`);
+  if (violation) throw refuse(violation);
   const workflow = !mayChangeWorkflows(caller) && changedWorkflow(repo, sha);
   if (workflow) {
     const message = `refusing to allow a GitHub App to create or update workflow \`${workflow}\` without \`workflows\` permission`;
