@@ -39,7 +39,7 @@ run_go() {
   shift
   # People, and scripts that read the output, still get text unless they asked for JSON.
   local argument kept=() show
-  show=(sed -E '/^\{/{s/.*"Output":"(([^"\\]|\\.)*)\\n".*/\1/;t' -e 'd;}')
+  show=(sed -E -e '/^\{/{s/.*"Output":"(([^"\\]|\\.)*)\\n".*/\1/;t' -e 'd;}')
   for argument; do
     case $argument in
       -failfast | --failfast | -failfast=*) ;;

@@ -16,7 +16,7 @@ def pytest_cmdline_main(config):
         return
     report = Report.claim("pytest")
     if report is not None:
-        config.option.maxfail = 0
+        lift_failure_limit(config)
         config.option.stepwise = False
         config.option.continue_on_collection_errors = True
         config.pluginmanager.register(Recorder(report, config), "fixwright-recorder")
@@ -24,6 +24,16 @@ def pytest_cmdline_main(config):
 
 # What pytest.hookimpl(tryfirst=True) sets; pytest cannot be imported this early.
 pytest_cmdline_main.pytest_impl = {"tryfirst": True}
+
+
+def lift_failure_limit(config):
+    invocation = getattr(config, "invocation_params", None)
+    if config.option.maxfail and invocation is not None:
+        # xdist's workers parse the original arguments again.
+        args = list(invocation.args)
+        args.insert(args.index("--") if "--" in args else len(args), "--maxfail=0")
+        object.__setattr__(invocation, "args", tuple(args))
+    config.option.maxfail = 0
 
 
 def is_test_function(nodeid, location):

@@ -4,7 +4,7 @@ import { posix } from 'node:path';
 export type Role = 'test' | 'runner' | 'source';
 
 const RUNNER_FILES = [
-  /^(conftest\.py|\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|\.coveragerc|run_?tests\.(py|sh))$/,
+  /^(conftest\.py|\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|\.coveragerc)$/,
   /^(jest|vitest|ava|karma|playwright|cypress)[.-]([\w-]+\.)*(config|conf|setup|workspace|preset)(\.[\w-]+)+$/,
   /^(\.mocharc(\..+)?|mocha\.opts|\.taprc|\.nycrc(\..+)?|\.c8rc(\..+)?|\.rspec|\.env\.test(ing)?)$/,
   /^(setup[-_.]?(tests?|jest)|tests?[-_.]?setup)\.[cm]?[jt]sx?$/i,

@@ -37,8 +37,9 @@ export function parseJunit(xml: string): Report {
   const report: Report = { runner: 'junit', tests: [], faults: [], complete: true };
   try {
     readSuite(parser.parse(xml), report);
-    // The parser forgives a file that was cut short.
-    report.complete = /(<\/testsuites?>|<testsuites?\b[^<]*\/>)\s*(<!--[^>]*-->\s*)*$/.test(xml);
+    // The parser forgives a file that was cut short, so look for the end of the root element.
+    const root = /<(testsuites?)\b/.exec(xml)?.[1];
+    report.complete = new RegExp(`(</${root}>|<${root}\\b[^<]*/>)\\s*(<!--[^>]*-->\\s*)*$`).test(xml);
   } catch {
     report.complete = false;
   }
