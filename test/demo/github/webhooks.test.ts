@@ -66,6 +66,7 @@ const SCHEMAS: Record<string, string[]> = {
   repo: ['full-repository'],
   issue: ['issue'],
   label: ['label'],
+  labels: ['label'],
   comment: ['issue-comment', 'pull-request-review-comment'],
   pull_request: ['pull-request'],
   check_run: ['check-run'],
@@ -76,7 +77,7 @@ const SCHEMAS: Record<string, string[]> = {
 /** Keys that neither the event's examples nor the description have at that place. */
 function unknownKeys(actual: unknown, examples: unknown[], schemas: Json[], path: string): string[] {
   if (Array.isArray(actual)) {
-    const items = schemas.map((schema) => resolve(schema.items as Json)).filter(Boolean);
+    const items = schemas.map((schema) => resolve((schema.items as Json | undefined) ?? schema));
     return actual.flatMap((item) => unknownKeys(item, examples.flat(), items, path));
   }
   if (typeOf(actual) !== 'object' || /\.(permissions|changes)$/.test(path)) return [];
