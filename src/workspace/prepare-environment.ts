@@ -12,7 +12,7 @@ import { createWorkspace } from './sandbox-workspace.ts';
 import type { SetupSecrets } from './setup-secrets.ts';
 import { DEFAULT_CACHE_BYTES, ensureSnapshot, markUsed, snapshotName } from './snapshot-cache.ts';
 import type { SubmoduleSource } from './submodules.ts';
-import { type Layout, layOut } from './tree-layout.ts';
+import { type Layout, layOut, type SubmoduleOutcome } from './tree-layout.ts';
 import { policyFor, runTrustedSetup } from './trusted-setup.ts';
 
 /** Part of every snapshot's key. Raise it when what a snapshot holds for the harness changes. */
@@ -125,6 +125,7 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
 function targetResolver({ repository, commit: trustedCommit, config, submodules }: EnvironmentOptions) {
   const source = config.submodules ? submodules : undefined;
   const layouts = new Map<string, Layout>();
+  const outcomes = new Map<string, SubmoduleOutcome>();
   return async (wanted: WorkspaceTarget, signal: AbortSignal | undefined): Promise<CheckoutTarget> => {
     const names = [
       `${wanted.commit}^{commit}`,
@@ -135,7 +136,8 @@ function targetResolver({ repository, commit: trustedCommit, config, submodules 
       await repository.git(['rev-parse', ...names]),
     );
     const layoutOf = async (tree: string) => {
-      const layout = layouts.get(tree) ?? (await layOut(tree, { repository, trustedCommit, source, signal }));
+      const layout =
+        layouts.get(tree) ?? (await layOut(tree, { repository, trustedCommit, source, outcomes, signal }));
       layouts.set(tree, layout);
       return layout;
     };

@@ -3,7 +3,6 @@ import { embeddedSecrets } from '../config/embedded-secrets.ts';
 import { ConfigError } from '../config/errors.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import { fieldsOf } from './git-process.ts';
-import { nulSeparated } from './harness-git.ts';
 
 const SCRIPT_TIMEOUT_MS = 10 * 60_000;
 const MAX_LISTING_BYTES = 16 * 1024 * 1024;
@@ -30,7 +29,7 @@ sleep 1
 const PLACE = `
 mkdir -p "\${2%/*}"
 [ ! -e "$2" ] || mv "$2" "$1"
-(umask 077; cat >"$2")
+(umask 077; printf %s "$secret" >"$2")
 `;
 
 const REMOVE = `
@@ -40,7 +39,7 @@ rm -f "$2"
 
 /** By change time, because archives and caches restore old modification times. BusyBox has only the latter. */
 const SEARCH = `
-cat >"$1/needles"
+printf '%s\\n' "$secret" >"$1/needles"
 newer=-cnewer
 find "$1" -cnewer "$1/started" >/dev/null 2>&1 || newer=-newer
 { find / -xdev -type f $newer "$1/started" ! -path "$1/*" -print0 2>/dev/null || :; } |
@@ -64,10 +63,11 @@ export async function withSecrets<T>(
 ): Promise<T> {
   const { secrets, signal } = options;
   const scratch = `${sandbox.paths.harness}/secrets`;
-  const run = async (script: string, args: string[], input = '') => {
+  // Secrets travel in a variable, because a script's input passes through a file.
+  const run = async (script: string, args: string[], secret = '') => {
     const result = await sandbox.script(`set -e -o pipefail\n${script}`, {
       args,
-      input: Buffer.from(input),
+      env: { secret },
       timeoutMs: SCRIPT_TIMEOUT_MS,
       maxBytes: MAX_LISTING_BYTES,
       signal,
@@ -88,7 +88,7 @@ export async function withSecrets<T>(
   for (const { paths } of files) await run(REMOVE, paths);
   if (!scrub) return result;
 
-  const holders = fieldsOf(await run(SEARCH, [scratch], `${needles.join('\n')}\n`));
+  const holders = fieldsOf(await run(SEARCH, [scratch], needles.join('\n')));
   const kept = holders.filter((path) => !isDisposable(path, sandbox));
   if (kept.length > 0) {
     throw new ConfigError(
@@ -96,7 +96,7 @@ export async function withSecrets<T>(
     );
   }
   // No `-f`: a name that was misread must fail rather than be passed over.
-  if (holders.length > 0) await run('xargs -0 rm --', [], nulSeparated(holders));
+  if (holders.length > 0) await run('rm -- "$@"', holders);
   return result;
 }
 

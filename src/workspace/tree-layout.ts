@@ -3,7 +3,7 @@ import { messageOf } from '../config/errors.ts';
 import { parseTreeEntry } from './bare-repository.ts';
 import { fieldsOf } from './git-process.ts';
 import { type Repository, SUBMODULE_MODE, type TreeEntry } from './repository.ts';
-import type { SubmoduleSource } from './submodules.ts';
+import type { Submodule, SubmoduleSource } from './submodules.ts';
 
 const MAX_SUBMODULE_DEPTH = 5;
 
@@ -18,12 +18,17 @@ export interface Layout {
   notes: string[];
 }
 
+export type SubmoduleOutcome =
+  { kind: 'copied'; tree: string; nested: SubmoduleSource } | { kind: 'unavailable'; reason: string };
+
 export interface LayoutOptions {
   repository: Repository;
   /** Submodule URLs are read from this commit alone. */
   trustedCommit: string;
   /** Without it, submodules are empty folders. */
   source?: SubmoduleSource;
+  /** Shared between calls, so that a submodule is either in every tree of a round or in none. */
+  outcomes: Map<string, SubmoduleOutcome>;
   signal?: AbortSignal;
 }
 
@@ -43,17 +48,17 @@ export async function layOut(tree: string, options: LayoutOptions): Promise<Layo
       const path = at.prefix + link.path;
       layout.submodules.push(path);
       if (!at.source) continue;
-      try {
-        if (at.depth >= MAX_SUBMODULE_DEPTH) throw new Error('it is nested too deeply');
-        const submodule = { path: link.path, url: urls?.get(link.path), commit: link.id };
-        const opened = await at.source.open(submodule, options.signal);
-        const treeish = await copyTree(opened.repository, link.id, repository);
-        const inside = { prefix: `${path}/`, treeish, source: opened.nested, depth: at.depth + 1 };
-        await add(await listEntries(repository, treeish), inside);
-      } catch (error) {
-        options.signal?.throwIfAborted();
-        layout.notes.push(`The submodule ${path} is left empty: ${messageOf(error).replace(/\.$/, '')}.`);
+      const key = `${link.id} ${path}`;
+      const submodule = { path: link.path, url: urls?.get(link.path), commit: link.id };
+      const outcome = options.outcomes.get(key) ?? (await obtain(submodule, at.source, options));
+      options.outcomes.set(key, outcome);
+      if (outcome.kind === 'unavailable') {
+        layout.notes.push(`The submodule ${path} is left empty: ${outcome.reason}.`);
+        continue;
       }
+      const source = at.depth < MAX_SUBMODULE_DEPTH ? outcome.nested : undefined;
+      const inside = { prefix: `${path}/`, treeish: outcome.tree, source, depth: at.depth + 1 };
+      await add(await listEntries(repository, outcome.tree), inside);
     }
   }
 
@@ -100,6 +105,20 @@ async function readUrls(repository: Repository, treeish: string): Promise<Map<st
     if (key.endsWith('.path')) urls.set(path.replace(/\/$/, ''), settings.get(key.replace(/path$/, 'url')));
   }
   return urls;
+}
+
+async function obtain(
+  submodule: Submodule,
+  source: SubmoduleSource,
+  options: LayoutOptions,
+): Promise<SubmoduleOutcome> {
+  try {
+    const { repository, nested } = await source.open(submodule, options.signal);
+    return { kind: 'copied', tree: await copyTree(repository, submodule.commit, options.repository), nested };
+  } catch (error) {
+    options.signal?.throwIfAborted();
+    return { kind: 'unavailable', reason: messageOf(error).replace(/\.$/, '') };
+  }
 }
 
 async function copyTree(from: Repository, commit: string, to: Repository): Promise<string> {

@@ -1,7 +1,12 @@
 import { execFileSync } from 'node:child_process';
+import { chmodSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createHostProvider } from '../../src/sandbox/host-provider.ts';
+import type { SandboxSpec } from '../../src/sandbox/sandbox.ts';
 import { SetupError } from '../../src/workspace/environment.ts';
 import { createEnvironment, type TestEnvironmentOptions } from '../support/environment.ts';
-import { commitFiles, createRepository, git } from '../support/git.ts';
+import { commitFiles, createRepository, git, writeFiles } from '../support/git.ts';
+import { tempDirectory } from '../support/temp.ts';
 import { sh } from './workspace-steps.ts';
 
 const setupFailure = (options: TestEnvironmentOptions) =>
@@ -39,6 +44,35 @@ test("secrets reach setup, but not its error's text", async () => {
     secrets: { env: { TOKEN: 'value-of-the-token' }, files: { '.npmrc': '_authToken=value-in-the-file\n' } },
   });
   expect(error?.result.output).toBe('[redacted]\n_authToken=[redacted]\n[redacted]\n');
+});
+
+const LISTED = { kind: 'hosts', hosts: ['packages.example'] };
+
+test.each([
+  ['learned' as const, 'true', [{ kind: 'public' }, { kind: 'none' }]],
+  ['learned' as const, '', [{ kind: 'none' }]],
+  ['none' as const, 'true', [{ kind: 'none' }, { kind: 'none' }]],
+  [LISTED.hosts, 'true', [LISTED, LISTED]],
+])('network %j with setup %j gives the policies %j', async (network, setup, policies) => {
+  const host = createHostProvider();
+  const specs: SandboxSpec[] = [];
+  const provider = { ...host, open: (spec: SandboxSpec) => (specs.push(spec), host.open(spec)) };
+  await (await createEnvironment({ provider, commands: { setup }, config: { network } })).open();
+  expect(specs.map((spec) => spec.network)).toEqual(policies);
+});
+
+test('a checkpoint runs one git process when nothing has changed', async () => {
+  const bin = tempDirectory();
+  const realGit = execFileSync('sh', ['-c', 'command -v git'], { encoding: 'utf8' }).trim();
+  writeFiles(bin, { git: `#!/bin/sh\necho "$1" >>${bin}/calls\nexec ${realGit} "$@"\n` });
+  chmodSync(join(bin, 'git'), 0o755);
+  const { open } = await createEnvironment({ files: { a: 'a' }, recipe: { env: { PATH: `${bin}:$PATH` } } });
+  const workspace = await open();
+  await sh(workspace, 'echo x >b');
+  await workspace.checkpoint();
+  writeFiles(bin, { calls: '' });
+  await workspace.checkpoint();
+  expect(readFileSync(join(bin, 'calls'), 'utf8')).toBe('status\n');
 });
 
 test('damaged checkpoints are an error', async () => {
