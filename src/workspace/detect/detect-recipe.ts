@@ -84,7 +84,7 @@ async function detectProject(top: Folder, config: RepoConfig): Promise<Detection
   for (const { ecosystem, folder } of candidates.slice(0, MAX_CANDIDATES)) {
     const project = { ...context, folder };
     const detection = { project, ecosystem, plan: await ecosystem.plan(project) };
-    if (detection.plan.commands.test) return detection;
+    if (detection.plan.commands.test && !detection.plan.needsBrowser) return detection;
     likeliest ??= detection;
   }
   return likeliest ?? { project: { ...context, folder: start }, plan: { commands: {} } };

@@ -1,5 +1,6 @@
 // Finds, in package.json's scripts, the part that runs the unit tests and nothing else.
 import picomatch from 'picomatch';
+import { keysAt, textAt } from './manifest.ts';
 import type { PackageManager } from './node-manager.ts';
 import { runAll, word } from './plan.ts';
 
@@ -25,6 +26,10 @@ interface Step {
   text: string;
   script?: string;
   children: Step[];
+}
+
+export function scriptsOf(manifest: unknown): Scripts {
+  return new Map(keysAt(manifest, 'scripts').map((key) => [key, textAt(manifest, 'scripts', key) ?? '']));
 }
 
 export function runScript(manager: PackageManager, name: string): string {
@@ -65,6 +70,13 @@ export function testCommand(
   };
   const commands = prune(root);
   return countTests(wanted) > 1 ? runAll(commands) : commands.join(' && ');
+}
+
+export function onlyTestsInBrowser(packages: readonly Scripts[]): boolean {
+  const kinds = packages.flatMap((scripts) =>
+    ['test', ...UNIT_SCRIPTS].flatMap((name) => leavesOf(expand(scripts, name)).map(kindOf)),
+  );
+  return kinds.includes('browser') && !kinds.includes('test');
 }
 
 function kindOf({ text }: Step): string | undefined {

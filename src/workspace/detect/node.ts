@@ -1,15 +1,13 @@
-import { posix } from 'node:path';
 import semver from 'semver';
 import { isAside, ownFiles, type Folder } from './folder.ts';
-import { at, captures, keysAt, textAt } from './manifest.ts';
+import { at, textAt } from './manifest.ts';
+import { dependenciesOf, needsBuild, readMembers } from './node-build.ts';
 import { declaresWorkspaces, readPackageManager, type PackageManager } from './node-manager.ts';
-import { commandsOfScript, runScript, testCommand, type Scripts } from './node-scripts.ts';
+import { onlyTestsInBrowser, runScript, scriptsOf, testCommand } from './node-scripts.ts';
 import { commandsFrom, type Ecosystem, type Plan, type Project } from './plan.ts';
 import { chooseVersion, numberIn, pinnedVersion, type Runtime } from './versions.ts';
 
 const DEFAULT_IMAGE_VERSION = 18;
-const MAX_MEMBERS = 20;
-const SAMPLED_TESTS = 4;
 const LTS_NAMES = ['erbium', 'fermium', 'gallium', 'hydrogen', 'iron', 'jod', 'krypton'];
 const RUNNERS = { vitest: 'vitest run', jest: 'jest', mocha: 'mocha', ava: 'ava' };
 
@@ -41,10 +39,9 @@ async function plan(project: Project): Promise<Plan> {
   const { folder } = project;
   const source = folder.pathOf('package.json');
   const manifest = await folder.parse('package.json', 'json');
-  const scripts = new Map(
-    keysAt(manifest, 'scripts').map((key) => [key, textAt(manifest, 'scripts', key) ?? '']),
-  );
+  const scripts = scriptsOf(manifest);
   const isWorkspace = await declaresWorkspaces(folder);
+  const members = isWorkspace ? await readMembers(folder) : [];
   const dependencies = dependenciesOf(manifest);
   const declared = await readPackageManager(folder);
   const usesOwnManager = /\b(pnpm|yarn|bun) /.test([...scripts.values(), project.configuredTest].join('\n'));
@@ -63,11 +60,8 @@ async function plan(project: Project): Promise<Plan> {
       : undefined) ??
     (runner && `${manager.exec} ${runner}`) ??
     (tests.some((file) => /\.[cm]?js$/.test(file)) && 'node --test');
-  const builds =
-    scripts.has('build') &&
-    !(test === runScript(manager, 'test') && runsBuild(scripts, 'test')) &&
-    ((await testsUseOutput(folder, manifest, scripts, tests)) ||
-      (isWorkspace && (await membersUseOutput(folder))));
+  const testsWholeScript = test === runScript(manager, 'test');
+  const builds = await needsBuild({ folder, manifest }, { members, tests, testsWholeScript });
   const hasTypeScript = dependencies.includes('typescript') && folder.has('tsconfig.json');
 
   return {
@@ -84,13 +78,9 @@ async function plan(project: Project): Promise<Plan> {
           (hasTypeScript && `${manager.exec} tsc --noEmit`),
       }),
     },
+    needsBrowser: onlyTestsInBrowser([scripts, ...members.map((member) => scriptsOf(member.manifest))]),
     env: skippedDownloads(dependencies),
   };
-}
-
-function dependenciesOf(manifest: unknown): string[] {
-  const tables = ['dependencies', 'devDependencies', 'optionalDependencies', 'peerDependencies'];
-  return tables.flatMap((table) => keysAt(manifest, table));
 }
 
 /** Browsers are large, and the image lacks the libraries to start them. */
@@ -105,53 +95,6 @@ async function mochaBails(folder: Folder, manifest: unknown): Promise<boolean> {
   const file = folder.files.find((name) => /^(\.mocharc\.\w+|test\/mocha\.opts)$/.test(name));
   const settings = file === undefined ? '' : await folder.text(file);
   return at(manifest, 'mocha', 'bail') === true || /bail["']?: *true|^--bail/m.test(settings);
-}
-
-function runsBuild(scripts: Scripts, name: string): boolean {
-  const commands = commandsOfScript(scripts, name);
-  return commandsOfScript(scripts, 'build').every((command) => commands.includes(command));
-}
-
-/** Whether importing the package leads to a file that is not committed. */
-function entryIsBuilt(folder: Folder, manifest: unknown): boolean {
-  const entries = JSON.stringify([at(manifest, 'main'), at(manifest, 'exports')]);
-  return captures(entries, /"((?:[^"*]+\.[cm]?js)|(?:\.\/)?(?:dist|lib|build)(?:\/index)?\/?)"/g).some(
-    (entry) => !['', '.js', '/index.js'].some((suffix) => folder.has(entry + suffix)),
-  );
-}
-
-/** Most test runners read the source, and a build that they do not need only costs time. */
-async function testsUseOutput(
-  folder: Folder,
-  manifest: unknown,
-  scripts: Scripts,
-  tests: string[],
-): Promise<boolean> {
-  // What an install hook builds is cached with setup, and would go stale.
-  if (runsBuild(scripts, 'prepare') || runsBuild(scripts, 'postinstall')) return true;
-  const step = Math.ceil(tests.length / SAMPLED_TESTS);
-  const sample = await Promise.all(
-    tests.filter((_, index) => index % step === 0).map((file) => folder.text(file)),
-  );
-  const imports = captures(sample.join('\n'), /(?:from |require\(|import\()["']([^"'\n]+)/g);
-  const importsItself = imports.some((path) => /^[./]+$/.test(path) || path === textAt(manifest, 'name'));
-  const paths = [...imports.filter((path) => path.startsWith('.')), ...commandsOfScript(scripts, 'test')];
-  const outputs = captures(paths.join('\n'), /(?:^|[\s/"'])(dist|build|out|lib)(?=[\s/]|$)/gm);
-  const isOutput = (name: string): boolean =>
-    name === 'dist' || !folder.files.some((file) => `/${file}`.includes(`/${name}/`));
-  return outputs.some(isOutput) || (importsItself && entryIsBuilt(folder, manifest));
-}
-
-async function membersUseOutput(folder: Folder): Promise<boolean> {
-  const files = folder.files.filter((file) => file.endsWith('/package.json') && !isAside(file));
-  const members = await Promise.all(
-    files.slice(0, MAX_MEMBERS).map(async (file) => ({ file, manifest: await folder.parse(file, 'json') })),
-  );
-  const needed = new Set(members.flatMap(({ manifest }) => dependenciesOf(manifest)));
-  return members.some(
-    ({ file, manifest }) =>
-      needed.has(textAt(manifest, 'name') ?? '') && entryIsBuilt(folder.open(posix.dirname(file)), manifest),
-  );
 }
 
 async function toolchain(project: Project, manifest: unknown, installs: boolean): Promise<Plan['toolchain']> {

@@ -24,8 +24,10 @@ export interface Plan {
   /** Absent when the default image will do. */
   toolchain?: Found<{ base: string; fallbackPackages: string[] }>;
   commands: Commands;
+  /** The only tests that it has need a browser, so another project is the better choice. */
+  needsBrowser?: boolean;
   env?: Record<string, string>;
-  /** Folders of the project that Python must import from. */
+  /** A folder of the project that Python must import from. */
   importPath?: string;
   /** The files that setup reads, beyond the ecosystem's usual ones; from the repository's top. */
   setupFiles?: string[];

@@ -15,7 +15,7 @@ export interface InstallRequest {
   wants: Wants;
   /** Formatters and linters. */
   tools: string[];
-  /** The test runner, if the project does not ask for it. */
+  /** The test runner, in case the project does not ask for it. */
   runner: string[];
 }
 

@@ -26,13 +26,13 @@ const RUNTIME: Runtime = {
 
 /** Best first. A tool counts when the project has settings for it. */
 const CHECKS = [
-  { name: 'format', tool: 'black', command: 'black .', settings: /^\[tool\.black\]/m },
   {
     name: 'format',
     tool: 'ruff',
     command: 'ruff format',
     settings: /^\[tool\.ruff\.format\]|ruff[- ]format/m,
   },
+  { name: 'format', tool: 'black', command: 'black .', settings: /^\[tool\.black\]/m },
   { name: 'lint', tool: 'ruff', command: 'ruff check', settings: /^\[tool\.ruff[.\]]|^\.?ruff\.toml$/m },
   { name: 'lint', tool: 'flake8', command: 'flake8', settings: /^\[flake8\]|^\.flake8$/m },
   { name: 'typecheck', tool: 'mypy', command: 'mypy .', settings: /^\[(tool\.)?mypy\]|^\.?mypy\.ini$/m },
@@ -59,6 +59,7 @@ async function plan(project: Project): Promise<Plan> {
   const mentions = [files.text, ...requirements].join('\n');
   const compiles =
     isPackage(folder, files) &&
+    folder.files.some((file) => /\.(pyx|c|cc|cpp|rs)$/.test(file) && !isAside(file)) &&
     /ext_modules|ext-modules|cythonize|maturin|mesonpy|scikit.build/.test(files.text);
   const hasDependencies =
     requirements.some((line) => !/^pytest *([<>=~!;#]|$)/.test(line)) ||
@@ -71,26 +72,21 @@ async function plan(project: Project): Promise<Plan> {
   const source = folder.pathOf(python.manifests.find((file) => folder.has(file)) ?? '') || 'Python files';
   const toolchain = await chooseToolchain(project, files, source, hasDependencies);
   const importPath = folder.files.some((file) => /^src\/.*\.py$/.test(file)) ? 'src' : undefined;
+  // A configured setup has no virtual environment, and Debian's pip refuses to work outside one.
+  const env = project.installs ? undefined : { PIP_BREAK_SYSTEM_PACKAGES: '1' };
 
   if (!hasDependencies) {
     // The default image has pytest; the image of a pinned Python does not.
     const setup = toolchain && usesPytest && 'python3 -m pytest --version || pip install --user pytest';
-    return { toolchain, commands: commandsFrom(source, { setup, test }), importPath };
+    return { toolchain, commands: commandsFrom(source, { setup, test }), importPath, env };
   }
 
-  const settings = [
-    files.text,
-    await folder.text('.pre-commit-config.yaml'),
-    ...folder.files.filter((file) => !file.includes('/')),
-  ].join('\n');
-  const checks = CHECKS.filter((check) => check.settings.test(settings)).filter(
-    (check, index, found) => found.findIndex(({ name }) => name === check.name) === index,
-  );
+  const checks = await configuredChecks(folder, files);
   const commands = commandsFrom(source, {
     test,
     ...Object.fromEntries(checks.map(({ name, command }) => [name, command])),
   });
-  if (!project.installs) return { toolchain, commands, importPath };
+  if (!project.installs) return { toolchain, commands, importPath, env };
 
   const isRequired = (name: string): boolean =>
     requirements.some((line) => /^[\w-]+/.exec(line)?.[0] === name);
@@ -100,7 +96,7 @@ async function plan(project: Project): Promise<Plan> {
     files,
     wants,
     tools: tools.map((tool) => new RegExp(String.raw`\b${tool}==\d+(\.\d+)+`).exec(mentions)?.[0] ?? tool),
-    runner: usesPytest && !isRequired('pytest') ? ['pytest'] : [],
+    runner: usesPytest ? ['pytest'] : [],
   });
   return {
     toolchain,
@@ -115,6 +111,17 @@ async function plan(project: Project): Promise<Plan> {
     importPath: isPackage(folder, files) ? undefined : importPath,
     setupFiles: included.files.map((file) => folder.pathOf(file)),
   };
+}
+
+async function configuredChecks(folder: Folder, files: PythonFiles): Promise<(typeof CHECKS)[number][]> {
+  const settings = [
+    files.text,
+    await folder.text('.pre-commit-config.yaml'),
+    ...folder.files.filter((file) => !file.includes('/')),
+  ].join('\n');
+  return CHECKS.filter((check) => check.settings.test(settings)).filter(
+    (check, index, found) => found.findIndex(({ name }) => name === check.name) === index,
+  );
 }
 
 /** Some packages cannot be imported or tested until an install has written their version or entry points. */

@@ -7,7 +7,9 @@ const TEST_COMMAND = new RegExp(
   '^(\\w+=\\S* )*(' +
     [
       String.raw`((uv|poetry|pdm|pipenv|hatch|bundle|coverage|xvfb-run|npx|uvx|python3?) (\S+ )*)?(pytest|unittest|tox|nox|jest|vitest|mocha|rspec|bats|ctest|prove)( |$)`,
-      String.raw`(npm|pnpm|yarn|bun|deno|node|go|cargo|make|just|rake|bundle|dotnet|mix|swift|meson|hatch|python3?|bash|sh) (\S+ )*\S*\b(tests?|runtests|nextest)\b`,
+      String.raw`(npm|pnpm|yarn|bun|deno|node|go|cargo|make|just|rake|bundle|dotnet|mix|swift|meson|hatch|python3?) (\S+ )*(--|[\w:-]*[:-])?(tests?|nextest)([:-]\S*)?( |$)`,
+      String.raw`make (-\S+ )*check( |$)`,
+      String.raw`(python3?|node|bash|sh) [\w./-]*test[\w./-]*( |$)`,
       String.raw`(\./)?(mvnw?|gradlew?) (\S+ )*(test|check|build|verify|package|install)\b`,
       String.raw`[\w.-]*/[\w./-]*test[\w./-]*( |$)`,
     ].join('|') +
