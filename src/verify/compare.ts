@@ -70,6 +70,7 @@ export interface Sides {
 export function findProofs(sides: Sides, split: SplitPatch): Proof[] {
   return sides.after.passed.flatMap((test): Proof[] => {
     if (!isSameOnBothSides(test, split)) return [];
+    if (isMereHelper(test, split)) return [];
     const earlier = sides.before.test(test.name);
     if (earlier?.status === 'failed') {
       return lacksDependency(earlier.message ?? '', split) ? [] : [{ name: test.name, by: 'failure' }];
@@ -86,10 +87,16 @@ function isSameOnBothSides(test: TestResult, split: SplitPatch): boolean {
     : !split.hasInseparableTests;
 }
 
+/** `node --test` counts any file in test/ as a passing test, even one that checks nothing. */
+function isMereHelper(test: TestResult, split: SplitPatch): boolean {
+  if (!test.file?.endsWith(test.name)) return false;
+  return changesHolding(test, split).some(({ afterText }) => !/assert|expect|throw/.test(afterText));
+}
+
 function failedToLoad(test: TestResult, { base, before, after }: Sides, split: SplitPatch): boolean {
   // An old test is not evidence just because a new neighbour broke its file.
   if (base.test(test.name)) return false;
-  const fault = before.loadFaultOver(test.name) ?? faultOfWholeRun(before);
+  const fault = before.loadFaultOver(test.name) ?? faultOfWholeRun(test, before);
   if (!fault) return false;
   const text = `${fault.message}\n${before.run.output}`;
   if (lacksDependency(fault.message || text, split)) return false;
@@ -105,9 +112,15 @@ function failedToLoad(test: TestResult, { base, before, after }: Sides, split: S
   return [...holders, ...helpers].some(({ path }) => text.includes(posix.basename(path)));
 }
 
-/** A build or a runner that gave up before any test. A failed setup or a timeout says nothing about the tests. */
-function faultOfWholeRun({ run, tests, faults }: Outcomes): Fault | undefined {
-  if (tests.length > 0 || faults.length > 0 || run.ending !== 'exited') return undefined;
+/**
+ * A build or a runner that gave up before reaching this test's file, as Maven does at a module that does not
+ * compile. A failed setup or a timeout says nothing about the tests.
+ */
+function faultOfWholeRun(test: TestResult, { run, tests, failures }: Outcomes): Fault | undefined {
+  const ownerOf = ({ file, name }: TestResult): string | undefined => file ?? name.split(NAME_SEPARATOR)[0];
+  if (failures.length > 0 || tests.some((other) => ownerOf(other) === ownerOf(test))) return undefined;
+  if (run.ending !== 'exited' || (tests.length > 0 && run.kind === 'per-test' && !run.complete))
+    return undefined;
   if (run.kind === 'unprepared' && run.stage === 'setup') return undefined;
   const couldNotStart = run.exitCode === 126 || run.exitCode === 127;
   return run.exitCode === 0 || couldNotStart

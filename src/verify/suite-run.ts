@@ -94,7 +94,10 @@ async function runTests(
   const tap = reports.length === 0 && result.omittedBytes === 0 ? parseTap(result.output) : undefined;
   if (tap) reports.push(tap);
   if (reports.length === 0) return { kind: 'exit-code', ...execution };
-  return { kind: 'per-test', ...execution, ...mergeReports(reports, places) };
+  const run = { kind: 'per-test', ...execution, ...mergeReports(reports, places) } as const;
+  // Killed by a signal after its report, or in a later step. Mocha's exit code is its count of failures.
+  const crashed = run.exitCode > 128 && run.exitCode < 160 && totalsOf(run).failed === 0;
+  return { ...run, complete: run.complete && !crashed };
 }
 
 function executionOf(command: string, { ending, exitCode, output, durationMs }: CommandResult): Execution {
@@ -123,7 +126,7 @@ export function describeRun(run: SuiteRun): string {
   if (run.ending === 'out-of-memory') return `${subject} ran out of memory`;
   const exited = `${subject} exited with code ${run.exitCode}`;
   if (run.kind !== 'per-test') return run.exitCode === 127 ? `${exited} (command not found)` : exited;
-  if (!run.complete) return `${exited} before the test runner had finished`;
+  if (!run.complete) return `${exited} before the tests had finished`;
   const { passed, failed, skipped } = totalsOf(run);
   return `${exited} (${passed} passed, ${failed} failed, ${skipped} skipped)`;
 }

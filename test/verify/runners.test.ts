@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { execFileSync } from 'node:child_process';
 import { packageFile } from '../../src/config/package-files.ts';
 import { runSuite } from '../../src/verify/suite-run.ts';
 import { createEnvironment, type TestEnvironmentOptions } from '../support/environment.ts';
@@ -161,7 +161,8 @@ describeWith('go version')('go test', () => {
     const project = await createProject({
       files: { 'go.mod': 'module calc\ngo 1.19\n', 'calc.go': 'package calc\n', 'calc_test.go': OLD },
       commands: { test: 'go test -vet=off ./...' },
-      recipe: { env: { GOCACHE: join(tempDirectory(), 'cache') } },
+      // A cold cache would compile the standard library first.
+      recipe: { env: { GOCACHE: execFileSync('go', ['env', 'GOCACHE'], { encoding: 'utf8' }).trim() } },
     });
     const result = await project.verify({
       'calc.go': 'package calc\nconst One = 1\n',
@@ -203,6 +204,13 @@ describe('any other runner', () => {
     expect(await statuses({ files: { 'stale.xml': xml('stale') }, commands })).toEqual({
       's › fresh': 'passed',
     });
+  });
+
+  it('is not complete when the command crashes after its report', async () => {
+    const { environment, commit } = await createEnvironment({
+      commands: { test: `printf '1..1\\nok 1\\n'; sh -c 'kill -SEGV $$'` },
+    });
+    expect(await runSuite(environment, { commit })).toMatchObject({ kind: 'per-test', complete: false });
   });
 
   it('is read from TAP', async () => {

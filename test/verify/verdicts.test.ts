@@ -95,6 +95,11 @@ describe('with node --test', () => {
     expect(warningsOf(result)).toEqual(['proof-by-load-error']);
   });
 
+  it('takes no proof from a helper that merely loads a new file', async () => {
+    const result = await project.verify({ 'double.js': '', 'test/helper.js': "require('../double.js');\n" });
+    expect(result).toMatchObject({ verdict: 'passing', failToPass: [] });
+  });
+
   it('rejects a new test file that exits with 0 half way', async () => {
     const result = await project.verify({
       'calc.js': FIXED,

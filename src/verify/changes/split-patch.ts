@@ -57,7 +57,9 @@ export async function splitPatch(
     const textOf = async (side: Side): Promise<string> =>
       side && change.lines ? (await repository.readBlob(side.id)).toString() : '';
     const named = roleOf(path);
-    const role = named === 'source' && commandFiles.paths.has(path) ? 'runner' : named;
+    // In `node test.js` the script is the test; in `tests/runtests.py` it is the runner.
+    const launches = commandFiles.paths.has(path) && (named === 'source' || /(^|\/)run[^/]*$/.test(path));
+    const role = launches ? 'runner' : named;
 
     if (role !== 'source') {
       testChanges.push({ path, role, beforeText: await textOf(before), afterText: await textOf(after) });
