@@ -1,0 +1,148 @@
+import { Readable } from 'node:stream';
+import { BoundedOutput } from './bounded-output.ts';
+import { CommandServer } from './command-server.ts';
+import type { Execution, Outcome, ServerPlace } from './command-server.ts';
+import { SandboxLostError } from './sandbox.ts';
+import type { CommandOptions, CommandResult, Sandbox, ScriptResult } from './sandbox.ts';
+import type { Variables } from './variables.ts';
+
+const DEFAULT_OUTPUT_BYTES = 16 * 1024;
+const UPLOAD_TIMEOUT_MS = 30 * 60_000;
+const TIMED_OUT = 124;
+const KILLED = 137;
+const RESTART_NOTE = "\n[The sandbox's shell was killed or stuck, so every running process was ended.]\n";
+
+type Request = Pick<Execution, 'text' | 'stdout' | 'stderr' | 'input'> & { inputBytes?: number };
+
+/** Runs commands through a command server, which it replaces when a command kills or wedges it. */
+export class Shell {
+  readonly #place: ServerPlace;
+  readonly #paths: Sandbox['paths'];
+  readonly #variables: Variables;
+  #server: CommandServer | undefined;
+  #closed = false;
+
+  constructor(place: ServerPlace, paths: Sandbox['paths'], variables: Variables) {
+    this.#place = place;
+    this.#paths = paths;
+    this.#variables = variables;
+  }
+
+  /** Starts a new server, which ends every process of the one before. */
+  async start(): Promise<CommandServer> {
+    this.#throwIfClosed();
+    const previous = this.#server;
+    // The old stream stays open until then: a server that sees it end kills everything, its successor too.
+    const server = await CommandServer.start(this.#place, this.#scratch).finally(() => previous?.destroy());
+    this.#server = server;
+    if (this.#closed) server.destroy();
+    this.#throwIfClosed();
+    return server;
+  }
+
+  async run(text: string, options: Parameters<Sandbox['run']>[1]): Promise<CommandResult> {
+    const startedAt = performance.now();
+    const output = new BoundedOutput(options.maxOutputBytes ?? DEFAULT_OUTPUT_BYTES);
+    const outcome = await this.#execute({ text, stdout: (bytes) => output.write(bytes) }, options);
+    if (outcome.exitCode === undefined) output.write(Buffer.from(RESTART_NOTE));
+    return {
+      ...endingOf(outcome),
+      ...output.finish(),
+      durationMs: Math.round(performance.now() - startedAt),
+    };
+  }
+
+  async script(text: string, options: Parameters<Sandbox['script']>[1]): Promise<ScriptResult> {
+    const { input, maxBytes } = options;
+    const stdout: Buffer[] = [];
+    const stderr = new BoundedOutput(DEFAULT_OUTPUT_BYTES);
+    let stdoutBytes = 0;
+    const keep = (bytes: Buffer) => {
+      if (stdoutBytes < maxBytes) stdout.push(bytes.subarray(0, maxBytes - stdoutBytes));
+      stdoutBytes += bytes.length;
+    };
+    const outcome = await this.#execute(
+      { text, input, inputBytes: input?.length, stdout: keep, stderr: (bytes) => stderr.write(bytes) },
+      options,
+    );
+    const { ending, exitCode } = endingOf(outcome);
+    if (ending === 'timed-out') stderr.write(Buffer.from(`\n[Timed out after ${options.timeoutMs} ms.]\n`));
+    if (ending === 'out-of-memory') stderr.write(Buffer.from('\n[Out of memory.]\n'));
+    if (outcome.exitCode === undefined) stderr.write(Buffer.from(RESTART_NOTE));
+    const overflowed = stdoutBytes > maxBytes;
+    return { exitCode, stdout: Buffer.concat(stdout), stderr: stderr.finish().output, overflowed };
+  }
+
+  async upload(path: string, content: Readable, sizeBytes: number): Promise<void> {
+    const input = Readable.from(exactly(sizeBytes, content), { objectMode: false });
+    const output = new BoundedOutput(DEFAULT_OUTPUT_BYTES);
+    const text = sizeBytes > 0 ? 'command -p mv -f -- "$2" "$1"' : ': >"$1"';
+    try {
+      const outcome = await this.#execute(
+        { text, input, inputBytes: sizeBytes, stdout: (bytes) => output.write(bytes) },
+        { timeoutMs: UPLOAD_TIMEOUT_MS, args: [path, `${this.#scratch}/input`] },
+      );
+      if (outcome.exitCode === 0 && !input.errored) return;
+      const reason = input.errored?.message ?? (output.finish().output.trim() || 'its disk may be full');
+      throw new Error(`Could not place ${path} in the sandbox: ${reason}`, { cause: input.errored });
+    } finally {
+      input.destroy();
+      content.destroy();
+    }
+  }
+
+  close(): void {
+    this.#closed = true;
+    this.#server?.destroy();
+  }
+
+  get #scratch() {
+    return `${this.#paths.harness}/.shell`;
+  }
+
+  async #execute(request: Request, options: CommandOptions & { args?: readonly string[] }) {
+    const { signal, timeoutMs, args = [], cwd = this.#paths.work } = options;
+    const server = this.#server && (await this.#server.isUsable()) ? this.#server : await this.start();
+    signal?.throwIfAborted();
+    const outcome = await server.execute({
+      ...request,
+      inputBytes: request.inputBytes ?? 0,
+      streams: request.stderr ? 'apart' : 'merged',
+      cwd: cwd.startsWith('/') ? cwd : `${this.#paths.work}/${cwd}`,
+      env: { ...this.#variables, ...options.env },
+      args,
+      timeoutMs,
+      signal,
+    });
+    // Restarting at once ends the unwatched command, and tells a dead server from a dead sandbox.
+    if (outcome.exitCode === undefined) await this.start().finally(() => signal?.throwIfAborted());
+    signal?.throwIfAborted();
+    return outcome;
+  }
+
+  #throwIfClosed() {
+    if (this.#closed) throw new SandboxLostError('The sandbox has been closed.');
+  }
+}
+
+function endingOf({ exitCode, outOfMemory, timedOut }: Outcome): Pick<CommandResult, 'ending' | 'exitCode'> {
+  if (outOfMemory) return { ending: 'out-of-memory', exitCode: exitCode ?? KILLED };
+  if (timedOut) return { ending: 'timed-out', exitCode: TIMED_OUT };
+  return { ending: 'exited', exitCode: exitCode ?? KILLED };
+}
+
+/** A wrong size would put file content where the server expects a request. */
+async function* exactly(sizeBytes: number, content: AsyncIterable<Buffer | string>) {
+  let seenBytes = 0;
+  let last: Buffer | undefined;
+  for await (const chunk of content) {
+    const bytes = Buffer.isBuffer(chunk) ? chunk : Buffer.from(chunk);
+    if (bytes.length === 0) continue;
+    seenBytes += bytes.length;
+    if (seenBytes > sizeBytes) break;
+    if (last) yield last;
+    last = bytes;
+  }
+  if (seenBytes !== sizeBytes) throw new Error(`its content is not the stated ${sizeBytes} bytes long`);
+  if (last) yield last;
+}
