@@ -91,6 +91,14 @@ export class Shell {
     }
   }
 
+  /** Ends every process, and deletes the last command and input, which may hold secrets. */
+  async forget(): Promise<void> {
+    await this.start();
+    const options = { args: [this.#scratch], cwd: '/', timeoutMs: UPLOAD_TIMEOUT_MS, maxBytes: 0 };
+    const { exitCode, stderr } = await this.script('command -p rm -rf -- "$1"', options);
+    if (exitCode !== 0) throw new SandboxLostError(`Could not clear the sandbox's scratch files: ${stderr}`);
+  }
+
   close(): void {
     this.#closed = true;
     this.#server?.destroy();

@@ -1,0 +1,27 @@
+# shellcheck shell=bash
+# Gives an image the sandbox's user and directories. It runs once per image, as a root that can only change
+# files, with no network and before any repository is present.
+set -eu
+name=$1 id=$2 home=$3
+shift 2
+
+if ! command -v git >/dev/null; then
+  echo 'git is not installed' >&2
+  exit 1
+fi
+
+add_entry() {
+  local file=$1 entry=$2
+  grep -qs "^[^:]*:[^:]*:$id:" "$file" || printf '%s\n' "$entry" >>"$file"
+}
+add_entry /etc/passwd "$name:x:$id:$id::$home:$BASH"
+add_entry /etc/group "$name:x:$id:"
+
+mkdir -p "$@" "$home/.local/bin" /tmp
+chmod 1777 /tmp
+for directory; do
+  chown -hR "$id:$id" "$directory/."
+done
+
+# Images made for root often keep their toolchain in its home.
+[[ ! -d /root ]] || chmod o+x /root

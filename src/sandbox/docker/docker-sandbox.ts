@@ -1,0 +1,131 @@
+import { posix } from 'node:path';
+import type { Duplex } from 'node:stream';
+import type Docker from 'dockerode';
+import { ConfigError } from '../../config/errors.ts';
+import { createCallQueue } from '../call-queue.ts';
+import { unlessAborted } from '../deferred.ts';
+import type { Sandbox, SandboxSpec } from '../sandbox.ts';
+import { Shell } from '../shell.ts';
+import { sandboxVariables } from '../variables.ts';
+import { containerPlace } from './container-place.ts';
+import { commitContainer, createContainer, HELD_OPEN, removeContainer } from './containers.ts';
+import type { Engine } from './engine.ts';
+import type { Image, ImageStore } from './image-store.ts';
+import { LABELS } from './labels.ts';
+import { preparedImage } from './prepared-image.ts';
+import { SandboxNetwork } from './sandbox-network.ts';
+import { awaitService, createService, startService } from './services.ts';
+import type { CreatedService } from './services.ts';
+import { attach } from './streams.ts';
+
+const HOSTNAME = 'sandbox';
+const HOME = '/home/fixwright';
+const HARNESS = '/var/lib/fixwright';
+const SHARED_MEMORY_BYTES = 512 * 1024 * 1024;
+
+export async function openDockerSandbox(
+  engine: Engine,
+  images: ImageStore,
+  spec: SandboxSpec,
+): Promise<Sandbox> {
+  const { signal } = spec;
+  signal?.throwIfAborted();
+  const paths = { work: workdirOf(spec), home: HOME, harness: HARNESS };
+  const wantedServices = Object.entries(spec.services ?? {});
+  const [image] = await Promise.all([
+    preparedImage(engine, images, spec.image, paths, spec),
+    ...wantedServices.map(([, service]) => images.pulled(service.image, spec)),
+  ]);
+
+  const container = await createSandboxContainer(engine, image);
+  const network = new SandboxNetwork(engine, images, container.id, spec);
+  const provided = { HOME, USER: 'fixwright', LOGNAME: 'fixwright', ...network.variables };
+  const shell = new Shell(
+    containerPlace(engine, container),
+    paths,
+    sandboxVariables(image.env, provided, spec.env),
+  );
+  const services: CreatedService[] = [];
+  let lifeline: Duplex | undefined;
+
+  async function tearDown() {
+    shell.close();
+    try {
+      // Podman refuses to remove a container while others share its network.
+      await Promise.all([network.close(), ...services.map((service) => removeContainer(service.container))]);
+      await removeContainer(container);
+    } finally {
+      lifeline?.destroy();
+    }
+  }
+
+  try {
+    const ignore = () => undefined;
+    lifeline = await attach(engine.docker, container.id, { stdout: ignore, stderr: ignore, end: ignore });
+    await container.start();
+    await shell.start();
+    network.warmUp();
+    for (const [name, service] of wantedServices) {
+      spec.onProgress?.(`Starting the service ${name}`);
+      services.push({ name, service, container: await createService(engine, container.id, service) });
+    }
+    await Promise.all(services.map(startService));
+    for (const service of services) await awaitService(service, shell, signal);
+    signal?.throwIfAborted();
+  } catch (error) {
+    await tearDown().catch(() => undefined);
+    throw error;
+  }
+
+  const inTurn = createCallQueue();
+  let closing: Promise<void> | undefined;
+  return {
+    paths,
+    run: (command, options) =>
+      inTurn(async () => {
+        await network.installTrust(shell);
+        await unlessAborted(network.ready(), options.signal);
+        return shell.run(command, options);
+      }, options.signal),
+    script: (script, options) => inTurn(() => shell.script(script, options), options.signal),
+    upload: (path, content, sizeBytes) => inTurn(() => shell.upload(path, content, sizeBytes)),
+    takeNetworkLog: () => network.takeLog(),
+    snapshot: (name, labels) =>
+      inTurn(async () => {
+        await shell.forget();
+        await commitContainer(engine, container, name, {
+          ...labels,
+          [LABELS.snapshotOf]: engine.settings.instance,
+        });
+      }),
+    close: () => (closing ??= tearDown()),
+  };
+}
+
+/**
+ * The main process only waits for its input to end. It belongs to another user than the commands do, so that
+ * nothing they kill takes the container down.
+ */
+function createSandboxContainer(engine: Engine, image: Image): Promise<Docker.Container> {
+  return createContainer(engine, 'sandbox', {
+    ...HELD_OPEN,
+    Image: image.id,
+    User: '65534:65534',
+    Hostname: HOSTNAME,
+    WorkingDir: '/',
+    Entrypoint: ['bash', '-c'],
+    Cmd: ['read -r _'],
+    HostConfig: { AutoRemove: true, ShmSize: SHARED_MEMORY_BYTES, ExtraHosts: [`${HOSTNAME}:127.0.0.1`] },
+  });
+}
+
+function workdirOf({ workdir = '/repo' }: SandboxSpec) {
+  const path = posix.resolve('/', workdir);
+  const reserved =
+    /^\/(?:(?:proc|sys|dev)(?:\/|$)|(?:bin|sbin|lib|etc|usr|tmp)?$)/.test(path) ||
+    [HOME, HARNESS].some((own) => `${own}/`.startsWith(`${path}/`));
+  if (workdir.startsWith('/') && !reserved) return path;
+  throw new ConfigError(
+    `workdir is "${workdir}". Give the repository an absolute path of its own, like /repo.`,
+  );
+}

@@ -1,0 +1,154 @@
+import { createHash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { createInterface } from 'node:readline';
+import { addAbortSignal, Readable } from 'node:stream';
+import { stripVTControlCharacters } from 'node:util';
+import type Docker from 'dockerode';
+import { pack } from 'tar-stream';
+import { packageFile } from '../../config/package-files.ts';
+import { ImageError } from '../sandbox.ts';
+import { reasonOf, unlessMissing } from './engine.ts';
+import type { Engine } from './engine.ts';
+import { SharedWork } from './shared-work.ts';
+import type { Watcher } from './shared-work.ts';
+
+const IMAGE_NAME = /^(?!.*\.\.)[A-Za-z0-9][\w./:@-]{0,400}$/;
+const FAILURE_LINES = 15;
+
+export interface Image {
+  name: string;
+  id: string;
+  labels: Record<string, string>;
+  env: Record<string, string>;
+  createdAt: Date;
+}
+
+export interface Build {
+  /** Names `docker/KIND.Dockerfile` and the image. */
+  kind: 'sandbox' | 'packages' | 'relay';
+  base: Image;
+  args?: Record<string, string>;
+  /** Other files of `docker/` that the build copies. */
+  files?: string[];
+}
+
+export function derivedName(kind: string, inputs: unknown): string {
+  return `fixwright-${kind}:${createHash('sha256').update(JSON.stringify(inputs)).digest('hex').slice(0, 20)}`;
+}
+
+/** The engine's images. Each is looked for first, and fetched or made only when absent. */
+export class ImageStore {
+  readonly #engine: Engine;
+  readonly #work = new SharedWork();
+
+  constructor(engine: Engine) {
+    this.#engine = engine;
+  }
+
+  async find(name: string): Promise<Image | undefined> {
+    if (!IMAGE_NAME.test(name)) {
+      throw new ImageError(`"${name}" is not an image name. Write it like "python:3.12-bookworm".`);
+    }
+    const found = await unlessMissing(this.#engine.docker.getImage(name).inspect()).catch(
+      (cause: unknown) => {
+        throw new ImageError(`Cannot look up the image ${name}: ${reasonOf(cause)}`, { cause });
+      },
+    );
+    if (!found) return undefined;
+    const env = (found.Config.Env ?? []).map((entry) => entry.split(/=(.*)/s, 2) as [string, string]);
+    const labels = found.Config.Labels ?? {};
+    return { name, id: found.Id, labels, env: Object.fromEntries(env), createdAt: new Date(found.Created) };
+  }
+
+  async ensure(
+    name: string,
+    watcher: Watcher,
+    make: (watcher: Required<Watcher>) => Promise<void>,
+  ): Promise<Image> {
+    const present = await this.find(name);
+    if (present) return present;
+    await this.#work.join(name, watcher, make);
+    const made = await this.find(name);
+    if (!made) throw new ImageError(`The image ${name} vanished as soon as it was made. Try again.`);
+    return made;
+  }
+
+  pulled(name: string, watcher: Watcher): Promise<Image> {
+    return this.ensure(name, watcher, async ({ signal, onProgress }) => {
+      onProgress(`Pulling ${name}`);
+      try {
+        await follow(await this.#engine.docker.pull(name, { abortSignal: signal }), signal, onProgress);
+      } catch (cause) {
+        throw new ImageError(
+          `The image ${name} is absent and could not be pulled (${reasonOf(cause)}). ` +
+            `Check its name, or run "docker pull ${name}" against the worker's engine.`,
+          { cause },
+        );
+      }
+    });
+  }
+
+  built({ kind, base, args = {}, files = [] }: Build, watcher: Watcher): Promise<Image> {
+    const dockerfile = `${kind}.Dockerfile`;
+    const context = [dockerfile, ...files].map(
+      (name) => [name, readFileSync(packageFile(`docker/${name}`), 'utf8')] as const,
+    );
+    const name = derivedName(kind, [context, base.id, args]);
+    return this.ensure(name, watcher, async ({ signal, onProgress }) => {
+      onProgress(`Building the ${kind} image on ${base.name}; this happens once`);
+      const archive = pack();
+      for (const [file, content] of context) archive.entry({ name: file }, content);
+      archive.finalize();
+
+      let lastLines: string[] = [];
+      try {
+        const output = await this.#engine.docker.buildImage(Readable.from(archive), {
+          t: name,
+          dockerfile,
+          buildargs: { BASE: base.name, ...args, ...proxyArgs(this.#engine) },
+          forcerm: true,
+          abortSignal: signal,
+          ...((await hasBridge(this.#engine.docker)) ? {} : { networkmode: 'host' }),
+        });
+        await follow(output, signal, (line) => {
+          lastLines = [...lastLines, line].slice(-FAILURE_LINES);
+          onProgress(line);
+        });
+      } catch (cause) {
+        throw new ImageError(
+          `Could not build the ${kind} image on ${base.name}. It must be based on Debian or Ubuntu, every ` +
+            'package must exist there, and the engine must reach its package mirror.\n' +
+            [...lastLines, reasonOf(cause).slice(-300)].join('\n'),
+          { cause },
+        );
+      }
+    });
+  }
+}
+
+/** Docker predefines these arguments and keeps them out of the image and its history. */
+function proxyArgs({ settings: { upstreamProxy, noProxy = [] } }: Engine): Record<string, string> {
+  if (!upstreamProxy) return {};
+  return { http_proxy: upstreamProxy, https_proxy: upstreamProxy, no_proxy: noProxy.join(',') };
+}
+
+async function hasBridge(docker: Docker) {
+  const networks = await docker.listNetworks();
+  return networks.some(({ Name }) => Name === 'bridge' || Name === 'podman');
+}
+
+/** A failed pull or build still answers 200; the failure is a record in its output. */
+async function follow(output: NodeJS.ReadableStream, signal: AbortSignal, onLine: (line: string) => void) {
+  for await (const text of createInterface({ input: addAbortSignal(signal, output as Readable) })) {
+    if (!text.trim()) continue;
+    const record = JSON.parse(text) as Partial<
+      Record<'error' | 'stream' | 'status' | 'id' | 'progress', string>
+    >;
+    if (record.error) throw new Error(record.error);
+    if (record.progress) continue;
+    const said = record.stream ?? [record.id, record.status].filter(Boolean).join(': ');
+    for (const line of stripVTControlCharacters(said).split(/[\r\n]+/)) {
+      if (line.trim()) onLine(line.trim().slice(0, 200));
+    }
+  }
+}

@@ -1,0 +1,37 @@
+import { readlinkSync } from 'node:fs';
+import { hostname } from 'node:os';
+
+export const LABEL_PREFIX = 'fixwright.sandbox.';
+
+export const LABELS = {
+  /** On containers. */
+  instance: `${LABEL_PREFIX}instance`,
+  role: `${LABEL_PREFIX}role`,
+  owner: `${LABEL_PREFIX}owner`,
+  /** On images: the directory that belongs to the sandbox's user. */
+  workdir: `${LABEL_PREFIX}workdir`,
+  /** On images: the instance that saved it. */
+  snapshotOf: `${LABEL_PREFIX}snapshot-of`,
+};
+
+export type Role = 'sandbox' | 'relay' | 'service' | 'prepare';
+
+/** A process id means something only on one machine, in one namespace, and until it is reused. */
+export const THIS_PROCESS = {
+  machine: `${hostname()}:${pidNamespace()}`,
+  pid: process.pid,
+  startedAtMs: Math.round(performance.timeOrigin),
+};
+
+export function containerLabels(instance: string, role: Role): Record<string, string> {
+  const owner = Object.values(THIS_PROCESS).join(' ');
+  return { [LABELS.instance]: instance, [LABELS.role]: role, [LABELS.owner]: owner };
+}
+
+function pidNamespace() {
+  try {
+    return readlinkSync('/proc/self/ns/pid');
+  } catch {
+    return '';
+  }
+}

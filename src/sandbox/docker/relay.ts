@@ -1,0 +1,93 @@
+import { createServer } from 'node:http2';
+import type { Http2Session } from 'node:http2';
+import { Duplex } from 'node:stream';
+import { BoundedOutput } from '../bounded-output.ts';
+import { deferred, within } from '../deferred.ts';
+import { PROXY_PORT } from '../network/client-settings.ts';
+import { SandboxLostError } from '../sandbox.ts';
+import { createContainer, HELD_OPEN, removeContainer } from './containers.ts';
+import { reasonOf } from './engine.ts';
+import type { Engine } from './engine.ts';
+import type { Image, ImageStore } from './image-store.ts';
+import type { Watcher } from './shared-work.ts';
+import { attach } from './streams.ts';
+
+const START_TIMEOUT_MS = 60_000;
+const MEMORY_BYTES = 512 * 1024 * 1024;
+const MAX_CONNECTIONS = 512;
+
+export interface Relay {
+  isAlive(): boolean;
+  close(): Promise<void>;
+}
+
+export async function relayImage(engine: Engine, images: ImageStore, watcher: Watcher): Promise<Image> {
+  const base = await images.pulled(engine.settings.baseImage, watcher);
+  return images.built({ kind: 'relay', base, files: ['relay.js'] }, watcher);
+}
+
+/** Starts `docker/relay.js` in the sandbox's network namespace, and hands over each connection made to it. */
+export async function startRelay(
+  engine: Engine,
+  image: Image,
+  sandboxId: string,
+  onConnection: (client: Duplex) => void,
+): Promise<Relay> {
+  const container = await createContainer(engine, 'relay', {
+    ...HELD_OPEN,
+    Image: image.id,
+    Cmd: [String(PROXY_PORT)],
+    HostConfig: {
+      NetworkMode: `container:${sandboxId}`,
+      AutoRemove: true,
+      ReadonlyRootfs: true,
+      Memory: MEMORY_BYTES,
+      MemorySwap: MEMORY_BYTES,
+    },
+  });
+
+  const listening = deferred<boolean>();
+  const complaints = new BoundedOutput(2048);
+  let stream: Duplex | undefined;
+  let session: Http2Session | undefined;
+  let alive = true;
+  // HTTP/2's own flow control bounds what is in flight.
+  const channel = new Duplex({
+    read: () => undefined,
+    write: (chunk: Buffer, _encoding, done) => stream?.write(chunk, () => done()),
+  });
+  const end = () => {
+    alive = false;
+    listening.resolve(false);
+    session?.destroy();
+  };
+  const close = async () => {
+    end();
+    await removeContainer(container).finally(() => stream?.destroy());
+  };
+
+  const server = createServer({ settings: { maxConcurrentStreams: MAX_CONNECTIONS }, maxSessionMemory: 128 });
+  server.on('session', (opened) => {
+    session = opened.once('remoteSettings', () => listening.resolve(true)).once('close', end);
+  });
+  server.on('stream', (client) => {
+    client.on('error', () => client.destroy()).respond({ ':status': 200 });
+    onConnection(client);
+  });
+
+  try {
+    stream = await attach(engine.docker, container.id, {
+      stdout: (bytes) => alive && channel.push(bytes),
+      stderr: (bytes) => complaints.write(bytes),
+      end,
+    });
+    await container.start();
+    server.emit('connection', channel);
+    if (!(await within(START_TIMEOUT_MS, listening.promise, false)))
+      throw new Error(complaints.finish().output);
+  } catch (cause) {
+    await close();
+    throw new SandboxLostError(`The sandbox's network relay did not start: ${reasonOf(cause)}`, { cause });
+  }
+  return { isAlive: () => alive, close };
+}
