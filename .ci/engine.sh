@@ -1,0 +1,38 @@
+# shellcheck shell=bash
+# A private Docker engine that needs no registry and changes no network setting.
+
+engine_directory=
+engine_pid=
+
+start_engine() {
+  engine_directory=$(mktemp -d /var/tmp/fixwright-ci.XXXXXX)
+  export DOCKER_HOST=unix://$engine_directory/docker.sock
+  dockerd -H "$DOCKER_HOST" --data-root "$engine_directory/data" --exec-root "$engine_directory/exec" \
+    --pidfile "$engine_directory/pid" --bridge=none --iptables=false --ip-forward=false --ip-masq=false \
+    >"$engine_directory/log" 2>&1 &
+  engine_pid=$!
+
+  local deadline=$((SECONDS + 60))
+  until docker info >/dev/null 2>&1; do
+    if ((SECONDS > deadline)) || ! kill -0 "$engine_pid" 2>/dev/null; then
+      echo 'dockerd did not start:' >&2
+      tail -n 40 "$engine_directory/log" >&2
+      return 1
+    fi
+    sleep 0.5
+  done
+}
+
+stop_engine() {
+  if [[ -n $engine_pid ]] && kill "$engine_pid" 2>/dev/null; then wait "$engine_pid" || true; fi
+  [[ -n $engine_directory ]] || return 0
+  # The engine leaves the host's network namespace mounted here.
+  umount "$engine_directory/exec/netns/default" 2>/dev/null || true
+  rm -rf --one-file-system "$engine_directory" || true
+}
+
+# Like Debian's own image, this one tells dpkg not to sync every file, which slows builds on it.
+import_base_image() {
+  mmdebstrap --quiet --variant=apt --include=git,ca-certificates --dpkgopt=force-unsafe-io bookworm |
+    docker import - debian:bookworm-slim
+}

@@ -1,0 +1,21 @@
+# shellcheck shell=bash
+
+install_missing_packages() {
+  local missing=()
+  command -v dockerd >/dev/null || missing+=(docker.io)
+  command -v mmdebstrap >/dev/null || missing+=(mmdebstrap)
+  command -v git >/dev/null || missing+=(git)
+  command -v rg >/dev/null || missing+=(ripgrep)
+  compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || missing+=(postgresql)
+  python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
+  has_pytest || missing+=(python3-pytest)
+
+  if ((${#missing[@]} > 0)); then
+    apt-get update -qq || echo 'Some package lists could not be updated.' >&2
+    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+  fi
+  # The python3 on PATH may not be Debian's.
+  has_pytest || python3 -m pip install --quiet pytest
+}
+
+has_pytest() { python3 -c 'import pytest' 2>/dev/null; }
