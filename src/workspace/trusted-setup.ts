@@ -83,7 +83,7 @@ export async function runTrustedSetup(options: {
   }
 }
 
-function setupPolicy(network: RepoConfig['network']): NetworkPolicy {
+export function setupPolicy(network: RepoConfig['network']): NetworkPolicy {
   if (network === 'learned') return { kind: 'public' };
   return policyFor(network === 'none' ? [] : network);
 }
