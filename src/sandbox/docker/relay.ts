@@ -1,5 +1,5 @@
 import { createServer } from 'node:http2';
-import type { Http2Session } from 'node:http2';
+import type { Http2Session, Http2Stream } from 'node:http2';
 import { Duplex } from 'node:stream';
 import { BoundedOutput } from '../bounded-output.ts';
 import { deferred, within } from '../deferred.ts';
@@ -71,8 +71,8 @@ export async function startRelay(
     session = opened.once('remoteSettings', () => listening.resolve(true)).once('close', end);
   });
   server.on('stream', (client) => {
-    client.on('error', () => client.destroy()).respond({ ':status': 200 });
-    onConnection(client);
+    client.respond({ ':status': 200 });
+    onConnection(asSocket(client));
   });
 
   try {
@@ -90,4 +90,24 @@ export async function startRelay(
     throw new SandboxLostError(`The sandbox's network relay did not start: ${reasonOf(cause)}`, { cause });
   }
   return { isAlive: () => alive, close };
+}
+
+/**
+ * Passes on one non-empty buffer at a time. Given the batches of strings that Node's HTTP/1 server writes,
+ * an HTTP/2 stream sometimes sends the first bytes garbled.
+ */
+function asSocket(stream: Http2Stream) {
+  const socket = new Duplex({
+    read: () => stream.resume(),
+    write: (chunk: Buffer, _encoding, done) => (chunk.length > 0 ? stream.write(chunk, done) : done()),
+    final: (done) => stream.end(() => done()),
+    destroy(error, done) {
+      stream.destroy(error ?? undefined);
+      done(error);
+    },
+  });
+  stream.on('data', (chunk) => socket.push(chunk) || stream.pause());
+  stream.on('end', () => socket.push(null));
+  stream.on('aborted', () => socket.destroy()).on('error', () => socket.destroy());
+  return socket;
 }
