@@ -65,7 +65,7 @@ export async function readEvents(sql: Sql, runId: string): Promise<LoggedEvent[]
   return rows.map(({ body }, index) => parseEvent(body, index + 1, `Event ${index + 1} of run ${runId}`));
 }
 
-async function readInbox(sql: Sql, runId: string, after: number): Promise<InboxItem[]> {
+export async function readInbox(sql: Sql, runId: string, after: number): Promise<InboxItem[]> {
   const rows = await sql.query<{ position: number; body: string }>(
     'SELECT position, body FROM fixwright.inbox WHERE run_id = $1 AND position > $2 ORDER BY position',
     [runId, after],

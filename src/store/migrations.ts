@@ -25,6 +25,8 @@ const MIGRATIONS: readonly (readonly string[])[] = [
        repository_id text NOT NULL,
        pull_number integer NOT NULL,
        run_id text NOT NULL REFERENCES fixwright.runs ON DELETE CASCADE,
+       is_open boolean NOT NULL,
+       head text,
        PRIMARY KEY (repository_id, pull_number)
      )`,
     `CREATE TABLE fixwright.inbox (

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { ConfigError, messageOf } from '../config/errors.ts';
 import type { Database } from './database.ts';
 import { openEmbeddedDatabase } from './embedded-database.ts';
-import { readEvents, withLease } from './lease.ts';
+import { readEvents, readInbox, withLease } from './lease.ts';
 import { migrate } from './migrations.ts';
 import { Queues } from './queues.ts';
 import { openServerDatabase } from './server-database.ts';
@@ -86,17 +86,26 @@ function storeOn(database: Database, queues: Queues): Store {
       return run?.id;
     },
 
-    async linkPull(runId, pullNumber) {
+    async linkPull(runId, { number, isOpen, head }) {
       const [linked] = await database.query(
-        `INSERT INTO fixwright.pulls (repository_id, pull_number, run_id)
-         SELECT repository_id, $2, id FROM fixwright.runs WHERE id = $1
-         ON CONFLICT (repository_id, pull_number) DO UPDATE SET run_id = excluded.run_id RETURNING run_id`,
-        [runId, pullNumber],
+        `INSERT INTO fixwright.pulls (repository_id, pull_number, run_id, is_open, head)
+         SELECT repository_id, $2, id, $3, $4 FROM fixwright.runs WHERE id = $1
+         ON CONFLICT (repository_id, pull_number)
+         DO UPDATE SET run_id = excluded.run_id, is_open = excluded.is_open, head = excluded.head RETURNING run_id`,
+        [runId, number, isOpen, head ?? null],
       );
       if (!linked) throw new Error(`There is no run ${runId}.`);
     },
 
+    openPulls: (repositoryId) =>
+      database.query(
+        `SELECT run_id AS "runId", pull_number AS "pullNumber", head FROM fixwright.pulls
+         WHERE repository_id = $1 AND is_open ORDER BY pull_number`,
+        [repositoryId],
+      ),
+
     readEvents: (runId) => readEvents(database, runId),
+    readInbox: (runId, after) => readInbox(database, runId, after),
 
     post: (runId, key, body) =>
       database.transaction(async (sql) => {
@@ -119,6 +128,8 @@ function storeOn(database: Database, queues: Queues): Store {
       queues.work('runs', concurrency, (runId, attempt, claim) =>
         withLease(database, { runId, attempt, claim }, handle),
       ),
+
+    backlog: () => queues.backlog(),
 
     close: () => (closed ??= queues.close().finally(() => database.close())),
   };

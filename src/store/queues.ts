@@ -114,6 +114,13 @@ export class Queues {
     }
   }
 
+  async backlog(): Promise<number> {
+    const [row] = await this.#database.query<{ jobs: number }>(
+      `SELECT count(*)::integer AS jobs FROM pgboss.job WHERE name IN ('deliveries', 'runs') AND state <= 'active'`,
+    );
+    return row?.jobs ?? 0;
+  }
+
   async close(): Promise<void> {
     this.#isClosing = true;
     const drained = Promise.all(Object.keys(QUEUES).map((name) => this.#boss.offWork(name, { wait: true })));

@@ -48,14 +48,20 @@ export interface Store {
   ensureRun(key: RunKey): Promise<string>;
   /** The run of an issue, or of a pull request linked to one; GitHub numbers both in one series. */
   findRun(repositoryId: string, number: number): Promise<string | undefined>;
-  linkPull(runId: string, pullNumber: number): Promise<void>;
+  /** `head` is the run's latest commit on it. */
+  linkPull(runId: string, pull: { number: number; isOpen: boolean; head?: string }): Promise<void>;
+  openPulls(repositoryId: string): Promise<{ runId: string; pullNumber: number; head: string | null }[]>;
   /** A read-only copy of a run's log. */
   readEvents(runId: string): Promise<RunLog['events']>;
+  readInbox(runId: string, after: number): Promise<InboxItem[]>;
 
   /** Adds a request to the run's inbox and a job for it in one transaction. False when `key` was posted before. */
   post(runId: string, key: string, body: unknown): Promise<boolean>;
   /** Calls `handle` after each post, never twice at once for one run. A throw means a later retry. */
   workOnRuns(concurrency: number, handle: (lease: Lease) => Promise<void>): Promise<void>;
+
+  /** How many jobs are waiting or under way. */
+  backlog(): Promise<number>;
 
   /** Aborts the attempts under way, hands their jobs back without counting them as failed, and disconnects. */
   close(): Promise<void>;

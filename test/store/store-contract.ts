@@ -48,13 +48,13 @@ export function storeContract(newSettings: NewSettings) {
     const [runId, same] = await Promise.all([store.ensureRun(ISSUE), store.ensureRun(ISSUE)]);
     expect(same).toBe(runId);
     expect(await store.ensureRun({ ...ISSUE, repositoryId: '2' })).not.toBe(runId);
-    for (const pull of [8, 8, 9]) await store.linkPull(runId, pull);
+    for (const pull of [8, 8, 9]) await store.linkPull(runId, { number: pull, isOpen: true });
 
     const found = await Promise.all([7, 8, 9, 10].map((number) => store.findRun(ISSUE.repositoryId, number)));
     expect(found).toEqual([runId, runId, runId, undefined]);
     expect(await store.findRun('2', 8)).toBeUndefined();
     await expect(store.post('absent', 'key', {})).rejects.toThrow('no run absent');
-    await expect(store.linkPull('absent', 1)).rejects.toThrow('no run absent');
+    await expect(store.linkPull('absent', { number: 1, isOpen: true })).rejects.toThrow('no run absent');
   });
 
   test('posts reach the inbox of a run under way, once each and in order', async () => {
