@@ -43,6 +43,12 @@ const LIMITS = {
     cap: 10,
     description: 'Patches that the verifier may send back to the model in a round.',
   },
+  rounds: {
+    schema: wholeNumber(1, 1000),
+    usual: 20,
+    cap: 50,
+    description: 'Rounds for one pull request, so that no loop can run up a bill.',
+  },
 } satisfies Record<string, LimitDefinition>;
 
 export type Limits = Record<keyof typeof LIMITS, number>;

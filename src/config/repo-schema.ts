@@ -84,6 +84,7 @@ const services = z.preprocess(
   }),
 );
 
+const APPROVALS = ['none', 'plan'] as const;
 const NETWORK_MODES = ['learned', 'none'] as const;
 
 const networkHost = hostName.refine(
@@ -165,8 +166,20 @@ export const REPO_FIELDS = {
   network: network
     .default('learned')
     .describe('`learned` (the hosts that setup used), `none` (not even in setup), or a list of hosts.'),
-  review: flag.default(true).describe('Accepted, with no effect yet: the main loop is the only model role.'),
+  review: flag
+    .default(true)
+    .describe('`false` allows no model role but the main loop, so a failed setup is not repaired.'),
   limits: section(LIMIT_FIELDS).prefault({}).describe("Budgets, each capped by the operator's."),
+  approval: readAs((value) => APPROVALS.find((name) => name === value.toLowerCase()), 'Write none or plan.')
+    .default('none')
+    .describe('`plan` makes the model wait for `/agent approve` before its first edit.'),
+  requireMention: flag
+    .default(false)
+    .describe('Whether a comment must mention the App, or start with `/agent`, to be heard.'),
+  ciRepairs: wholeNumber(0, 10)
+    .default(2)
+    .describe("Rounds in a row that failing CI may start without a maintainer's word."),
+  resolveConflicts: flag.default(true).describe('Whether a conflict with the base branch starts a round.'),
   branchPrefix: branchPrefix.default('fixwright/').describe('The start of the name of each new branch.'),
   draft: flag.default(false).describe('Whether pull requests open as drafts.'),
   signOff: flag.default(false).describe('Whether commits carry a `Signed-off-by` line.'),
