@@ -79,6 +79,7 @@ async function openHostSandbox(spec: SandboxSpec): Promise<Sandbox> {
     run: (command, options) => inTurn(() => shell.run(command, options), options.signal),
     script: (script, options) => inTurn(() => shell.script(script, options), options.signal),
     upload: (path, content, sizeBytes) => inTurn(() => shell.upload(path, content, sizeBytes)),
+    endProcesses: () => inTurn(async () => void (await shell.start())),
     takeNetworkLog: () => ({ reached: [], refused: [] }),
     close,
   };

@@ -55,6 +55,8 @@ export interface Sandbox {
   ): Promise<ScriptResult>;
   /** Places a large file, owned by the sandbox's user, in an existing directory. */
   upload(path: string, content: Readable, sizeBytes: number): Promise<void>;
+  /** Ends whatever commands left running in the background. The files stay. */
+  endProcesses(): Promise<void>;
   /** The hosts reached and refused since the last call. */
   takeNetworkLog(): { reached: string[]; refused: string[] };
   /** Ends every process and saves the files as an image. Only `close` may follow. Absent without images. */

@@ -89,6 +89,7 @@ export async function openDockerSandbox(
       }, options.signal),
     script: (script, options) => inTurn(() => shell.script(script, options), options.signal),
     upload: (path, content, sizeBytes) => inTurn(() => shell.upload(path, content, sizeBytes)),
+    endProcesses: () => inTurn(async () => void (await shell.start())),
     takeNetworkLog: () => network.takeLog(),
     snapshot: (name, labels) =>
       inTurn(async () => {
