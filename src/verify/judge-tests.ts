@@ -9,11 +9,16 @@ import { warning } from './warnings.ts';
 
 /** Judges a patch whose run reached its end and reported test by test. */
 export async function judgeTests(facts: Case): Promise<Judgement> {
-  const { trial, split, base, baselines, patched, after } = facts;
+  const { trial, split, base, baselines, retired, patched, after } = facts;
   const { added, unknown } = findNewFailures(base, after, split);
   const suspects = new Map<string, Suspect>(added.map((name) => [name, { name }]));
-  for (const { subject, outcomes } of baselines.toReversed()) {
-    for (const name of findRegressions(outcomes, after)) suspects.set(name, { name, passedOn: subject });
+  const isRemovedOnRequest = (name: string): boolean =>
+    retired.includes(name) && after.statusOf(name) === 'missing' && !after.faultOver(name);
+  for (const { subject, outcomes, only } of baselines.toReversed()) {
+    for (const name of findRegressions(outcomes, after)) {
+      if (isRemovedOnRequest(name) || (only && !only.includes(name))) continue;
+      suspects.set(name, { name, passedOn: subject });
+    }
   }
 
   const nothingEverPassed =

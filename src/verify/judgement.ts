@@ -15,6 +15,8 @@ export type Judgement = Pick<Verification, 'verdict' | 'reason'> &
 export interface Baseline {
   subject: Subject;
   outcomes: Outcomes;
+  /** The tests that it vouches for. Default: all that passed. */
+  only?: readonly string[];
 }
 
 /** What is known once the base and the whole patch have each been tested. */
@@ -25,6 +27,8 @@ export interface Case {
   base: Outcomes;
   /** That, and in a later round the pull request's base. Nothing may regress against any of them. */
   baselines: readonly Baseline[];
+  /** Tests that may be missing with the patch. */
+  retired: readonly string[];
   patched: Subject;
   after: Outcomes;
   testLimitMs: number;

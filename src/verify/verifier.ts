@@ -1,15 +1,16 @@
 import type { Verification } from '../events/verification.ts';
-import type { Environment } from '../workspace/environment.ts';
+import type { Environment, SetupError } from '../workspace/environment.ts';
 import { refusalsFor } from '../workspace/patch-policy.ts';
-import type { Patch } from '../workspace/repository.ts';
+import type { Patch, Refusal } from '../workspace/repository.ts';
 import { findUntestedChanges } from './break-on-purpose.ts';
 import { splitPatch } from './changes/split-patch.ts';
 import { clip, listed } from './explain.ts';
 import { judgeCommand } from './judge-command.ts';
 import { judgeTests } from './judge-tests.ts';
 import type { Baseline, Case, Judgement } from './judgement.ts';
+import type { Outcomes } from './outcomes.ts';
 import { totalsOf } from './suite-run.ts';
-import { createTrial, type RunMemory, type Trial } from './trial.ts';
+import { createTrial, type RunMemory, type Subject, type Trial } from './trial.ts';
 import { auditTestChanges, warning } from './warnings.ts';
 
 export interface VerifyRequest {
@@ -18,6 +19,10 @@ export interface VerifyRequest {
   patch: Patch;
   /** In a later round, the pull request's base. Nothing may regress against it either. */
   baseCommit?: string;
+  /** Tests of requirements that a maintainer has since replaced. They may be removed, though not left failing. */
+  retired?: readonly string[];
+  /** After a merge: the pull request's own tests, which must still pass as they did on its head. */
+  kept?: { commit: string; tests: readonly string[] };
   signal?: AbortSignal;
 }
 
@@ -25,6 +30,8 @@ export interface VerifyRequest {
 export interface Verifier {
   /** Throws only when the sandbox or git fails, or the signal aborts. */
   verify(request: VerifyRequest): Promise<Verification>;
+  /** One run of any tree, for enquiries that lead to no verdict. Undefined without a test command. */
+  outcomesOf(subject: Subject, signal?: AbortSignal): Promise<Outcomes | undefined>;
 }
 
 export interface VerifierOptions {
@@ -47,14 +54,7 @@ export function createVerifier({ environment, protectedPaths, onProgress }: Veri
       return { verdict: 'rejected', reason: 'The patch is empty: it changes no file.' };
     }
     const refusals = await refusalsFor(environment.repository, patch, { protectedPaths });
-    if (refusals.length > 0) {
-      return {
-        verdict: 'rejected',
-        reason: `The patch makes a forbidden change to ${listed(refusals.map(({ path }) => path))}. ${refusals[0]?.reason}`,
-        warnings: refusals.map(({ path, reason }) => warning('forbidden', path, reason)),
-        output: clip(refusals.map(({ path, reason }) => `${path}: ${reason}`).join('\n'), MAX_REFUSALS_BYTES),
-      };
-    }
+    if (refusals.length > 0) return refuse(refusals);
     if (command === null) {
       const reason = 'No test command was detected. Set `test` in .github/fixwright.yml.';
       return { verdict: 'unverified', reason };
@@ -66,30 +66,58 @@ export function createVerifier({ environment, protectedPaths, onProgress }: Veri
   return {
     async verify(request) {
       const startedMs = performance.now();
-      const findings = await examine(request);
-      return {
-        verdict: findings.verdict,
-        reason: findings.reason,
-        evidence: findings.evidence ?? 'none',
-        command,
-        tree: request.patch.tree,
-        failToPass: findings.failToPass ?? [],
-        regressions: findings.regressions ?? [],
-        failingNew: findings.failingNew ?? [],
-        flaky: findings.flaky ?? [],
-        tests: findings.tests ?? [],
-        totals: findings.totals ?? { passed: 0, failed: 0, skipped: 0 },
-        warnings: findings.warnings ?? [],
-        output: findings.output ?? '',
-        durationMs: Math.round(performance.now() - startedMs),
-      };
+      const verification = toVerification(await examine(request), request.patch.tree);
+      return { ...verification, command, durationMs: Math.round(performance.now() - startedMs) };
     },
+    outcomesOf: async (subject, signal) =>
+      command === null
+        ? undefined
+        : createTrial({ environment, command, memory, onProgress, signal }).run(subject),
+  };
+}
+
+/** The verdict on a patch that makes a forbidden change, for which nothing needs to run. */
+export function refusedVerification(tree: string, refusals: readonly Refusal[]): Verification {
+  return toVerification(refuse(refusals), tree);
+}
+
+/** The verdict on any patch where setup fails without it. */
+export function unpreparedVerification(tree: string, error: SetupError): Verification {
+  const output = clip(error.details, MAX_REFUSALS_BYTES);
+  return toVerification({ verdict: 'unverified', reason: error.message, output }, tree);
+}
+
+function refuse(refusals: readonly Refusal[]): Findings {
+  return {
+    verdict: 'rejected',
+    reason: `The patch makes a forbidden change to ${listed(refusals.map(({ path }) => path))}. ${refusals[0]?.reason}`,
+    warnings: refusals.map(({ path, reason }) => warning('forbidden', path, reason)),
+    output: clip(refusals.map(({ path, reason }) => `${path}: ${reason}`).join('\n'), MAX_REFUSALS_BYTES),
+  };
+}
+
+function toVerification(findings: Findings, tree: string): Verification {
+  return {
+    verdict: findings.verdict,
+    reason: findings.reason,
+    evidence: findings.evidence ?? 'none',
+    command: null,
+    tree,
+    failToPass: findings.failToPass ?? [],
+    regressions: findings.regressions ?? [],
+    failingNew: findings.failingNew ?? [],
+    flaky: findings.flaky ?? [],
+    tests: findings.tests ?? [],
+    totals: findings.totals ?? { passed: 0, failed: 0, skipped: 0 },
+    warnings: findings.warnings ?? [],
+    output: findings.output ?? '',
+    durationMs: 0,
   };
 }
 
 async function openCase(environment: Environment, trial: Trial, request: VerifyRequest): Promise<Case> {
   const { repository, recipe, limits } = environment;
-  const { commit, patch, baseCommit = commit } = request;
+  const { commit, patch, baseCommit = commit, retired = [], kept } = request;
   const baseline = async (of: string, label: string): Promise<Baseline> => {
     const subject = { commit: of, tree: await repository.treeOf(of), label };
     return { subject, outcomes: await trial.run(subject) };
@@ -101,6 +129,7 @@ async function openCase(environment: Environment, trial: Trial, request: VerifyR
   const head = await baseline(commit, baseCommit === commit ? 'the base' : "the pull request's head");
   const baselines =
     baseCommit === commit ? [head] : [head, await baseline(baseCommit, "the pull request's base")];
+  if (kept) baselines.push({ ...(await baseline(kept.commit, "the pull request's head")), only: kept.tests });
   const patched = { commit, tree: patch.tree, label: 'the patch' };
   const after = await trial.run(patched);
 
@@ -113,6 +142,7 @@ async function openCase(environment: Environment, trial: Trial, request: VerifyR
     split,
     base: head.outcomes,
     baselines,
+    retired,
     patched,
     after,
     testLimitMs: limits.testSeconds * 1000,

@@ -16,6 +16,12 @@ export class SetupError extends Error {
     this.result = result;
     this.refusedHosts = refusedHosts;
   }
+
+  /** The command and its output, as a terminal would have shown them, and any host that it was refused. */
+  get details(): string {
+    const refused = `\n\nRefused hosts: ${this.refusedHosts.join(', ')}. One with a private address must be in FIXWRIGHT_ALLOW_HOSTS.`;
+    return `$ ${this.command}\n${this.result.output.trim()}${this.refusedHosts.length > 0 ? refused : ''}`;
+  }
 }
 
 export interface Checkpoint {
