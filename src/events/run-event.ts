@@ -10,8 +10,10 @@ export const LOG_FORMAT = 1;
 const startSchema = z.object({
   /** The commit that the round's patch applies to. */
   commit: z.string(),
-  /** The base branch's commit when the round merges it in, and the paths in conflict. */
-  merge: z.object({ commit: z.string(), conflicts: z.array(z.string()) }).optional(),
+  /** The base branch's commit, when the round merges it in. */
+  merge: z.object({ commit: z.string() }).optional(),
+  /** The paths that are in conflict when the model begins. */
+  conflicts: z.array(z.string()),
 });
 export type Start = z.infer<typeof startSchema>;
 
@@ -61,6 +63,8 @@ const event = <Type extends string, Shape extends z.ZodRawShape>(type: Type, sha
 export const runEventSchema = z.discriminatedUnion('type', [
   event('run.started', { format: z.literal(LOG_FORMAT), repository: z.string() }),
   event('request.received', { position: z.number(), request: requestSchema }),
+  /** The round under way already does what these ask. */
+  event('request.joined', { requestIds: z.array(z.string()) }),
   event('request.dismissed', { requestIds: z.array(z.string()), reason: z.string() }),
 
   /** With `continues`, the round takes over the conversation and the work tree of the one before. */

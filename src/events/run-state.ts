@@ -53,11 +53,14 @@ export function applyToRun(run: Run, event: LoggedEvent): void {
     case 'conversation.started':
       run.conversation = [];
       break;
+    case 'request.joined':
     case 'message':
       if (event.requestIds) joinRound(run, take(run, event.requestIds));
       break;
     case 'pull.opened':
       run.pull = event.pull;
+      // Reopened: its rounds and its ledger count again.
+      if (run.closedPulls.at(-1)?.number === event.pull.number) run.closedPulls.pop();
       break;
     case 'pull.closed':
       if (run.pull) run.closedPulls.push({ ...run.pull, merged: event.merged });
@@ -67,7 +70,10 @@ export function applyToRun(run: Run, event: LoggedEvent): void {
   }
   run.conversation.push(event);
   const round = activeRound(run);
-  if (round) applyToRound(round, event);
+  if (!round) return;
+  applyToRound(round, event);
+  // A branch for which no pull request could be opened is not published work.
+  if (event.type === 'round.concluded' && !run.pull) round.pushed = undefined;
 }
 
 function take(run: Run, ids: readonly string[]): Request[] {

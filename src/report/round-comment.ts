@@ -109,9 +109,9 @@ function occasion(round: Round): string {
     request.kind === 'ci-failure' ? [code(request.check.name)] : [],
   );
   if (checks.length > 0) return `${checks.join(', ')} failed on my last commit.`;
-  const { merge } = round.start ?? {};
+  const { merge, conflicts = [] } = eventsOf(round.events, 'round.prepared')[0]?.start ?? round.start ?? {};
   if (!merge) return '';
-  const files = merge.conflicts.slice(0, 5).map((path) => code(path));
+  const files = conflicts.slice(0, 5).map((path) => code(path));
   return `This branch conflicted with ${code(round.preparation?.base.branch ?? '')} in ${files.join(', ')}, so I merged it in.`;
 }
 

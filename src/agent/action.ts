@@ -1,0 +1,67 @@
+import { z } from 'zod';
+import type { Limits } from '../config/repo-config.ts';
+import type { Outcome } from '../events/outcome.ts';
+import type { ActionSpec } from '../model/model.ts';
+import type { Workspace } from '../workspace/environment.ts';
+
+export interface ActionResult {
+  output: string;
+  /** Default: `done`. */
+  status?: 'done' | 'failed' | 'faulty';
+  /** Ends the loop. */
+  outcome?: Outcome;
+}
+
+export interface Action {
+  spec: ActionSpec;
+  /** It hands work in, so it must not run after an action of the same step has failed. */
+  concludes: boolean;
+  run(argumentText: string): Promise<ActionResult>;
+}
+
+/** Where the model works. */
+export interface Desk {
+  readonly limits: Limits;
+  readonly signal: AbortSignal;
+  /** Throws `SandboxLostError` when the sandbox has died; the next call gets a restored one. */
+  use<Result>(work: (workspace: Workspace) => Promise<Result>): Promise<Result>;
+}
+
+export function failed(output: string): ActionResult {
+  return { output, status: 'failed' };
+}
+
+export function defineAction<Schema extends z.ZodObject>(definition: {
+  name: string;
+  description: string;
+  schema: Schema;
+  concludes?: boolean;
+  run: (args: z.output<Schema>) => ActionResult | Promise<ActionResult>;
+}): Action {
+  const { name, description, schema, concludes = false } = definition;
+  const parameters: Record<string, unknown> = z.toJSONSchema(schema, { io: 'input' });
+  delete parameters.$schema;
+  return {
+    spec: { name, description, parameters },
+    concludes,
+    async run(argumentText) {
+      let given: unknown;
+      try {
+        // Models often write null for an argument that they mean to leave out.
+        given = JSON.parse(argumentText || '{}', (_key, value: unknown) => value ?? undefined);
+      } catch {
+        return {
+          status: 'faulty',
+          output: `The arguments were not valid JSON, so nothing ran. Call ${name} again with one complete JSON object.`,
+        };
+      }
+      const parsed = schema.safeParse(given);
+      if (parsed.success) return definition.run(parsed.data);
+      const takes = Object.keys(schema.shape).join(', ');
+      return {
+        status: 'faulty',
+        output: `Invalid arguments, so nothing ran. ${name} takes: ${takes}.\n${z.prettifyError(parsed.error)}`,
+      };
+    },
+  };
+}

@@ -1,0 +1,34 @@
+import { z } from 'zod';
+import type { CommandResult } from '../../sandbox/sandbox.ts';
+import { defineAction, type Action, type Desk } from '../action.ts';
+import { countArgument, processText } from './arguments.ts';
+
+export function bashAction(desk: Desk): Action {
+  const { commandSeconds, testSeconds } = desk.limits;
+  const mostSeconds = Math.max(commandSeconds, testSeconds);
+  return defineAction({
+    name: 'bash',
+    description:
+      "Run a command in a fresh bash at the repository's top: no terminal or input, and cd and export do not carry over. " +
+      'To do many things in one step, run a Python or JavaScript program from a heredoc. Start a server with & and it stays up.',
+    schema: z.object({
+      command: processText,
+      seconds: countArgument.describe(`Time limit. Default ${commandSeconds}, at most ${mostSeconds}.`),
+    }),
+    run: ({ command, seconds }) =>
+      desk.use(async ({ sandbox }) => {
+        const limitSeconds = Math.min(seconds || commandSeconds, mostSeconds);
+        const result = await sandbox.run(command, { timeoutMs: limitSeconds * 1000, signal: desk.signal });
+        return { output: describeResult(result, limitSeconds) };
+      }),
+  });
+}
+
+export function describeResult({ ending, exitCode, output }: CommandResult, limitSeconds: number): string {
+  const note = {
+    exited: exitCode === 0 ? '' : `[exit code ${exitCode}]`,
+    'timed-out': `[timed out after ${limitSeconds} s and was killed; any output above is partial]`,
+    'out-of-memory': '[killed: out of memory]',
+  }[ending];
+  return [output.trimEnd(), note].filter(Boolean).join('\n') || '[exit code 0, no output]';
+}

@@ -1,0 +1,71 @@
+import { z } from 'zod';
+import { answerSchema, stopped } from '../../events/outcome.ts';
+import { defineAction, type Action, type ActionResult } from '../action.ts';
+import { words } from './arguments.ts';
+
+const answers = z
+  .array(answerSchema)
+  .optional()
+  .describe("One for each of the maintainers' requests (R2, R3, …) that you were given.");
+
+const submitSchema = z.object({
+  summary: words.describe(
+    'For the reviewer, in two to four sentences: the cause, then the change. Do not list files or test results.',
+  ),
+  title: z.string().optional().describe('An imperative commit subject, under 72 characters.'),
+  description: z
+    .string()
+    .optional()
+    .describe(
+      "Replaces the pull request's description. Give it only to fill in the repository's template, or when the present one has become wrong.",
+    ),
+  answers,
+});
+export type Offer = z.output<typeof submitSchema>;
+
+export function submitAction(judge: (offer: Offer) => Promise<ActionResult>): Action {
+  return defineAction({
+    name: 'submit',
+    description:
+      'Hand in the work tree. The harness runs the tests in a clean sandbox, and publishes the patch or sends it back.',
+    schema: submitSchema,
+    concludes: true,
+    run: judge,
+  });
+}
+
+export const askAction = defineAction({
+  name: 'ask',
+  description:
+    'Ask the maintainer when the request has several reasonable readings and the repository does not settle it. Your work is kept until they answer.',
+  schema: z.object({ question: words.describe('Self-contained, with the options that you see.') }),
+  run: ({ question }) => ({ output: 'The question was posted.', outcome: { kind: 'asked', question } }),
+});
+
+export const replyAction = defineAction({
+  name: 'reply',
+  description:
+    'Finish with a message and no commit: to answer a question, or when no change is called for. Edits are discarded.',
+  schema: z.object({ message: words, answers }),
+  run: ({ message, answers = [] }) => ({
+    output: 'The reply was posted.',
+    outcome: { kind: 'replied', message, answers },
+  }),
+});
+
+export const giveUpAction = defineAction({
+  name: 'give_up',
+  description: 'Stop because the task cannot be done here.',
+  schema: z.object({
+    reason: words.describe('What you found and what is in the way.'),
+    needs: z.string().optional().describe('What a maintainer could do to unblock it.'),
+  }),
+  run: ({ reason, needs }) => ({
+    output: 'Stopped.',
+    outcome: stopped(
+      'gave-up',
+      reason,
+      `${needs?.trim() || 'Add what is missing.'} Then comment \`/agent retry\`.`,
+    ),
+  }),
+});

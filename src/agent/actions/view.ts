@@ -1,0 +1,41 @@
+import { z } from 'zod';
+import { defineAction, failed, type Action, type Desk } from '../action.ts';
+import { lineWindow } from '../line-window.ts';
+import { explainReading, readPath } from '../sandbox-files.ts';
+import { linesOf } from '../text-file.ts';
+import { countArgument, pathArgument } from './arguments.ts';
+
+const WINDOW_LINES = 200;
+const MOST_ENTRIES = 300;
+
+export function viewAction(desk: Desk): Action {
+  return defineAction({
+    name: 'view',
+    description: 'Show a window of a file with line numbers, or list a directory.',
+    schema: z.object({
+      path: pathArgument,
+      line: countArgument.describe('The first line to show. Default 1.'),
+      count: countArgument.describe(`How many lines. Default ${WINDOW_LINES}.`),
+    }),
+    run: ({ path, line, count }) =>
+      desk.use(async ({ sandbox }) => {
+        const reading = await readPath(sandbox, path, desk.signal);
+        if (reading.kind === 'directory') return { output: listing(reading.entries) };
+        if (reading.kind !== 'text') return failed(await explainReading(sandbox, path, reading, desk.signal));
+
+        const lines = linesOf(reading.file.text);
+        const first = line || 1;
+        if (lines.length === 0) return { output: `${path} is empty.` };
+        if (first > lines.length) return failed(`${path} has only ${lines.length} lines.`);
+        const { text, last } = lineWindow(lines, first, first + (count || WINDOW_LINES) - 1);
+        const rest =
+          last < lines.length ? `\n[${lines.length - last} more lines; continue at line ${last + 1}]` : '';
+        return { output: `${path}, lines ${first}-${last} of ${lines.length}\n${text}${rest}` };
+      }),
+  });
+}
+
+export function listing(entries: readonly string[]): string {
+  const more = entries.length > MOST_ENTRIES ? `\n[${entries.length - MOST_ENTRIES} more entries]` : '';
+  return entries.length === 0 ? 'The directory is empty.' : entries.slice(0, MOST_ENTRIES).join('\n') + more;
+}

@@ -1,0 +1,48 @@
+import type { Limits } from '../config/repo-config.ts';
+import { stopped, type Stop } from '../events/outcome.ts';
+import type { Round } from '../events/round-state.ts';
+import { dollars } from '../report/spending.ts';
+import { count } from '../report/text.ts';
+
+/** The time limit covers the model's work and its verification; setup has a limit of its own. */
+export function remainingMs(round: Round, limits: Limits): number {
+  let spentMs = 0;
+  let sinceMs: number | undefined;
+  let counting = round.continues;
+  for (const event of round.events) {
+    const atMs = Date.parse(event.at);
+    if (counting && event.type !== 'round.resumed') spentMs += atMs - (sinceMs ?? atMs);
+    if (event.type === 'conversation.started') [counting, spentMs] = [true, 0];
+    sinceMs = atMs;
+  }
+  return limits.minutes * 60_000 - spentMs;
+}
+
+export function limitReached(round: Round, limits: Limits): Stop | undefined {
+  const { usd, inputTokens, outputTokens } = round.usage;
+  if (round.steps >= limits.steps) return atLimit('steps', count(limits.steps, 'step'));
+  if (remainingMs(round, limits) <= 0) return outOfTime(limits);
+  if (usd !== null) return usd >= limits.usd ? atLimit('usd', dollars(limits.usd)) : undefined;
+  const what = `${count(limits.tokens, 'token')}, which applies because the model's price is unknown`;
+  return inputTokens + outputTokens >= limits.tokens ? atLimit('tokens', what) : undefined;
+}
+
+/** True once a step has brought the round within a tenth of any limit. */
+export function isRunningOut(round: Round, limits: Limits): boolean {
+  const { usd, inputTokens, outputTokens } = round.usage;
+  const spent = usd === null ? (inputTokens + outputTokens) / limits.tokens : usd / limits.usd;
+  const time = 1 - remainingMs(round, limits) / (limits.minutes * 60_000);
+  return Math.max(spent, time, round.steps / limits.steps) >= 0.9;
+}
+
+export function outOfTime(limits: Limits): Stop {
+  return atLimit('minutes', count(limits.minutes, 'minute'));
+}
+
+function atLimit(key: keyof Limits, amount: string): Stop {
+  return stopped(
+    'limit',
+    `I reached the limit of ${amount}.`,
+    `Narrow the request, or raise \`limits.${key}\` in \`.github/fixwright.yml\` (the operator's cap still applies), then comment \`/agent retry\`.`,
+  );
+}

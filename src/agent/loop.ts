@@ -1,0 +1,160 @@
+import type { Limits } from '../config/repo-config.ts';
+import type { Journal } from '../events/journal.ts';
+import type { Call, ModelReply } from '../events/model-reply.ts';
+import { stopped, type Outcome, type Stop } from '../events/outcome.ts';
+import { eventsOf } from '../events/run-event.ts';
+import type { Model } from '../model/model.ts';
+import { SandboxLostError } from '../sandbox/sandbox.ts';
+import { failed, type Action, type ActionResult } from './action.ts';
+import { isRunningOut, limitReached, outOfTime, remainingMs } from './budget.ts';
+import { compact, nearsWindow } from './compaction.ts';
+import { messagesOf, unansweredCalls } from './conversation.ts';
+import * as notices from './prompts/notices.ts';
+import { REPEATS_BEFORE_WARNING, repeatsOfLastStep, stuck } from './stuck.ts';
+
+export interface Loop {
+  journal: Journal;
+  model: Model;
+  actions: readonly Action[];
+  limits: Limits;
+  signal: AbortSignal;
+  /** Puts whatever has arrived from outside into the conversation. */
+  beforeStep?: () => Promise<void>;
+  /** May start work, such as a checkpoint, that overlaps the model's next answer. */
+  afterStep?: () => void;
+  onProgress: (line: string) => void;
+}
+
+/** Thought, action, observation, until an action or a limit ends it. Carries on from wherever the log stands. */
+export async function runLoop(loop: Loop): Promise<Outcome> {
+  const { journal, limits } = loop;
+  for (;;) {
+    loop.signal.throwIfAborted();
+    await loop.beforeStep?.();
+    const stop = limitReached(journal.round, limits) ?? stuck(journal.run.conversation);
+    if (stop) return stop;
+
+    const reply = await askModel(loop);
+    if ('kind' in reply) return reply;
+    const outcome = await act(loop, reply);
+    loop.afterStep?.();
+    if (outcome) return outcome;
+    await advise(loop, reply);
+  }
+}
+
+/** A call is never replayed, since it may have taken effect; the model is told instead. */
+export async function answerInterruptedCalls(journal: Journal): Promise<void> {
+  for (const { id } of unansweredCalls(journal.run.conversation)) {
+    await journal.append({
+      type: 'action.finished',
+      callId: id,
+      output: notices.INTERRUPTED,
+      status: 'failed',
+      durationMs: 0,
+    });
+  }
+}
+
+async function askModel(loop: Loop): Promise<ModelReply | Stop> {
+  const { journal, model } = loop;
+  const { run } = journal;
+  const early = nearsWindow(run.conversation, model.contextTokens) && compact(run.conversation);
+  if (early) await journal.append(early);
+
+  const startedMs = Date.now();
+  const deadline = AbortSignal.timeout(Math.ceil(Math.max(0, remainingMs(journal.round, loop.limits))));
+  const [start] = eventsOf(run.conversation, 'conversation.started');
+  for (;;) {
+    const result = await model
+      .complete({
+        instructions: start?.instructions ?? '',
+        messages: messagesOf(run.conversation),
+        actions: loop.actions.map(({ spec }) => spec),
+        cacheKey: `fixwright-${start?.at}`,
+        signal: AbortSignal.any([loop.signal, deadline]),
+        onWait: (reason, waitMs) =>
+          loop.onProgress(`Waiting ${Math.ceil(waitMs / 1000)} s for the model: ${reason}`),
+      })
+      .catch((error: unknown) => {
+        if (loop.signal.aborted || !deadline.aborted) throw error;
+        return outOfTime(loop.limits);
+      });
+    switch (result.kind) {
+      case 'stopped':
+        return result;
+      case 'failed':
+        return stopped('model', `The model could not be used: ${result.message}`, result.remedy);
+      case 'reply':
+        await journal.append({
+          type: 'model.replied',
+          reply: result.reply,
+          durationMs: Date.now() - startedMs,
+        });
+        return result.reply;
+      case 'overflow': {
+        const compaction = compact(run.conversation);
+        if (!compaction)
+          return stopped(
+            'model',
+            `The task does not fit the model's context window: ${result.message}`,
+            notices.LARGER_WINDOW,
+          );
+        await journal.append(compaction);
+      }
+    }
+  }
+}
+
+async function act(loop: Loop, reply: ModelReply): Promise<Outcome | undefined> {
+  let outcome: Outcome | undefined;
+  let troubled = false;
+  for (const call of reply.calls) {
+    const startedMs = Date.now();
+    const result: ActionResult = outcome
+      ? failed(notices.AFTER_THE_END)
+      : await perform(loop, call, reply, troubled);
+    const { output, status = 'done' } = result;
+    await loop.journal.append({
+      type: 'action.finished',
+      callId: call.id,
+      output,
+      status,
+      durationMs: Date.now() - startedMs,
+    });
+    outcome ??= result.outcome;
+    troubled ||= status !== 'done';
+  }
+  return outcome;
+}
+
+async function perform(loop: Loop, call: Call, reply: ModelReply, troubled: boolean): Promise<ActionResult> {
+  const action = loop.actions.find(({ spec }) => spec.name === call.name);
+  if (!action)
+    return {
+      status: 'faulty',
+      output: notices.unknownAction(
+        call.name,
+        loop.actions.map(({ spec }) => spec.name),
+      ),
+    };
+  if (reply.cutOff && call === reply.calls.at(-1)) return { status: 'faulty', output: notices.CUT_OFF };
+  if (action.concludes && troubled) return failed(notices.AFTER_A_FAILURE);
+  try {
+    return await action.run(call.arguments);
+  } catch (error) {
+    if (error instanceof SandboxLostError) return failed(notices.SANDBOX_LOST);
+    throw error;
+  }
+}
+
+/** Tells the model what it cannot see from its results. */
+async function advise({ journal, limits }: Loop, reply: ModelReply): Promise<void> {
+  const tell = (text: string): Promise<void> => journal.append({ type: 'message', text });
+  if (reply.calls.length === 0) await tell(reply.cutOff ? notices.CUT_OFF : notices.NO_ACTION);
+  const repeats = repeatsOfLastStep(journal.run.conversation);
+  if (repeats >= REPEATS_BEFORE_WARNING) await tell(notices.repeating(repeats));
+  const warned = (): boolean =>
+    eventsOf(journal.round.events, 'message').some(({ text }) => text === notices.RUNNING_OUT);
+  if (isRunningOut(journal.round, limits) && !warned()) await tell(notices.RUNNING_OUT);
+}

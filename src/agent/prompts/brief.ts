@@ -1,0 +1,116 @@
+import type { Limits } from '../../config/repo-config.ts';
+import { ledgerOf, requirementsOf } from '../../events/ledger.ts';
+import type { Round } from '../../events/round-state.ts';
+import { commitsOf, currentRounds, type Run } from '../../events/run-state.ts';
+import { clip, oneLine, paragraphs } from '../../report/text.ts';
+import type { Recipe } from '../../workspace/recipe.ts';
+import { conflictsIn, PLAN_FIRST } from './notices.ts';
+import { describeIssue, describeLedger, describeRequests, HOW_TO_ANSWER } from './requests.ts';
+
+export interface Surroundings {
+  /** Every path in the repository. */
+  paths: readonly string[];
+  recipe: Recipe;
+  limits: Limits;
+  protectedPaths: readonly string[];
+  needsApproval: boolean;
+}
+
+/** The first message of a round: all that the model needs to begin. */
+export function renderBrief(run: Run, round: Round, surroundings: Surroundings): string {
+  const { template } = round.preparation ?? {};
+  return paragraphs(
+    `# The repository\n${describeRepository(run, round, surroundings)}`,
+    template &&
+      !run.pull &&
+      `Pull requests here follow this template. Fill it in as \`description\` when you submit, ticking only what is true.\n${template}`,
+    run.issue && `# The issue (R1)\n${describeIssue(run.issue)}`,
+    history(run, round),
+    `# Your task\n${task(run, round)}`,
+    surroundings.needsApproval && PLAN_FIRST,
+  );
+}
+
+function describeRepository(run: Run, round: Round, surroundings: Surroundings): string {
+  const { paths, recipe, limits, protectedPaths } = surroundings;
+  const { hosts = [], notes = [] } = round.preparation ?? {};
+  const { setup, ...commands } = recipe.commands;
+  const where = recipe.directory ? ` (run them in ${recipe.directory})` : '';
+  return [
+    `${run.repository} is checked out in your working directory${setup ? ', with its dependencies installed' : ''}.`,
+    `Top level: ${topLevel(paths)}`,
+    ...(Object.keys(commands).length > 0 ? [`Commands${where}:`] : []),
+    ...Object.entries(commands).map(([name, command]) => `  ${name}: ${command}`),
+    ...(commands.test
+      ? []
+      : [
+          'No test command is known, so the harness cannot verify a patch here. Check your work as well as you can.',
+        ]),
+    hosts.length > 0
+      ? `Network: only ${hosts.join(', ')}. To add a dependency, declare it in the manifest as well as installing it.`
+      : 'Network: none.',
+    ...(protectedPaths.length > 0 ? [`The patch may not touch: ${protectedPaths.join(', ')}`] : []),
+    ...notes,
+    `Budget: ${limits.steps} steps, ${limits.minutes} minutes.`,
+  ].join('\n');
+}
+
+function topLevel(paths: readonly string[]): string {
+  const entries = [...new Set(paths.map((path) => path.replace(/\/.*/s, '/')))];
+  return entries.slice(0, 80).join(' ') + (entries.length > 80 ? ` and ${entries.length - 80} more` : '');
+}
+
+function history(run: Run, round: Round): string {
+  const ledger = ledgerOf(run);
+  const asked = requirementsOf(ledger, round.requests);
+  const earlier = ledger.filter((requirement) => !asked.includes(requirement));
+  const commits = commitsOf(run).map(
+    ({ commit, submission }) =>
+      `${commit.slice(0, 7)}: ${oneLine(submission.summary, 400)} [${oneLine(submission.files.join(' '), 300)}]`,
+  );
+  const previous = currentRounds(run).at(-2)?.outcome;
+  return paragraphs(
+    run.pull &&
+      "# The pull request\nYou opened it for this issue, and the checkout is its head. People's own commits on it must be kept.",
+    commits.length > 0 && `Your commits:\n${commits.join('\n')}`,
+    earlier.length > 0 && `Asked for so far:\n${describeLedger(earlier)}`,
+    previous?.kind === 'replied' && `Your last reply was: ${clip(previous.message, 2000)}`,
+    previous?.kind === 'stopped' &&
+      `Your last attempt was discarded. It ended so: ${clip(previous.reason, 1000)}`,
+  );
+}
+
+function task(run: Run, round: Round): string {
+  const ledger = ledgerOf(run);
+  const requests = describeRequests(round.requests, ledger);
+  const { merge, conflicts = [] } = round.start ?? {};
+  const standing = run.pull
+    ? 'Check that the pull request resolves the issue as it now reads. Complete it, or reply that nothing is left.'
+    : 'Resolve the issue.';
+  return paragraphs(
+    merge &&
+      `The branch conflicted with ${round.preparation?.base.branch}, which has now been merged in. ${conflictsIn(conflicts)}`,
+    (!run.pull || round.requests.some(({ kind }) => kind === 'issue')) && standing,
+    requests,
+    requirementsOf(ledger, round.requests).some(({ note }) => note) && HOW_TO_ANSWER,
+  );
+}
+
+/** For the search for working commands, which must never see the issue. */
+export function renderSetupBrief(facts: {
+  paths: readonly string[];
+  recipe: Recipe;
+  problem: string;
+  steps: number;
+}): string {
+  const { paths, recipe, problem, steps } = facts;
+  const { setup = '', build = '', test = '' } = recipe.commands;
+  return paragraphs(
+    `The repository is checked out in your working directory, with nothing installed.\nTop level: ${topLevel(paths)}`,
+    `Detected${recipe.directory ? `, to run in ${recipe.directory}` : ''}:\n${JSON.stringify({ setup, build, test }, null, 2)}`,
+    Object.keys(recipe.env).length > 0 &&
+      `These variables are set for every command: ${JSON.stringify(recipe.env)}`,
+    `The result: ${problem}`,
+    `Budget: ${steps} steps.`,
+  );
+}

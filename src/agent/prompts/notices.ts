@@ -1,0 +1,75 @@
+import type { Plan } from '../../events/run-event.ts';
+import { paragraphs } from '../../report/text.ts';
+
+export const NO_ACTION =
+  'Your reply called no action, so nothing happened. Call one through the function-calling interface. To finish, call one of those that end the work.';
+
+export const CUT_OFF =
+  'Your reply was cut off at the output limit, so its last action did not run. Think more briefly, and write large files in several parts.';
+
+export const AFTER_THE_END = 'Not run: an earlier action of this reply ended the work.';
+
+export const AFTER_A_FAILURE = 'Not run, because an earlier action of this reply failed. Look at that first.';
+
+export const INTERRUPTED =
+  'The worker was interrupted before this action returned. It has not been run again.';
+
+const WHAT_IS_LOST =
+  "The repository's files are as they were at the last checkpoint. Your latest edits may be missing, and so are running processes, " +
+  'packages that you installed and files outside the repository. Check `git status` and `git diff` before you go on.';
+
+export const RESTORED = `You are in a new sandbox. ${WHAT_IS_LOST}`;
+
+export const SANDBOX_LOST = `The sandbox died, so this action did not finish. It has been replaced. ${WHAT_IS_LOST}`;
+
+export const RUNNING_OUT =
+  'Less than a tenth of your budget is left. Finish now: hand in what works, or give up and say what you found.';
+
+export const LARGER_WINDOW =
+  'Use a model with a larger context window, or shorten the issue, then comment `/agent retry`.';
+
+export const PLAN_FIRST =
+  'This repository wants a plan approved before any edit. Investigate, then call plan; that pauses your work until a maintainer answers. Changes to files made before then are discarded.';
+
+export const PLAN_APPROVED = 'The plan is approved. Carry it out.';
+
+export const ARRIVED_BEFORE_PUBLISHING =
+  'Nothing has been published yet, because more arrived from the maintainers. Your edits are still in the work tree. Take it into account, then submit again.';
+
+export const NO_FAILING_TEST =
+  'Nothing regressed, but no test fails without your change, so it is not proven. Add a test that fails before the fix and passes after it, and submit again. ' +
+  'If no test can show this change, as with a refactoring, submit again as it is.';
+
+export function unknownAction(name: string, known: readonly string[]): string {
+  return `There is no action named ${JSON.stringify(name)}. The actions are: ${known.join(', ')}.`;
+}
+
+export function repeating(times: number): string {
+  return `You have now repeated the same action ${times} times with the same result, and will be stopped if it goes on. Say what you assumed that may be wrong, and try something different.`;
+}
+
+export function refusedHosts(hosts: readonly string[], allowed: readonly string[]): string {
+  const others =
+    allowed.length > 0 ? `Only ${allowed.join(', ')} can be reached.` : 'No host can be reached.';
+  return `The sandbox refused connections to ${hosts.slice(0, 10).join(', ')}. ${others} There is no way around this.`;
+}
+
+export function compactionNotice(steps: string, plan: Plan): string {
+  return paragraphs(
+    'Your history was shortened to fit the context window. Your edits are still in the work tree: `git diff` shows them.',
+    steps && `Earlier steps:\n${steps}`,
+    plan.length > 0 &&
+      `Your plan:\n${plan.map(({ text, done }) => `- [${done ? 'x' : ' '}] ${text}`).join('\n')}`,
+  );
+}
+
+export function conflictsIn(paths: readonly string[]): string {
+  return `These files are in conflict, with markers in the work tree where the conflict is in their text:\n${paths.join('\n')}\nResolve each so that both sides keep working, run the tests, and submit.`;
+}
+
+export function workMoved(commit: string, problem: string): string {
+  return paragraphs(
+    `Someone pushed ${commit} to the branch while you worked, so nothing was published. You are now in a new sandbox on their commit, with your changes carried over. Keep what they did.`,
+    problem,
+  );
+}

@@ -1,0 +1,92 @@
+import { posix } from 'node:path';
+import { formatBytes, SIZE_LIMITS } from '../config/size-limits.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
+import { decodeTextFile, type TextFile } from './text-file.ts';
+
+const TIMEOUT_MS = 30_000;
+const [MISSING, DIRECTORY] = [3, 4];
+const READ = `
+if [ -d "$1" ]; then LC_ALL=C ls -Ap "$1"; exit ${DIRECTORY}; fi
+[ -f "$1" ] || exit ${MISSING}
+head -c "$2" "$1"`;
+// Written in place, so that the mode stays and a symlink is followed.
+const WRITE = 'mkdir -p "$2" && cat > "$1"';
+
+export type Reading =
+  | { kind: 'text'; file: TextFile }
+  | { kind: 'directory'; entries: string[] }
+  | { kind: 'missing' }
+  | { kind: 'unreadable'; why: string };
+
+export async function readPath(sandbox: Sandbox, path: string, signal: AbortSignal): Promise<Reading> {
+  const maxBytes = SIZE_LIMITS.fileBytes + 1;
+  const args = [absolutePath(sandbox, path), String(maxBytes)];
+  const { exitCode, stdout, stderr } = await sandbox.script(READ, {
+    args,
+    maxBytes,
+    timeoutMs: TIMEOUT_MS,
+    signal,
+  });
+  if (exitCode === MISSING) return { kind: 'missing' };
+  if (exitCode === DIRECTORY)
+    return { kind: 'directory', entries: stdout.toString().split('\n').filter(Boolean) };
+  if (exitCode !== 0) return { kind: 'unreadable', why: `cannot be read: ${stderr.trim()}` };
+  if (stdout.length >= maxBytes) {
+    return {
+      kind: 'unreadable',
+      why: `is larger than ${formatBytes(SIZE_LIMITS.fileBytes)}; use bash on it`,
+    };
+  }
+  const file = decodeTextFile(stdout);
+  return file
+    ? { kind: 'text', file }
+    : { kind: 'unreadable', why: `is binary (${formatBytes(stdout.length)})` };
+}
+
+/** Returns the error, if there is one. */
+export async function writePath(
+  sandbox: Sandbox,
+  path: string,
+  content: Buffer,
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  const absolute = absolutePath(sandbox, path);
+  const args = [absolute, posix.dirname(absolute)];
+  const { exitCode, stderr } = await sandbox.script(WRITE, {
+    args,
+    input: content,
+    maxBytes: 0,
+    timeoutMs: TIMEOUT_MS,
+    signal,
+  });
+  return exitCode === 0 ? undefined : `${path} could not be written: ${stderr.trim()}`;
+}
+
+export function absolutePath(sandbox: Sandbox, path: string): string {
+  return posix.resolve(sandbox.paths.work, path.replace(/^~(?=\/|$)/, sandbox.paths.home));
+}
+
+/** The path from the repository's top, or undefined for one outside it. */
+export function repositoryPath(sandbox: Sandbox, path: string): string | undefined {
+  const relative = posix.relative(sandbox.paths.work, absolutePath(sandbox, path));
+  return relative === '..' || relative.startsWith('../') ? undefined : relative;
+}
+
+/** Says why a path holds no text, and which files the model may have meant. */
+export async function explainReading(
+  sandbox: Sandbox,
+  path: string,
+  reading: Exclude<Reading, { kind: 'text' }>,
+  signal: AbortSignal,
+): Promise<string> {
+  if (reading.kind === 'directory') return `${path} is a directory.`;
+  if (reading.kind === 'unreadable') return `${path} ${reading.why}.`;
+  const { stdout } = await sandbox.script('git ls-files -z -- ":(glob,icase)**/$1"', {
+    args: [posix.basename(path)],
+    maxBytes: 4096,
+    timeoutMs: TIMEOUT_MS,
+    signal,
+  });
+  const similar = stdout.toString().split('\0').slice(0, -1).slice(0, 5);
+  return `${path} does not exist.${similar.length > 0 ? ` Did you mean ${similar.join(' or ')}?` : ''}`;
+}
