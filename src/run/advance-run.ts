@@ -1,0 +1,74 @@
+import { ConfigError } from '../config/errors.ts';
+import type { Request } from '../events/request.ts';
+import { activeRound } from '../events/run-state.ts';
+import type { RunContext } from './context.ts';
+import { inspect } from './inspect.ts';
+import { nextMove, type Move } from './next-move.ts';
+import { superviseRound } from './supervise.ts';
+
+/** Finishes the round that was interrupted, if any, then serves requests until none is left. */
+export async function advanceRun(context: RunContext): Promise<void> {
+  const { journal, inbox, forge } = context;
+  if (activeRound(journal.run)) {
+    await journal.append({ type: 'round.resumed' });
+    await superviseRound(context);
+  }
+  for (;;) {
+    context.signal.throwIfAborted();
+    await inbox.sync();
+    if (journal.run.pending.length > 0) await forge.refresh();
+    const move = nextMove(journal.run);
+    if (move.kind === 'rest') return;
+    await make(move, context);
+  }
+}
+
+async function make(move: Move, context: RunContext): Promise<void> {
+  const { journal, forge } = context;
+  switch (move.kind) {
+    case 'close':
+      return journal.append({ type: 'pull.closed', merged: move.merged });
+    case 'dismiss': {
+      const last = move.requests.at(-1);
+      if (move.notice && typeof last?.on === 'number')
+        await forge.notify(noticeKey(last), last.on, move.notice);
+      return journal.append({
+        type: 'request.dismissed',
+        requestIds: idsOf(move.requests),
+        reason: move.reason,
+      });
+    }
+    case 'inspect':
+      return make(await look(move.requests, context), context);
+    case 'round':
+      await journal.append({
+        type: 'round.started',
+        requestIds: idsOf(move.requests),
+        continues: move.continues,
+      });
+      return superviseRound(context);
+    case 'rest':
+  }
+}
+
+/** Nobody asked, so a repository that cannot be worked on gets no comment about it. */
+async function look(requests: Request[], { journal, forge }: RunContext): Promise<Move> {
+  try {
+    const ground = await forge.survey();
+    return 'kind' in ground
+      ? { kind: 'dismiss', requests, reason: ground.reason }
+      : await inspect(journal.run, ground, requests);
+  } catch (error) {
+    if (error instanceof ConfigError) return { kind: 'dismiss', requests, reason: error.message };
+    throw error;
+  }
+}
+
+/** All the failing checks of one commit share a notice. */
+function noticeKey(request: Request): string {
+  return request.kind === 'ci-failure' ? `ci:${request.commit}` : request.id;
+}
+
+function idsOf(requests: readonly Request[]): string[] {
+  return requests.map(({ id }) => id);
+}

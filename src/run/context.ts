@@ -1,0 +1,33 @@
+import type { Limits } from '../config/repo-config.ts';
+import type { Journal } from '../events/journal.ts';
+import type { Model } from '../model/model.ts';
+import type { SandboxProvider } from '../sandbox/sandbox.ts';
+import type { Forge } from './forge.ts';
+import type { Inbox } from './inbox.ts';
+
+/** What the operator provides to every run. */
+export interface Resources {
+  /** Connects on first use, so that a worker can start before its engine does. */
+  sandboxes: () => Promise<SandboxProvider>;
+  model: Model | undefined;
+  limitCaps: Partial<Limits>;
+  setupSecrets: { env: Record<string, string>; files: Record<string, string> };
+  dataDir: string;
+  cacheBytes: number;
+}
+
+export interface RunContext {
+  resources: Resources;
+  journal: Journal;
+  inbox: Inbox;
+  forge: Forge;
+  /** Aborting leaves the round unfinished, for another attempt to resume. */
+  signal: AbortSignal;
+  /**
+   * `last`: nobody will try again, so a failure has to be reported instead of thrown.
+   * `hopeless`: the process died even on the last attempt, so that is all that is left to report.
+   */
+  attempt: 'early' | 'last' | 'hopeless';
+  /** Detail for the operator or the terminal, such as an image's build. */
+  onProgress: (line: string) => void;
+}

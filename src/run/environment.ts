@@ -1,0 +1,52 @@
+import { capLimits } from '../config/repo-config.ts';
+import type { Repair } from '../events/run-event.ts';
+import { detectRecipe } from '../workspace/detect/detect-recipe.ts';
+import type { EnvironmentOptions } from '../workspace/prepare-environment.ts';
+import type { Resources } from './context.ts';
+import type { Ground } from './forge.ts';
+
+type Progress = Pick<EnvironmentOptions, 'signal' | 'onProgress'>;
+
+/** How to prepare a trusted commit: its configuration within the operator's caps, and what detection adds. */
+export async function planEnvironment(
+  resources: Resources,
+  ground: Ground,
+  progress: Progress,
+): Promise<EnvironmentOptions> {
+  const { repository, base, submodules } = ground;
+  const config = { ...ground.config, limits: capLimits(ground.config.limits, resources.limitCaps) };
+  const [provider, recipe] = await Promise.all([
+    resources.sandboxes(),
+    detectRecipe(repository, base.commit, config),
+  ]);
+  const { setupSecrets: secrets, cacheBytes } = resources;
+  return {
+    provider,
+    repository,
+    commit: base.commit,
+    recipe,
+    config,
+    secrets,
+    submodules,
+    cacheBytes,
+    ...progress,
+  };
+}
+
+/** Configuration still wins. The commands are the model's, so they get none of the operator's secrets. */
+export function withRepair(options: EnvironmentOptions, repair: Repair): EnvironmentOptions {
+  const { recipe, config } = options;
+  const commands = { ...recipe.commands };
+  const sources = { ...recipe.sources };
+  for (const name of ['setup', 'build', 'test'] as const) {
+    if (config[name] !== undefined) continue;
+    if (repair[name]) commands[name] = repair[name];
+    else delete commands[name];
+    sources[name] = 'repair';
+  }
+  const image = {
+    ...recipe.image,
+    packages: [...new Set([...(recipe.image.packages ?? []), ...repair.packages])],
+  };
+  return { ...options, secrets: undefined, recipe: { ...recipe, commands, sources, image } };
+}

@@ -1,0 +1,51 @@
+import type { RepoConfig } from '../config/repo-config.ts';
+import type { Stop } from '../events/outcome.ts';
+import type { Patch, Repository } from '../workspace/repository.ts';
+import type { SubmoduleSource } from '../workspace/submodules.ts';
+
+/** The repository as it stands now. */
+export interface Ground {
+  repository: Repository;
+  /** The default branch: the one source of configuration and of trusted setup. */
+  base: { branch: string; commit: string };
+  /** The head of the run's open pull request. */
+  head?: string;
+  config: RepoConfig;
+  submodules?: SubmoduleSource;
+}
+
+export interface Publication {
+  ground: Ground;
+  /** The verified tree, as changes to the last parent. */
+  patch: Patch;
+  /** The first is the commit that the branch must still be on. */
+  parents: readonly string[];
+  /** Asked just before anything becomes visible. */
+  mayProceed: () => Promise<boolean>;
+}
+
+export type PublishResult =
+  | { kind: 'published' }
+  /** `mayProceed` said no. */
+  | { kind: 'withheld' }
+  /** Someone has pushed to the branch. */
+  | { kind: 'moved'; head: string }
+  | Stop;
+
+/**
+ * Where a run's requests come from and its results go. A forge is made for one run, reads its state from
+ * that run's journal, and records there what it publishes. Every method is safe to call twice.
+ */
+export interface Forge {
+  /** Records whether the run's pull request has been closed or reopened unnoticed. */
+  refresh(): Promise<void>;
+  /** A `Stop` when there is nothing to work on, or no point in working. */
+  survey(): Promise<Ground | Stop>;
+  publish(publication: Publication): Promise<PublishResult>;
+  /** Shows the round under way. */
+  showProgress(): Promise<void>;
+  /** Tells everyone concerned how the latest round ended. */
+  report(): Promise<void>;
+  /** Says something that belongs to no round, once for each key. */
+  notify(key: string, on: number, text: string): Promise<void>;
+}

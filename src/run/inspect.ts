@@ -1,0 +1,54 @@
+import { isAutomatic, type Request } from '../events/request.ts';
+import { commitsOf, currentRounds, type Run } from '../events/run-state.ts';
+import { code } from '../report/markdown.ts';
+import { count } from '../report/text.ts';
+import type { Ground } from './forge.ts';
+import { mergeCommits } from './merge.ts';
+import type { Move } from './next-move.ts';
+
+/** Decides whether a failed check or a moved branch calls for a round that nobody asked for. */
+export async function inspect(run: Run, ground: Ground, requests: Request[]): Promise<Move> {
+  const { config, head, base, repository } = ground;
+  const dismiss = (reason: string, which = requests, notice?: string): Move => ({
+    kind: 'dismiss',
+    requests: which,
+    reason,
+    notice,
+  });
+  if (!head) return dismiss('the pull request is closed');
+  if (roundsSpent(run) >= config.limits.rounds) return dismiss('the pull request has used all its rounds');
+
+  const failures = requests.filter((request) => request.kind === 'ci-failure');
+  const stale = failures.filter(({ commit }) => commit !== head || commit !== commitsOf(run).at(-1)?.commit);
+  if (stale.length > 0) return dismiss("the commit is not the App's, or no longer the head", stale);
+  if (failures.length > 0) {
+    const repairs = unaskedRounds(run, 'ci-failure');
+    if (repairs < config.ciRepairs) return { kind: 'round', requests: failures, continues: false };
+    const names = failures.map(({ check }) => code(check.name)).join(', ');
+    const notice = `${names} still fails after ${count(repairs, 'repair')}, so I am leaving it to you. Comment with a hint and I will try again.`;
+    return dismiss('too many repairs in a row', failures, repairs > 0 ? notice : undefined);
+  }
+
+  if (!config.resolveConflicts) return dismiss('resolving conflicts is switched off');
+  const last = currentRounds(run).at(-1);
+  if (last?.requests.some(({ kind }) => kind === 'branch-moved') && !last.pushed) {
+    return dismiss('the last merge failed, and nobody has spoken since');
+  }
+  const { conflicts } = await mergeCommits(repository, head, base.commit);
+  return conflicts.length > 0
+    ? { kind: 'round', requests, continues: false }
+    : dismiss('there is no conflict');
+}
+
+/** Rounds of the open pull request in which the model was called. */
+export function roundsSpent(run: Run): number {
+  return currentRounds(run).filter(({ steps, ended }) => ended && steps > 0).length;
+}
+
+function unaskedRounds(run: Run, kind: Request['kind']): number {
+  const rounds = currentRounds(run);
+  const lastAsked = rounds.findLastIndex(({ requests }) => !requests.every(isAutomatic));
+  return rounds
+    .slice(lastAsked + 1)
+    .filter(({ requests }) => requests.some((request) => request.kind === kind)).length;
+}

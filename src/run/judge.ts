@@ -1,0 +1,129 @@
+import { failed, type ActionResult } from '../agent/action.ts';
+import type { Offer } from '../agent/actions/conclude.ts';
+import { NO_FAILING_TEST } from '../agent/prompts/notices.ts';
+import type { Journal } from '../events/journal.ts';
+import { ledgerOf, supersessions } from '../events/ledger.ts';
+import { stopped } from '../events/outcome.ts';
+import { pack } from '../events/packed-text.ts';
+import type { Round } from '../events/round-state.ts';
+import { eventsOf, type Start } from '../events/run-event.ts';
+import type { Verification } from '../events/verification.ts';
+import { count, paragraphs } from '../report/text.ts';
+import { refusedVerification, type Verifier } from '../verify/verifier.ts';
+import type { Environment } from '../workspace/environment.ts';
+import type { Patch, Refusal } from '../workspace/repository.ts';
+import { findCause } from './find-cause.ts';
+import { mergeBase, originOf, unresolved } from './merge.ts';
+
+export interface Court {
+  journal: Journal;
+  environment: Environment;
+  verifier: Verifier;
+  signal: AbortSignal;
+}
+
+export function startOf(round: Round): Start {
+  if (!round.start) throw new Error('The round has not been prepared.');
+  return round.start;
+}
+
+/** Has a tree verified, and decides whether the round ends or the model hears why not. */
+export async function judgeTree(court: Court, offer: Offer, tree: string): Promise<ActionResult> {
+  const { journal, environment, verifier, signal } = court;
+  const { repository } = environment;
+  const { round, run } = journal;
+  const start = startOf(round);
+  const marked = await unresolved(repository, tree, start.conflicts);
+  if (marked.length > 0) return failed(`Not submitted: conflict markers remain in ${marked.join(', ')}.`);
+  const commit = originOf(start);
+  const patch = await repository.diff(commit, tree);
+  if (patch.changes.length === 0)
+    return failed(
+      'Not submitted: nothing has changed. Make the change, or finish with reply if none is needed.',
+    );
+
+  await submit(journal, offer, patch);
+  const ledger = ledgerOf(run);
+  const replaced = [
+    ...ledger.filter(({ state }) => state === 'superseded'),
+    ...supersessions(ledger, offer.answers ?? []).map(({ requirement }) => requirement),
+  ];
+  const standing = ledger.filter(
+    (requirement) => requirement.state === 'done' && !replaced.includes(requirement),
+  );
+  const promised = standing.flatMap(({ tests }) => tests);
+  const retired = replaced.flatMap(({ tests }) => tests).filter((name) => !promised.includes(name));
+  const kept = start.merge && { commit: start.commit, tests: promised };
+  const base = round.preparation?.base.commit ?? commit;
+  const baseCommit = base === commit ? undefined : await mergeBase(repository, commit, base);
+  return decide(court, await verifier.verify({ commit, patch, baseCommit, retired, kept, signal }), patch);
+}
+
+/** For a work tree that could not even be exported. */
+export async function judgeRefusals(
+  court: Court,
+  offer: Offer,
+  refusals: readonly Refusal[],
+): Promise<ActionResult> {
+  const origin = originOf(startOf(court.journal.round));
+  const nothing = await court.environment.repository.diff(origin, origin);
+  await submit(court.journal, offer, nothing);
+  return decide(court, refusedVerification(nothing.tree, refusals), nothing);
+}
+
+function submit(journal: Journal, offer: Offer, patch: Patch): Promise<void> {
+  const { title, summary, description, answers = [] } = offer;
+  const files = patch.changes.map(({ path }) => path);
+  const submission = {
+    title,
+    summary,
+    description,
+    answers,
+    tree: patch.tree,
+    patch: pack(patch.text),
+    files,
+  };
+  return journal.append({ type: 'patch.submitted', submission });
+}
+
+async function decide(court: Court, verification: Verification, patch: Patch): Promise<ActionResult> {
+  const { journal, environment } = court;
+  await journal.append({ type: 'patch.verified', verification });
+  const { round } = journal;
+  const { verdict, reason, output } = verification;
+  const heading = `Verdict: ${verdict}. ${reason}`;
+
+  if (verdict === 'rejected') {
+    const rejections = eventsOf(round.events, 'patch.verified').filter(
+      (event) => event.verification.verdict === 'rejected',
+    ).length;
+    const left = environment.limits.rejections - rejections + 1;
+    if (left <= 0) {
+      const why = `The verifier rejected ${count(rejections, 'patch', 'patches')}. The last: ${reason}`;
+      const remedy = 'Comment `/agent retry` with a hint, or take the patch above as a start.';
+      return { output: paragraphs(heading, output), outcome: stopped('rejected', why, remedy, output) };
+    }
+    const cause = await findCause(court, patch, [...verification.failingNew, ...verification.regressions]);
+    return failed(
+      paragraphs(
+        heading,
+        output,
+        cause,
+        `Your edits are still in the work tree. You may submit ${count(left, 'more time')}.`,
+      ),
+    );
+  }
+  if (verdict === 'unverified' && !round.requests.some(({ kind }) => kind === 'publish')) {
+    return { output: paragraphs(heading, output), outcome: { kind: 'unverified' } };
+  }
+  if (wantsTest(journal, verification, patch)) return { output: `Verdict: passing. ${NO_FAILING_TEST}` };
+  return { output: heading, outcome: { kind: 'accepted' } };
+}
+
+/** A first fix to code without proof goes back once. Follow-ups are often renames and tidying, so they do not. */
+function wantsTest({ run, round }: Journal, { verdict, evidence }: Verification, patch: Patch): boolean {
+  const isFirstTime =
+    round.submissions.filter(({ verification }) => verification?.verdict === 'passing').length === 1;
+  const touchesCode = patch.changes.some(({ path }) => !/\.(md|mdx|rst|txt|adoc)$|(^|\/)[A-Z]+$/.test(path));
+  return verdict === 'passing' && evidence === 'per-test' && !run.pull && isFirstTime && touchesCode;
+}

@@ -1,0 +1,94 @@
+import { isAutomatic, type Request } from '../events/request.ts';
+import type { Round } from '../events/round-state.ts';
+import { currentRounds, type Run } from '../events/run-state.ts';
+import { isOnClosedPull, stopAfter, waitingRound } from './request-order.ts';
+
+export type Move =
+  | { kind: 'rest' }
+  /** `notice` is posted where the last of the requests was made. */
+  | { kind: 'dismiss'; requests: Request[]; reason: string; notice?: string }
+  | { kind: 'close'; merged: boolean }
+  | { kind: 'round'; requests: Request[]; continues: boolean }
+  /** The App noticed something, and must look at the repository to know whether it calls for a round. */
+  | { kind: 'inspect'; requests: Request[] };
+
+/** What to do about the pending requests when no round is under way. */
+export function nextMove(run: Run): Move {
+  return housekeeping(run) ?? (run.issue || ofKind(run, 'issue').length > 0 ? work(run) : { kind: 'rest' });
+}
+
+function ofKind<Kind extends Request['kind']>(run: Run, kind: Kind): (Request & { kind: Kind })[] {
+  return run.pending.filter((request): request is Request & { kind: Kind } => request.kind === kind);
+}
+
+function dismiss(requests: Request[], reason: string, notice?: string): Move | undefined {
+  return requests.length > 0 ? { kind: 'dismiss', requests, reason, notice } : undefined;
+}
+
+function housekeeping(run: Run): Move | undefined {
+  const closing = ofKind(run, 'pull-closed').find(({ on }) => on === run.pull?.number);
+  if (closing) return { kind: 'close', merged: closing.merged };
+
+  const stops = ofKind(run, 'stop');
+  const moot = run.pending.filter(
+    (request) => request.kind === 'pull-closed' || isOnClosedPull(run, request),
+  );
+  const overtaken = run.pending.filter((request) => request.kind !== 'stop' && stopAfter(run, request));
+  const asked = overtaken.filter((request) => !isAutomatic(request));
+  const idle = stops.some(({ cause }) => cause === 'command')
+    ? '⏹️ **Stopped.** I will do nothing more here until you ask.'
+    : undefined;
+  return (
+    dismiss(moot, 'the pull request is closed') ??
+    (asked.length > 0
+      ? dismiss(
+          [...asked, ...stops],
+          'stopped before it began',
+          '⏹️ **Stopped** before starting. Comment `/agent retry` to start after all.',
+        )
+      : undefined) ??
+    dismiss(overtaken, 'the run was stopped') ??
+    dismiss(stops, 'nothing was under way', idle)
+  );
+}
+
+function work(run: Run): Move {
+  const last = currentRounds(run).at(-1);
+  const waiting = waitingRound(run);
+  const [issues, retries, feedback] = [ofKind(run, 'issue'), ofKind(run, 'retry'), ofKind(run, 'feedback')];
+  const fresh = (...requests: Request[]): Move => ({ kind: 'round', requests, continues: false });
+  const carryOn = (round: Round, ...more: Request[]): Move => ({
+    kind: 'round',
+    requests: [...round.requests, ...more],
+    continues: true,
+  });
+
+  if (issues.length > 0) return fresh(...issues, ...retries, ...feedback);
+  if (retries.length > 0) {
+    const again = (last?.requests ?? []).filter(({ kind }) => kind !== 'approve' && kind !== 'publish');
+    return fresh(...again, ...retries, ...feedback);
+  }
+
+  const [approvals, publishes] = [ofKind(run, 'approve'), ofKind(run, 'publish')];
+  if (approvals.length > 0 && waiting) return carryOn(waiting, ...approvals, ...feedback);
+  if (publishes.length > 0 && last && holdsPatch(last)) return carryOn(last, ...publishes);
+  const misplaced =
+    dismiss(approvals, 'no plan was waiting', 'No plan is waiting for approval.') ??
+    dismiss(
+      publishes,
+      'no patch was held back',
+      'I have no patch to publish; a rejected one never is. `/agent retry` tries again.',
+    );
+  if (misplaced) return misplaced;
+
+  if (feedback.length > 0) return waiting ? carryOn(waiting, ...feedback) : fresh(...feedback);
+  const noticed = run.pending.filter(isAutomatic);
+  if (waiting || !run.pull)
+    return dismiss(noticed, 'the run is waiting or has no pull request') ?? { kind: 'rest' };
+  return noticed.length > 0 ? { kind: 'inspect', requests: noticed } : { kind: 'rest' };
+}
+
+function holdsPatch(round: Round): boolean {
+  const verdict = round.submissions.at(-1)?.verification?.verdict;
+  return !round.pushed && verdict !== undefined && verdict !== 'rejected';
+}

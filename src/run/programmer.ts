@@ -1,0 +1,186 @@
+import type { Action } from '../agent/action.ts';
+import { bashAction } from '../agent/actions/bash.ts';
+import { askAction, giveUpAction, replyAction, submitAction } from '../agent/actions/conclude.ts';
+import { createAction, editAction } from '../agent/actions/edit.ts';
+import { planAction, untilApproved } from '../agent/actions/plan.ts';
+import { searchAction } from '../agent/actions/search.ts';
+import { viewAction } from '../agent/actions/view.ts';
+import { answerInterruptedCalls, runLoop } from '../agent/loop.ts';
+import { renderBrief } from '../agent/prompts/brief.ts';
+import { PROGRAMMER_INSTRUCTIONS } from '../agent/prompts/instructions.ts';
+import * as notices from '../agent/prompts/notices.ts';
+import { describeRequests, HOW_TO_ANSWER } from '../agent/prompts/requests.ts';
+import type { Journal } from '../events/journal.ts';
+import { enter, ledgerOf } from '../events/ledger.ts';
+import type { Outcome } from '../events/outcome.ts';
+import { unpack } from '../events/packed-text.ts';
+import { notesOf } from '../events/request.ts';
+import type { Round } from '../events/round-state.ts';
+import { eventsOf } from '../events/run-event.ts';
+import { isPublishable } from '../events/verification.ts';
+import type { Model } from '../model/model.ts';
+import { paragraphs } from '../report/text.ts';
+import type { Environment } from '../workspace/environment.ts';
+import type { RunContext } from './context.ts';
+import { findCauseAction } from './find-cause.ts';
+import type { Ground } from './forge.ts';
+import { judgeRefusals, judgeTree, startOf, type Court } from './judge.ts';
+import { checkoutOf } from './merge.ts';
+import { unreadRequests } from './request-order.ts';
+import { WorkArea } from './work-area.ts';
+
+/** Lets the model work on the round's requests, from the beginning or from wherever the log stands. */
+export async function program(
+  context: RunContext,
+  ground: Ground,
+  court: Court,
+  model: Model,
+): Promise<Outcome> {
+  const { journal, signal, onProgress } = context;
+  const { environment } = court;
+  const { run, round } = journal;
+  const needsApproval =
+    ground.config.approval === 'plan' && !run.pull && !round.requests.some(({ kind }) => kind === 'approve');
+  const area = openArea(context, environment);
+  try {
+    // From a cached image of the default branch little can fail, so the sandbox starts while the model reads.
+    const opening = area.open();
+    if (!environment.warm || run.pull) await opening;
+    await begin(journal, ground, environment, needsApproval);
+    const outcome = await runLoop({
+      journal,
+      model,
+      signal,
+      onProgress,
+      limits: environment.limits,
+      actions: actionsFor(area, court, needsApproval),
+      beforeStep: async () => {
+        await tellRefusedHosts(journal, area, environment.hosts);
+        await tellRequests(context);
+      },
+      afterStep: () => needsApproval || area.startCheckpoint(),
+    });
+    return outcome.kind === 'stopped' && outcome.cause !== 'gave-up' && hasPassingPatch(round)
+      ? { kind: 'accepted' }
+      : outcome;
+  } finally {
+    await area.close();
+  }
+}
+
+function openArea({ journal, signal }: RunContext, environment: Environment): WorkArea {
+  const { repository, limits } = environment;
+  return new WorkArea({
+    limits,
+    signal,
+    async open() {
+      const { round } = journal;
+      const commit = await checkoutOf(repository, startOf(round));
+      const carried =
+        round.carried === undefined ? undefined : await repository.applyPatch(commit, unpack(round.carried));
+      return environment.open({ commit, tree: carried?.tree, checkpoints: round.checkpoints }, signal);
+    },
+    saveCheckpoint: ({ delta }) => journal.append({ type: 'checkpoint', delta }),
+  });
+}
+
+function actionsFor(area: WorkArea, court: Court, needsApproval: boolean): Action[] {
+  const submit = submitAction(async (offer) => {
+    area.startCheckpoint();
+    const capture = await area.use(async (workspace) => {
+      // Nothing that the model started may outlive its turn, or change files under the capture.
+      await workspace.sandbox.endProcesses();
+      return workspace.capture(area.signal);
+    });
+    return capture.kind === 'patch'
+      ? judgeTree(court, offer, capture.patch.tree)
+      : judgeRefusals(court, offer, capture.refusals);
+  });
+  const changing = [editAction(area), createAction(area), submit];
+  return [
+    viewAction(area),
+    searchAction(area),
+    bashAction(area),
+    planAction(court.journal, needsApproval),
+    ...(needsApproval ? changing.map(untilApproved) : changing),
+    ...(court.journal.run.pull ? [findCauseAction(area, court)] : []),
+    askAction,
+    replyAction,
+    giveUpAction,
+  ];
+}
+
+async function begin(
+  journal: Journal,
+  ground: Ground,
+  environment: Environment,
+  needsApproval: boolean,
+): Promise<void> {
+  const { run, round } = journal;
+  const briefedAt = eventsOf(run.conversation, 'message').find(({ requestIds }) => requestIds)?.seq;
+  const isOwn = briefedAt !== undefined && (round.continues || briefedAt > (round.events[0]?.seq ?? 0));
+  if (isOwn) {
+    await answerInterruptedCalls(journal);
+    const last = round.events.findLast(({ type }) => type === 'work.moved' || type === 'model.replied');
+    if (last?.type !== 'work.moved') await journal.append({ type: 'message', text: notices.RESTORED });
+    return;
+  }
+  const { repository, recipe, limits } = environment;
+  const paths = (await repository.listFiles(startOf(round).commit)).map(({ path }) => path);
+  const text = renderBrief(run, round, {
+    paths,
+    recipe,
+    limits,
+    needsApproval,
+    protectedPaths: ground.config.protectedPaths,
+  });
+  await journal.append({
+    type: 'conversation.started',
+    role: 'programmer',
+    instructions: PROGRAMMER_INSTRUCTIONS,
+  });
+  await journal.append({ type: 'message', text, requestIds: round.requests.map(({ id }) => id) });
+}
+
+async function tellRequests({ journal, inbox }: RunContext): Promise<void> {
+  await inbox.sync();
+  const { run, round } = journal;
+  const told = new Set(eventsOf(run.conversation, 'message').flatMap(({ requestIds }) => requestIds ?? []));
+  const requests = [...round.requests, ...unreadRequests(run, round)].filter(({ id }) => !told.has(id));
+  const ledger = requests.length > 0 ? ledgerOf(run) : [];
+  for (const request of requests) enter(ledger, request);
+  const described = describeRequests(requests, ledger);
+  if (!described) return;
+  const reopened =
+    round.events.findLast(({ type }) => type === 'round.reopened' || type === 'model.replied')?.type ===
+    'round.reopened';
+  const text = paragraphs(
+    reopened && notices.ARRIVED_BEFORE_PUBLISHING,
+    described,
+    requests.flatMap(notesOf).length > 0 && HOW_TO_ANSWER,
+  );
+  await journal.append({ type: 'message', text, requestIds: requests.map(({ id }) => id) });
+}
+
+export async function tellRefusedHosts(
+  journal: Journal,
+  area: WorkArea,
+  allowed: readonly string[],
+): Promise<void> {
+  const hosts = area.takeRefusedHosts();
+  if (hosts.length === 0) return;
+  await journal.append({ type: 'network.refused', hosts });
+  await journal.append({ type: 'message', text: notices.refusedHosts(hosts, allowed) });
+}
+
+/** The patch was only sent back for a test, and nothing has been asked or pushed since. */
+function hasPassingPatch({ events }: Round): boolean {
+  const last = events.findLast(
+    (event) =>
+      event.type === 'patch.verified' ||
+      event.type === 'work.moved' ||
+      event.type === 'round.reopened' ||
+      (event.type === 'message' && event.requestIds),
+  );
+  return last?.type === 'patch.verified' && isPublishable(last.verification.verdict);
+}

@@ -1,0 +1,73 @@
+import { isWaiting } from '../events/outcome.ts';
+import { isAutomatic, type Request } from '../events/request.ts';
+import type { Round } from '../events/round-state.ts';
+import { activeRound, currentRounds, type Run } from '../events/run-state.ts';
+
+/** Deliveries arrive in any order, so the forge's clock decides, and arrival only breaks ties. */
+function isAfter(run: Run, a: Request, b: Request): boolean {
+  const gapMs = Date.parse(a.at) - Date.parse(b.at);
+  return gapMs === 0 ? run.requests.indexOf(a) > run.requests.indexOf(b) : gapMs > 0;
+}
+
+/** The stop that came after a request. After a stop, the App does nothing unasked until a person asks again. */
+export function stopAfter(run: Run, request: Request): Request | undefined {
+  const asked = run.requests.filter(
+    (other) => !isAutomatic(other) && other.kind !== 'stop' && other.kind !== 'pull-closed',
+  );
+  const earlier = isAutomatic(request) ? asked : [request];
+  return run.requests.findLast(
+    (stop) => stop.kind === 'stop' && earlier.every((other) => isAfter(run, stop, other)),
+  );
+}
+
+/** What ends this round: its pull request closing, or a stop that came after everything that it was asked. */
+export function cancellation(run: Run, round: Round): Request | undefined {
+  const closing = run.pending.find(({ kind, on }) => kind === 'pull-closed' && on === run.pull?.number);
+  const stops = round.requests.map((request) => stopAfter(run, request));
+  return closing ?? (stops.includes(undefined) ? undefined : stops.at(-1));
+}
+
+/** The round that ended on a question or a plan and has been neither answered nor stopped. */
+export function waitingRound(run: Run): Round | undefined {
+  const last = currentRounds(run).at(-1);
+  return last && isWaiting(last.outcome) && !cancellation(run, last) ? last : undefined;
+}
+
+/** Whether a plain comment on the issue is meant for the App, rather than part of the maintainers' own talk. */
+export function isListening(run: Run): boolean {
+  const round = activeRound(run);
+  const queued = run.pending.some(
+    (request) => (request.kind === 'issue' || request.kind === 'retry') && !stopAfter(run, request),
+  );
+  const working =
+    round !== undefined && (!round.outcome || (round.outcome.kind === 'accepted' && !round.pushed));
+  return queued || working || waitingRound(run) !== undefined;
+}
+
+/** Requests that the round under way must take in before it publishes. */
+export function unreadRequests(run: Run, round: Round): Request[] {
+  return run.pending.filter((request) => {
+    if (stopAfter(run, request) || isOnClosedPull(run, request)) return false;
+    if (request.kind === 'retry') return request.notes.length > 0;
+    if (request.kind !== 'ci-failure') return request.kind === 'feedback';
+    // Several checks fail on one commit, each in its own delivery.
+    return round.requests.some((other) => other.kind === 'ci-failure' && other.commit === request.commit);
+  });
+}
+
+/** Requests to start the very work that is under way. */
+export function redundantRequests(run: Run, round: Round): Request[] {
+  if (round.outcome || cancellation(run, round)) return [];
+  return run.pending.filter((request) => {
+    if (request.kind === 'retry') return request.notes.length === 0;
+    return (
+      request.kind === 'issue' &&
+      request.issue.title === run.issue?.title &&
+      request.issue.body === run.issue.body
+    );
+  });
+}
+
+export function isOnClosedPull(run: Run, { on }: Request): boolean {
+  return run.closedPulls.some(({ number }) => number === on);
+}

@@ -1,0 +1,57 @@
+import { Journal } from '../events/journal.ts';
+import type { Issue, Request } from '../events/request.ts';
+import type { Round } from '../events/round-state.ts';
+import { LOG_FORMAT } from '../events/run-event.ts';
+import type { RunLog } from '../events/run-log.ts';
+import { narrate } from '../report/narrate.ts';
+import { advanceRun } from './advance-run.ts';
+import type { Resources } from './context.ts';
+import type { Forge, Ground } from './forge.ts';
+import { Inbox } from './inbox.ts';
+
+export interface Task {
+  /** What the model is told that the repository is called. */
+  name: string;
+  issue: Issue;
+  ground: Ground;
+  log: RunLog;
+  redact: (text: string) => string;
+  signal: AbortSignal;
+  onProgress: (line: string) => void;
+}
+
+/** One round of the App's own pipeline, with nothing published: the result is the round itself. */
+export async function solve(
+  resources: Resources,
+  { name, issue, ground, log, redact, signal, onProgress }: Task,
+): Promise<Round> {
+  const journal = new Journal(log, redact);
+  journal.subscribe((event) => narrate(event).forEach((line) => onProgress(line)));
+  await journal.append({ type: 'run.started', format: LOG_FORMAT, repository: name });
+
+  const request: Request = {
+    kind: 'issue',
+    id: 'solve',
+    at: new Date().toISOString(),
+    actor: null,
+    on: null,
+    issue,
+  };
+  const inbox = new Inbox(journal, (after) => Promise.resolve(after === 0 ? [{ position: 1, request }] : []));
+  // Nobody is there to approve a plan.
+  const forge = localForge({ ...ground, config: { ...ground.config, approval: 'none' } });
+  await advanceRun({ resources, journal, inbox, forge, signal, attempt: 'last', onProgress });
+  return journal.round;
+}
+
+function localForge(ground: Ground): Forge {
+  const nothing = (): Promise<void> => Promise.resolve();
+  return {
+    refresh: nothing,
+    survey: () => Promise.resolve(ground),
+    publish: () => Promise.resolve({ kind: 'published' }),
+    showProgress: nothing,
+    report: nothing,
+    notify: nothing,
+  };
+}

@@ -1,0 +1,111 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ConfigError, messageOf } from '../config/errors.ts';
+import { stopped, type Stop } from '../events/outcome.ts';
+import type { Request } from '../events/request.ts';
+import { code } from '../report/markdown.ts';
+import { ImageError } from '../sandbox/sandbox.ts';
+import { LeaseLostError } from '../store/store.ts';
+import { SetupError } from '../workspace/environment.ts';
+import type { RunContext } from './context.ts';
+import { keepProgressFresh } from './progress.ts';
+import { cancellation } from './request-order.ts';
+import { settleRound } from './round.ts';
+
+/** A stop has to be noticed while a command or the model is still running. */
+const INBOX_POLL_MS = 500;
+
+/** Runs the round under way to its end, and sees to it that the end is never silent. */
+export async function superviseRound(context: RunContext): Promise<void> {
+  const { journal, forge } = context;
+  const { run, round } = journal;
+  const [cancelled, finished] = [new AbortController(), new AbortController()];
+  const abortIfCancelled = (): void => {
+    if (!round.pushed && cancellation(run, round)) cancelled.abort();
+  };
+  const unsubscribe = journal.subscribe(abortIfCancelled);
+  abortIfCancelled();
+  const companions = [watchInbox(context, finished.signal), keepProgressFresh(context, finished.signal)];
+
+  try {
+    await settleRound({ ...context, signal: AbortSignal.any([context.signal, cancelled.signal]) });
+  } catch (error) {
+    const stop = cancelled.signal.aborted ? cancellation(run, round) : undefined;
+    if (context.signal.aborted || error instanceof LeaseLostError) throw error;
+    await journal.append({
+      type: 'round.concluded',
+      outcome: stop ? cancelledBy(stop) : explain(error, context),
+    });
+    if (stop?.kind === 'stop')
+      await journal.append({
+        type: 'request.dismissed',
+        requestIds: [stop.id],
+        reason: 'it ended the round',
+      });
+  } finally {
+    unsubscribe();
+    finished.abort();
+    await Promise.all(companions);
+  }
+  await forge.report();
+  await journal.append({ type: 'round.ended' });
+}
+
+async function watchInbox({ inbox, onProgress }: RunContext, finished: AbortSignal): Promise<void> {
+  while (!finished.aborted) {
+    await inbox.sync().catch((error: unknown) => onProgress(`Could not read the inbox: ${messageOf(error)}`));
+    await sleep(INBOX_POLL_MS, undefined, { signal: finished }).catch(() => undefined);
+  }
+}
+
+function cancelledBy(request: Request): Stop {
+  const who = request.actor ? code(request.actor) : 'Someone';
+  if (request.kind !== 'stop') {
+    return stopped('cancelled', 'The pull request was closed.', 'Label the issue again for a new attempt.');
+  }
+  const what = {
+    command: 'asked me to stop',
+    unlabeled: 'removed the label',
+    'issue-closed': 'closed the issue',
+  }[request.cause];
+  return stopped(
+    'cancelled',
+    `${who} ${what}, so nothing from this round was published.`,
+    'Comment `/agent retry` to start again.',
+  );
+}
+
+/** Throws the error again when another attempt may fare better. */
+function explain(error: unknown, { attempt }: RunContext): Stop {
+  const retry = 'then comment `/agent retry`.';
+  if (error instanceof ConfigError) {
+    return stopped(
+      'configuration',
+      'The configuration needs a correction.',
+      `Correct it (the repository's file on the default branch), ${retry}`,
+      error.message,
+    );
+  }
+  if (error instanceof ImageError) {
+    return stopped(
+      'setup',
+      "The sandbox's image is not available.",
+      `Make it available, or set \`image\` in \`.github/fixwright.yml\`, ${retry}`,
+      error.message,
+    );
+  }
+  if (error instanceof SetupError) {
+    return stopped(
+      'setup',
+      error.message,
+      `Set \`setup\` or \`packages\` in \`.github/fixwright.yml\`, ${retry}`,
+      error.details,
+    );
+  }
+  if (attempt === 'early') throw error;
+  return stopped(
+    'crash',
+    'Fixwright itself failed.',
+    `The App's operator has the details in the log. Once it is mended, comment \`/agent retry\`.`,
+    messageOf(error),
+  );
+}

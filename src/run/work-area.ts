@@ -1,0 +1,83 @@
+import type { Desk } from '../agent/action.ts';
+import type { Limits } from '../config/repo-config.ts';
+import { SandboxLostError } from '../sandbox/sandbox.ts';
+import type { Checkpoint, Workspace } from '../workspace/environment.ts';
+
+/** A sandbox that keeps dying points at the engine, which another step will not cure. */
+const MOST_LOSSES = 5;
+
+interface Options {
+  /** Gives a workspace at the last checkpoint. */
+  open: () => Promise<Workspace>;
+  saveCheckpoint: (checkpoint: Checkpoint) => Promise<void>;
+  limits: Limits;
+  signal: AbortSignal;
+}
+
+/** The model's workspace: opened when first needed, checkpointed between steps, and replaced when it dies. */
+export class WorkArea implements Desk {
+  readonly limits: Limits;
+  readonly signal: AbortSignal;
+  readonly #options: Options;
+  #opening: Promise<Workspace> | undefined;
+  #workspace: Workspace | undefined;
+  /** Work that overlaps the model's answer. The next use waits for it, and inherits its failure. */
+  #background: Promise<unknown> = Promise.resolve();
+  #losses = 0;
+
+  constructor(options: Options) {
+    this.#options = options;
+    this.limits = options.limits;
+    this.signal = options.signal;
+  }
+
+  /** Resolves when the files are in place; the build then runs in the background. */
+  open(): Promise<Workspace> {
+    if (this.#opening) return this.#opening;
+    this.#opening = this.#options.open().then((workspace) => (this.#workspace = workspace));
+    this.#inBackground((workspace) => workspace.build(this.signal));
+    return this.#opening;
+  }
+
+  async use<Result>(work: (workspace: Workspace) => Promise<Result>): Promise<Result> {
+    try {
+      const workspace = await this.open();
+      await this.#background;
+      return await work(workspace);
+    } catch (error) {
+      if (!(error instanceof SandboxLostError)) throw error;
+      await this.close();
+      this.#losses += 1;
+      if (this.#losses > MOST_LOSSES)
+        throw new Error(`The sandbox died ${this.#losses} times.`, { cause: error });
+      throw error;
+    }
+  }
+
+  startCheckpoint(): void {
+    this.#inBackground(async (workspace) => {
+      const checkpoint = await workspace.checkpoint(this.signal);
+      if (checkpoint) await this.#options.saveCheckpoint(checkpoint);
+    });
+  }
+
+  takeRefusedHosts(): string[] {
+    return this.#workspace?.sandbox.takeNetworkLog().refused ?? [];
+  }
+
+  /** Lets a checkpoint under way finish first. A later use opens a new workspace. */
+  async close(): Promise<void> {
+    await this.#background.catch(() => undefined);
+    const workspace = this.#workspace;
+    this.#opening = this.#workspace = undefined;
+    this.#background = Promise.resolve();
+    await workspace?.close();
+  }
+
+  #inBackground(work: (workspace: Workspace) => Promise<unknown>): void {
+    const opening = this.#opening;
+    if (!opening) return;
+    this.#background = Promise.all([opening, this.#background]).then(([workspace]) => work(workspace));
+    this.#background.catch(() => undefined);
+  }
+}
