@@ -1,0 +1,81 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import pRetry from 'p-retry';
+import type { ProbotOctokit } from 'probot';
+import { z } from 'zod';
+
+const RETRIES = 4;
+const FIRST_RATE_LIMIT_WAIT_MS = 60_000;
+
+export type Octokit = Pick<ProbotOctokit, 'rest' | 'paginate'>;
+
+/** One repository's REST API. */
+export interface RepoApi extends Octokit {
+  repo: { owner: string; repo: string };
+  /**
+   * Runs `work` again after a rate limit, a lapsed token or a server error. A write that failed may still
+   * have happened, so `work` must be the whole of find, compare, write.
+   */
+  persist<Result>(work: () => Promise<Result>): Promise<Result>;
+}
+
+const failureSchema = z.object({
+  status: z.number(),
+  message: z.string(),
+  response: z.object({ headers: z.record(z.string(), z.unknown()) }).optional(),
+});
+
+export function statusOf(error: unknown): number | undefined {
+  return failureSchema.safeParse(error).data?.status;
+}
+
+/** GitHub understood and said no, so asking again is pointless. */
+export function isRefusal(error: unknown): boolean {
+  const status = statusOf(error) ?? 0;
+  return status > 401 && status < 500 && rateLimitWaitMs(error, 1) === undefined;
+}
+
+export async function unlessMissing<Result>(request: Promise<Result>): Promise<Result | undefined> {
+  try {
+    return await request;
+  } catch (error) {
+    if (statusOf(error) === 404 || statusOf(error) === 410) return undefined;
+    throw error;
+  }
+}
+
+export async function persist<Result>(
+  work: () => Promise<Result>,
+  options: { signal?: AbortSignal; renewToken?: () => Promise<unknown> },
+): Promise<Result> {
+  const { signal, renewToken } = options;
+  const isLapsedToken = (error: unknown): boolean => statusOf(error) === 401 && renewToken !== undefined;
+  return pRetry(work, {
+    retries: RETRIES,
+    minTimeout: 500,
+    signal,
+    shouldRetry: ({ error }) =>
+      isLapsedToken(error) || (statusOf(error) ?? 0) >= 500 || rateLimitWaitMs(error, 1) !== undefined,
+    async onFailedAttempt({ error, attemptNumber, retriesLeft }) {
+      if (retriesLeft === 0) return;
+      if (isLapsedToken(error)) await renewToken?.();
+      await sleep(rateLimitWaitMs(error, attemptNumber) ?? 0, undefined, { signal });
+    },
+  });
+}
+
+function rateLimitWaitMs(error: unknown, attempt: number): number | undefined {
+  const failure = failureSchema.safeParse(error).data;
+  if (failure?.status !== 403 && failure?.status !== 429) return undefined;
+  const headers = failure.response?.headers ?? {};
+  const retryAfter = Number(headers['retry-after']);
+  if (retryAfter >= 0) return retryAfter * 1000;
+  const reset = Number(headers['x-ratelimit-reset']);
+  if (headers['x-ratelimit-remaining'] === '0' && reset > 0)
+    return Math.max(1000, reset * 1000 - Date.now() + 1000);
+  const isLimit = failure.status === 429 || /rate limit/i.test(failure.message);
+  return isLimit ? FIRST_RATE_LIMIT_WAIT_MS * 2 ** (attempt - 1) : undefined;
+}
+
+/** A request that hangs must not hold a worker for ever. */
+export const fetchWithDeadline: typeof fetch = (input, init) =>
+  fetch(input, { ...init, signal: AbortSignal.timeout(60_000) });

@@ -1,0 +1,118 @@
+import type { Logger } from 'pino';
+import { messageOf } from '../config/errors.ts';
+import type { Redactor } from '../config/redact.ts';
+import type { AppCredentials, Settings } from '../config/settings.ts';
+import type { Resources } from '../run/context.ts';
+import { openStore } from '../store/open-store.ts';
+import type { Store } from '../store/store.ts';
+import { startWebServer, type Route, type WebServer } from '../web/server.ts';
+import { pruneMirrors } from '../workspace/mirror.ts';
+import { AppClient } from './client.ts';
+import { startIntake } from './intake/intake.ts';
+import { registration } from './registration.ts';
+import { webhookRoute } from './webhooks.ts';
+import { workOnRun } from './worker.ts';
+
+const PRUNE_EVERY_MS = 3_600_000;
+
+export type Role = 'all' | 'web' | 'worker';
+
+export interface AppOptions {
+  settings: Settings;
+  role: Role;
+  resources: Resources;
+  logger: Logger;
+  redactor: Redactor;
+  /** Whether writes are spaced out as GitHub asks. Only a local stand-in can do without. Default: true. */
+  paced?: boolean;
+  /** The first wait before a failed job is tried again. */
+  retrySeconds?: number;
+}
+
+export interface RunningApp {
+  /** Undefined for a worker. */
+  url: string | undefined;
+  /** Where to register the App, when it has no credentials yet. */
+  setupUrl: string | undefined;
+  store: Store;
+  /** Hands unfinished work back to the queue. */
+  close(): Promise<void>;
+}
+
+export async function startApp(options: AppOptions): Promise<RunningApp> {
+  const { settings, role, resources, logger, redactor, paced = true, retrySeconds } = options;
+  const store = await openStore(
+    { ...settings.store, retrySeconds },
+    { onError: (err) => logger.error({ err }, err.message) },
+  );
+  const routes: Route[] = [];
+  const stops: (() => unknown)[] = [];
+  let server: WebServer | undefined;
+  const close = async (): Promise<void> => {
+    await Promise.all([server?.close(), ...stops.map((stop) => stop())]);
+    await store.close();
+  };
+
+  async function connect(credentials: AppCredentials): Promise<() => Promise<void>> {
+    const client = new AppClient({ credentials, apiUrl: settings.github.apiUrl, logger, redactor, paced });
+    if (role !== 'worker') routes.push(await webhookRoute(client.probot, settings.server.webhookPath, store));
+    return async () => {
+      if (role === 'web') return;
+      await startIntake({ client, store, logger, allowedOwners: settings.github.allowedOwners });
+      const worker = { client, store, resources, logger, redactor, gitCredentials: settings.gitCredentials };
+      await store.workOnRuns(settings.concurrency, (lease) => workOnRun(worker, lease));
+      stops.push(keepMirrorsPruned(settings, logger));
+    };
+  }
+
+  async function listenToRelay(source: string | undefined): Promise<void> {
+    if (!source || !server) return;
+    const { SmeeClient } = await import('smee-client');
+    const relay = new SmeeClient({
+      source,
+      target: server.url + settings.server.webhookPath,
+      logger: logger.child({ name: 'relay' }),
+    });
+    stops.push(() => relay.stop());
+    relay
+      .start()
+      .catch((error: unknown) => logger.error(`Cannot listen to WEBHOOK_PROXY_URL: ${messageOf(error)}`));
+  }
+
+  try {
+    const setup = settings.app
+      ? undefined
+      : registration(
+          settings,
+          '.env',
+          async ({ credentials, relayUrl = settings.server.webhookProxyUrl }) => {
+            for (const secret of [credentials.privateKey, credentials.webhookSecret]) redactor.add(secret);
+            await (
+              await connect(credentials)
+            )();
+            await listenToRelay(relayUrl);
+          },
+        );
+    if (setup) routes.push(setup.route);
+    // No work begins until the port is known to be free, and the port opens only once webhooks can be stored.
+    const beginWork = settings.app && (await connect(settings.app));
+    server = role === 'worker' ? undefined : await startWebServer(settings.server, routes, logger);
+    await beginWork?.();
+    if (settings.app) await listenToRelay(settings.server.webhookProxyUrl);
+    return { url: server?.url, setupUrl: setup && server && server.url + setup.path, store, close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+/** Returns the function that stops it. */
+function keepMirrorsPruned({ dataDir, cacheBytes }: Settings, logger: Logger): () => void {
+  const prune = (): void =>
+    void pruneMirrors({ dataDir, maxBytes: cacheBytes }).catch((err: unknown) =>
+      logger.warn({ err }, 'Could not prune the mirrors'),
+    );
+  const timer = setInterval(prune, PRUNE_EVERY_MS);
+  prune();
+  return () => clearInterval(timer);
+}

@@ -1,0 +1,82 @@
+import type { Logger } from 'pino';
+import type { Store } from '../../store/store.ts';
+import type { AppClient } from '../client.ts';
+import type { Origin } from '../origin.ts';
+import { deliverySchema, type Delivery } from '../payloads.ts';
+import { onCheckRun, onStatus } from './checks.ts';
+import { onComment, onReview } from './feedback.ts';
+import { onIssueEnded, onLabel, onPullLabel } from './labels.ts';
+import { onBranchMoved, onPullClosed } from './pulls.ts';
+import { Reception } from './reception.ts';
+
+interface Intake {
+  client: AppClient;
+  store: Store;
+  logger: Logger;
+  /** In lower case. Empty means the App's owner. */
+  allowedOwners: readonly string[];
+}
+
+/** Authorizes stored deliveries and turns them into requests in their runs' inboxes. */
+export function startIntake({ client, store, logger, allowedOwners }: Intake): Promise<void> {
+  return store.workOnDeliveries(async (deliveryId, body, { signal }) => {
+    const delivery = deliverySchema.parse(body);
+    const origin = originOf(delivery);
+    const [app, api] = await Promise.all([client.identity(), client.repository(origin, signal)]);
+    const context = {
+      delivery: deliveryId,
+      event: delivery.name,
+      repository: `${origin.owner}/${origin.name}`,
+    };
+    const reception = new Reception({ deliveryId, origin, api, app, store, logger: logger.child(context) });
+
+    const owners = allowedOwners.length > 0 ? allowedOwners : [app.owner?.toLowerCase()];
+    if (!owners.includes(origin.owner.toLowerCase()))
+      return reception.ignore(`${origin.owner} is not in FIXWRIGHT_ALLOWED_OWNERS`);
+    if (delivery.repository.archived)
+      return reception.ignore('the repository is archived, so nothing can be written to it');
+    return dispatch(reception, delivery);
+  });
+}
+
+function dispatch(reception: Reception, delivery: Delivery): Promise<void> {
+  switch (delivery.name) {
+    case 'issues.labeled':
+      return delivery.issue.pull_request
+        ? onPullLabel(reception, delivery, delivery.issue.number)
+        : onLabel(reception, delivery);
+    case 'pull_request.labeled':
+      return onPullLabel(reception, delivery, delivery.pull_request.number);
+    case 'issues.unlabeled':
+    case 'issues.closed':
+      return onIssueEnded(reception, delivery);
+    case 'issue_comment.created':
+      return onComment(reception, delivery.issue, { ...delivery.comment, user: delivery.sender });
+    case 'pull_request_review.submitted':
+    case 'pull_request_review_comment.created':
+      return onReview(reception, delivery);
+    case 'pull_request.closed':
+      return onPullClosed(reception, delivery);
+    case 'pull_request.opened':
+    case 'pull_request.synchronize':
+      return onBranchMoved(reception, delivery.pull_request.number);
+    case 'push':
+      return onBranchMoved(reception);
+    case 'check_run.completed':
+      return onCheckRun(reception, delivery.check_run);
+    case 'status':
+      return onStatus(reception, delivery);
+  }
+}
+
+function originOf({ installation, repository }: Delivery): Origin {
+  return {
+    installationId: installation.id,
+    repositoryId: repository.id,
+    owner: repository.owner.login,
+    name: repository.name,
+    cloneUrl: repository.clone_url,
+    defaultBranch: repository.default_branch,
+    isPrivate: repository.private,
+  };
+}

@@ -1,0 +1,132 @@
+import type { Logger } from 'pino';
+import { ConfigError } from '../../config/errors.ts';
+import {
+  defaultRepoConfig,
+  parseRepoConfig,
+  REPO_CONFIG_PATHS,
+  type RepoConfig,
+} from '../../config/repo-config.ts';
+import type { Request } from '../../events/request.ts';
+import { applyToRun, foldRun, type Run } from '../../events/run-state.ts';
+import type { Store } from '../../store/store.ts';
+import { unlessMissing, type RepoApi } from '../api.ts';
+import type { AppIdentity } from '../client.ts';
+import { Comments } from '../comments.ts';
+import { inboxItemSchema, type InboxItem, type Origin } from '../origin.ts';
+import { isBot, type User } from '../payloads.ts';
+
+interface Parts {
+  deliveryId: string;
+  origin: Origin;
+  api: RepoApi;
+  app: AppIdentity;
+  store: Store;
+  logger: Logger;
+}
+
+/** What handling one delivery needs. Look-ups are made once each. */
+export class Reception {
+  readonly deliveryId: string;
+  readonly api: RepoApi;
+  readonly app: AppIdentity;
+  readonly origin: Origin;
+  readonly #store: Store;
+  readonly #logger: Logger;
+  readonly #writers = new Map<string, Promise<boolean>>();
+  #config: Promise<RepoConfig> | undefined;
+
+  constructor(parts: Parts) {
+    ({ deliveryId: this.deliveryId, api: this.api, app: this.app, origin: this.origin } = parts);
+    this.#store = parts.store;
+    this.#logger = parts.logger;
+  }
+
+  /** Triage users can apply labels and anyone can comment, so only GitHub's own answer counts. */
+  mayWrite(user: User | null | undefined): Promise<boolean> {
+    if (!user || isBot(user)) return Promise.resolve(false);
+    const { api } = this;
+    const known =
+      this.#writers.get(user.login) ??
+      api
+        .persist(() =>
+          unlessMissing(api.rest.repos.getCollaboratorPermissionLevel({ ...api.repo, username: user.login })),
+        )
+        .then((answer) => ['admin', 'maintain', 'write'].includes(answer?.data.permission ?? ''));
+    this.#writers.set(user.login, known);
+    return known;
+  }
+
+  /** From the default branch. A faulty file still gives its label, so that the round can report the fault. */
+  config(): Promise<RepoConfig> {
+    return (this.#config ??= this.#readConfig());
+  }
+
+  async isOurLabel(label: { name: string } | null | undefined): Promise<boolean> {
+    return label?.name.toLowerCase() === (await this.config()).label.toLowerCase();
+  }
+
+  findRun(number: number): Promise<string | undefined> {
+    return this.#store.findRun(String(this.origin.repositoryId), number);
+  }
+
+  ensureRun(issueNumber: number): Promise<string> {
+    return this.#store.ensureRun({ repositoryId: String(this.origin.repositoryId), issueNumber });
+  }
+
+  openPulls(): ReturnType<Store['openPulls']> {
+    return this.#store.openPulls(String(this.origin.repositoryId));
+  }
+
+  /** The run as its worker will see it, with the requests that still wait in its inbox. */
+  async peek(runId: string): Promise<Run> {
+    const run = foldRun(await this.#store.readEvents(runId));
+    for (const { position, body } of await this.#store.readInbox(runId, run.inboxPosition)) {
+      const { request } = inboxItemSchema.parse(body);
+      applyToRun(run, { type: 'request.received', position, request, seq: 0, at: new Date().toISOString() });
+    }
+    return run;
+  }
+
+  async post(runId: string, request: Request): Promise<void> {
+    const isNew = await this.#store.post(runId, request.id, {
+      origin: this.origin,
+      request,
+    } satisfies InboxItem);
+    if (isNew)
+      this.#logger.info({ run: runId, on: request.on, actor: request.actor }, `Queued: ${request.kind}`);
+  }
+
+  async say(on: number, key: string, text: string): Promise<void> {
+    await new Comments(this.api, this.#logger).ensure(on, key, text);
+  }
+
+  ignore(reason: string): void {
+    this.#logger.info(`Ignored: ${reason}`);
+  }
+
+  /** For what is nice to have. A failure is logged and gives undefined. */
+  optional<Result>(what: string, request: Promise<Result>): Promise<Result | undefined> {
+    return request.catch((err: unknown) => void this.#logger.warn({ err }, `Could not ${what}`));
+  }
+
+  async #readConfig(): Promise<RepoConfig> {
+    const { api } = this;
+    const files = await Promise.all(
+      REPO_CONFIG_PATHS.map((path) =>
+        api.persist(() => unlessMissing(api.rest.repos.getContent({ ...api.repo, path }))),
+      ),
+    );
+    const file = files.find(Boolean)?.data;
+    if (!file || !('content' in file)) return defaultRepoConfig();
+    const content = Buffer.from(file.content, 'base64');
+    const labelLine = /^\ufeff?label\s*:.*$/m.exec(content.toString())?.[0] ?? '';
+    for (const attempt of [content, labelLine]) {
+      try {
+        return parseRepoConfig(attempt, file.path);
+      } catch (error) {
+        if (!(error instanceof ConfigError)) throw error;
+      }
+    }
+    return defaultRepoConfig();
+  }
+}

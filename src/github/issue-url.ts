@@ -1,0 +1,73 @@
+import { Octokit } from '@octokit/rest';
+import { ConfigError } from '../config/errors.ts';
+import type { Settings } from '../config/settings.ts';
+import type { Issue } from '../events/request.ts';
+import { fetchWithDeadline, persist, statusOf } from './api.ts';
+import { toDiscussion } from './intake/discussion.ts';
+
+export interface RemoteIssue {
+  issue: Issue;
+  repository: { name: string; key: string; cloneUrl: string; defaultBranch: string };
+}
+
+/** Reads an issue and its discussion with the user's own token, if there is one. */
+export async function fetchIssue(
+  address: string,
+  { apiUrl, webUrl, token }: Settings['github'],
+): Promise<RemoteIssue> {
+  const url = URL.parse(address);
+  const [, owner, repo, number] = /^\/([^/]+)\/([^/]+)\/issues\/(\d+)\/?$/.exec(url?.pathname ?? '') ?? [];
+  if (!url || !owner || !repo)
+    throw new ConfigError(`${address} is not an issue's address. Those end in /OWNER/REPO/issues/NUMBER.`);
+  // The token belongs to one host, and must not be sent to whichever one a pasted link names.
+  if (url.host.replace(/^www\./, '') !== new URL(webUrl).host) {
+    throw new ConfigError(
+      `${url.host} is not ${new URL(webUrl).host}. For GitHub Enterprise Server, set GHE_HOST=${url.host}.`,
+    );
+  }
+
+  const silent = (): void => undefined;
+  const log = { debug: silent, info: silent, warn: silent, error: silent };
+  const { rest, paginate } = new Octokit({
+    auth: token,
+    baseUrl: apiUrl,
+    log,
+    request: { fetch: fetchWithDeadline },
+  });
+  const where = { owner, repo, issue_number: Number(number) };
+  const read = () =>
+    Promise.all([
+      rest.issues.get(where),
+      rest.repos.get({ owner, repo }),
+      paginate(rest.issues.listComments, { ...where, per_page: 100 }),
+    ]);
+  const [{ data: issue }, { data: repository }, comments] = await persist(read, {}).catch(
+    (cause: unknown) => {
+      const remedy = token
+        ? 'Check the address, and that GITHUB_TOKEN is valid and may read it.'
+        : 'For a private repository, set GITHUB_TOKEN.';
+      if ([401, 403, 404, 410].includes(statusOf(cause) ?? 0))
+        throw new ConfigError(`GitHub answered ${statusOf(cause)} for ${address}. ${remedy}`, { cause });
+      throw cause;
+    },
+  );
+  if (issue.pull_request) throw new ConfigError(`${address} is a pull request, not an issue.`);
+
+  const { title, body, html_url, user } = issue;
+  return {
+    issue: {
+      number: issue.number,
+      title,
+      body: body ?? '',
+      url: html_url,
+      author: user?.login ?? null,
+      discussion: toDiscussion(comments),
+    },
+    repository: {
+      name: repository.full_name,
+      key: `${url.host}/${repository.id}`,
+      cloneUrl: repository.clone_url,
+      defaultBranch: repository.default_branch,
+    },
+  };
+}

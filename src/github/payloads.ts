@@ -1,0 +1,157 @@
+// The parts of GitHub's webhook payloads that the App reads. Nothing else is stored.
+import { z } from 'zod';
+
+const user = z.object({ login: z.string(), type: z.string().optional() });
+export type User = z.infer<typeof user>;
+
+/** Without a time from GitHub, the time of arrival has to do. */
+const time = z
+  .string()
+  .nullish()
+  .transform((at) => (at && Number.isFinite(Date.parse(at)) ? at : new Date().toISOString()));
+const text = z
+  .string()
+  .nullish()
+  .transform((body) => body ?? '');
+
+const issue = z.object({
+  number: z.number(),
+  title: text,
+  body: text,
+  html_url: text,
+  state: z.string().optional(),
+  user: user.nullish(),
+  comments: z.number().optional(),
+  updated_at: time,
+  labels: z.array(z.object({ name: z.string() })).nullish(),
+  pull_request: z.object({}).nullish(),
+});
+export type IssuePayload = z.infer<typeof issue>;
+
+const pull = z.object({
+  number: z.number(),
+  state: z.string().optional(),
+  merged: z.boolean().nullish(),
+  updated_at: time,
+  base: z.object({ ref: z.string() }).optional(),
+});
+
+export const commentSchema = z.object({
+  id: z.number(),
+  body: text,
+  html_url: text,
+  user: user.nullish(),
+  created_at: time,
+});
+export type Comment = z.infer<typeof commentSchema>;
+
+export const inlineCommentSchema = commentSchema.extend({
+  pull_request_review_id: z.number().nullish(),
+  in_reply_to_id: z.number().nullish(),
+  path: text,
+  diff_hunk: text,
+  line: z.number().nullish(),
+  start_line: z.number().nullish(),
+  original_line: z.number().nullish(),
+  original_start_line: z.number().nullish(),
+});
+export type InlineComment = z.infer<typeof inlineCommentSchema>;
+
+export const reviewSchema = z.object({
+  id: z.number(),
+  body: text,
+  html_url: text,
+  state: text,
+  submitted_at: time,
+});
+export type Review = z.infer<typeof reviewSchema>;
+
+const checkRun = z.object({
+  id: z.number(),
+  name: z.string(),
+  head_sha: z.string(),
+  conclusion: z.string().nullish(),
+  html_url: z.string().nullish(),
+  completed_at: time,
+  app: z.object({ id: z.number().nullish(), slug: z.string().nullish() }).nullish(),
+  output: z.object({ title: text, summary: text, text }).nullish(),
+});
+export type CheckRun = z.infer<typeof checkRun>;
+
+const common = z.object({
+  installation: z.object({ id: z.number() }),
+  sender: user,
+  repository: z.object({
+    id: z.number(),
+    name: z.string(),
+    owner: z.object({ login: z.string() }),
+    clone_url: z.string(),
+    default_branch: z.string(),
+    private: z.boolean().default(true),
+    archived: z.boolean().default(false),
+  }),
+});
+
+const label = z.object({ name: z.string() }).nullish();
+const on = <Name extends string, Shape extends z.ZodRawShape>(name: Name, shape: Shape) =>
+  common.extend({ name: z.literal(name), ...shape });
+
+export const deliverySchema = z.discriminatedUnion('name', [
+  on('issues.labeled', { issue, label }),
+  on('issues.unlabeled', { issue, label }),
+  on('issues.closed', { issue }),
+  on('issue_comment.created', { issue, comment: commentSchema }),
+  on('pull_request.labeled', { pull_request: pull, label }),
+  on('pull_request.closed', { pull_request: pull }),
+  on('pull_request.opened', { pull_request: pull }),
+  on('pull_request.synchronize', { pull_request: pull }),
+  on('pull_request_review.submitted', { pull_request: pull, review: reviewSchema }),
+  on('pull_request_review_comment.created', { pull_request: pull, comment: inlineCommentSchema }),
+  on('check_run.completed', { check_run: checkRun }),
+  on('status', {
+    sha: z.string(),
+    state: z.string(),
+    context: z.string(),
+    description: text,
+    target_url: z.string().nullish(),
+    updated_at: time,
+  }),
+  on('push', { ref: z.string() }),
+]);
+export type Delivery = z.infer<typeof deliverySchema>;
+export type DeliveryOf<Name extends Delivery['name']> = Extract<Delivery, { name: Name }>;
+
+const NAMES = new Set<string>(deliverySchema.options.map(({ shape }) => shape.name.value));
+export const FAILING = new Set(['failure', 'timed_out', 'error']);
+
+/** Undefined for the many deliveries that need no work, which are not stored. Throws on a malformed one. */
+export function readDelivery(event: string, payload: object): Delivery | undefined {
+  const name =
+    'action' in payload && typeof payload.action === 'string' ? `${event}.${payload.action}` : event;
+  if (!NAMES.has(name)) return undefined;
+  const delivery = deliverySchema.parse({ ...payload, name });
+  return needsWork(delivery) ? delivery : undefined;
+}
+
+function needsWork(delivery: Delivery): boolean {
+  switch (delivery.name) {
+    case 'check_run.completed':
+      return FAILING.has(delivery.check_run.conclusion ?? '');
+    case 'status':
+      return FAILING.has(delivery.state);
+    case 'push':
+      return delivery.ref === `refs/heads/${delivery.repository.default_branch}`;
+    case 'issues.closed':
+    case 'issues.unlabeled':
+    case 'pull_request.closed':
+    case 'pull_request.opened':
+    case 'pull_request.synchronize':
+      return true;
+    default:
+      return !isBot(delivery.sender);
+  }
+}
+
+export function isBot({ login, type }: User): boolean {
+  return type === 'Bot' || login.endsWith('[bot]');
+}

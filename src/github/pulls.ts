@@ -1,0 +1,88 @@
+import { messageOf } from '../config/errors.ts';
+import type { Pull } from '../events/run-event.ts';
+import { head } from '../report/text.ts';
+import { statusOf, type RepoApi } from './api.ts';
+
+const [BEGIN, END] = ['<!-- fixwright:begin -->', '<!-- fixwright:end -->'];
+const MOST_BYTES = 65_536;
+/** How far down the most recently updated pull requests to look for one that fixes the issue. */
+const MOST_PULLS_READ = 300;
+
+/** Replaces the App's part of a description, and keeps what people wrote around it. */
+export function mergeDescription(existing: string, ours: string): string {
+  const block = `${BEGIN}\n\n${ours}\n\n${END}`;
+  const [from, to] = [existing.indexOf(BEGIN), existing.lastIndexOf(END)];
+  const [before, after] =
+    from >= 0 && to > from
+      ? [existing.slice(0, from), existing.slice(to + END.length)]
+      : [existing && `${existing}\n\n`, ''];
+  const merged = before + block + after;
+  // People's words are never cut to make room for the App's.
+  return Buffer.byteLength(merged) <= MOST_BYTES
+    ? merged
+    : `${before}${BEGIN}\n\n${head(ours.replace(/<details>[^]*/, ''), MOST_BYTES - Buffer.byteLength(before + after) - 100)}\n\n${END}${after}`;
+}
+
+export async function ensurePull(
+  api: RepoApi,
+  wanted: { branch: string; base: string; title: string; body: string; draft: boolean },
+): Promise<Pull> {
+  const { branch, base, title, draft } = wanted;
+  const request = { ...api.repo, head: branch, base, title, body: mergeDescription('', wanted.body) };
+  const pull = await api.persist(async () => {
+    const open = await api.rest.pulls.list({
+      ...api.repo,
+      state: 'open',
+      head: `${api.repo.owner}:${branch}`,
+    });
+    const found = open.data.find((candidate) => candidate.head.ref === branch);
+    if (found) return found;
+    try {
+      return (await api.rest.pulls.create({ ...request, draft })).data;
+    } catch (error) {
+      // Some plans have no drafts in private repositories.
+      if (!draft || statusOf(error) !== 422 || !/draft/i.test(messageOf(error))) throw error;
+      return (await api.rest.pulls.create(request)).data;
+    }
+  });
+  return { number: pull.number, url: pull.html_url, branch };
+}
+
+export function ensureDescription(api: RepoApi, number: number, ours: string): Promise<void> {
+  return api.persist(async () => {
+    const existing = (await api.rest.pulls.get({ ...api.repo, pull_number: number })).data.body ?? '';
+    const body = mergeDescription(existing, ours);
+    if (body !== existing) await api.rest.pulls.update({ ...api.repo, pull_number: number, body });
+  });
+}
+
+/** The open pull requests that say that they fix the issue, and whether each is the App's own. */
+export async function pullsFixing(
+  api: RepoApi,
+  issueNumber: number,
+  botLogin: string,
+): Promise<(Pull & { isOurs: boolean })[]> {
+  const name = `${api.repo.owner}/${api.repo.repo}`.replaceAll('.', '\\.');
+  const closes = new RegExp(
+    `\\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\\s+(?:(?:${name})?#|GH-|https?://[^/\\s]+/${name}/issues/)${issueNumber}\\b`,
+    'i',
+  );
+  let read = 0;
+  const pulls = await api.paginate(
+    api.rest.pulls.list,
+    { ...api.repo, state: 'open', sort: 'updated', direction: 'desc', per_page: 100 },
+    ({ data }, done) => {
+      read += data.length;
+      if (read >= MOST_PULLS_READ) done();
+      return data;
+    },
+  );
+  return pulls
+    .filter(({ body }) => closes.test(body ?? ''))
+    .map(({ number, html_url: url, head: source, user, body }) => ({
+      number,
+      url,
+      branch: source.ref,
+      isOurs: user?.login === botLogin && Boolean(body?.includes(BEGIN)),
+    }));
+}

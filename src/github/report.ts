@@ -1,0 +1,126 @@
+import { ledgerOf, requirementsOf } from '../events/ledger.ts';
+import type { Round } from '../events/round-state.ts';
+import { commitsOf, currentRounds, type Run } from '../events/run-state.ts';
+import { renderDescription } from '../report/pull-request.ts';
+import { renderOutcome, renderProgress, renderThreadReply } from '../report/round-comment.ts';
+import { clip, paragraphs } from '../report/text.ts';
+import { BODY_BYTES, placeTraces, renderTraces, type TracePlacement } from '../report/trace-layout.ts';
+import { isRefusal } from './api.ts';
+import type { Comments } from './comments.ts';
+import { ensureHiddenFile } from './git-data.ts';
+import type { Link } from './link.ts';
+import { ensureDescription } from './pulls.ts';
+
+/** Fixed, so that a trace stays where it was put however the rest of the description grows. */
+const TRACE_BYTES_IN_DESCRIPTION = 42_000;
+
+const roundKey = ({ runId }: Link, round: Round): string => `${runId}:${round.number}`;
+
+export async function showProgress(link: Link, comments: Comments): Promise<void> {
+  const { round } = link.journal;
+  await link.assertHeld();
+  if (round.on !== null)
+    await comments.ensure(round.on, roundKey(link, round), link.redact(renderProgress(round)));
+}
+
+/** Brings the description, the review threads and, last, the round's own comment up to date with the log. */
+export async function reportRound(link: Link, comments: Comments): Promise<void> {
+  const { run, round } = link.journal;
+  if (!round.outcome || round.on === null) return;
+  await link.assertHeld();
+  let text = renderOutcome(run, round, round.outcome);
+
+  if (run.pull && commitsOf(run).length > 0) {
+    await updatePull(link, comments, run.pull.number);
+  } else {
+    const placements = placeTraces([round], BODY_BYTES - Buffer.byteLength(text));
+    text = paragraphs(text, renderTraces(placements, await storeTraceFiles(link, placements)));
+    await comments.ensure(round.on, roundKey(link, round), link.redact(text));
+    await postTraceComments(link, comments, round.on, placements);
+  }
+  await replyInThreads(link, comments);
+  await comments.ensure(round.on, roundKey(link, round), link.redact(text));
+}
+
+export async function describePull(link: Link): Promise<string> {
+  const { run } = link.journal;
+  const placements = pullTraces(run);
+  const traces = renderTraces(placements, await storeTraceFiles(link, placements));
+  return link.redact(
+    paragraphs(clip(renderDescription(run), BODY_BYTES - Buffer.byteLength(traces)), traces),
+  );
+}
+
+async function updatePull(link: Link, comments: Comments, number: number): Promise<void> {
+  const { run, round } = link.journal;
+  const wasJustOpened =
+    commitsOf(run)[0]?.round === round && round.events.some(({ type }) => type === 'pull.opened');
+  if (!wasJustOpened) {
+    await ensureDescription(link.api, number, await describePull(link)).catch((err: unknown) => {
+      if (!isRefusal(err)) throw err;
+      link.logger.error({ err }, 'GitHub refused the new description');
+    });
+  }
+  await postTraceComments(link, comments, number, pullTraces(run));
+}
+
+/** The rounds that led to the pull request's commits. Attempts that failed before it keep theirs on the issue. */
+function pullTraces(run: Run): TracePlacement[] {
+  const rounds = currentRounds(run);
+  const firstPush = rounds.findIndex(({ pushed }) => pushed);
+  const start = rounds.findLastIndex(({ continues }, index) => !continues && index <= firstPush);
+  return placeTraces(rounds.slice(Math.max(0, start)), TRACE_BYTES_IN_DESCRIPTION);
+}
+
+async function storeTraceFiles(
+  link: Link,
+  placements: readonly TracePlacement[],
+): Promise<Map<number, string>> {
+  const urls = new Map<number, string>();
+  for (const placement of placements) {
+    if (placement.kind !== 'file') continue;
+    const { number } = placement.round;
+    const file = { path: 'trace.md', content: link.redact(placement.markdown) };
+    try {
+      const commit = await ensureHiddenFile(link.api, `fixwright/traces/${link.runId}-${number}`, file);
+      urls.set(number, `${link.origin.cloneUrl.replace(/\.git$/, '')}/blob/${commit}/${file.path}`);
+    } catch (err) {
+      if (!isRefusal(err)) throw err;
+      link.logger.error({ err }, 'GitHub refused the trace file');
+    }
+  }
+  return urls;
+}
+
+async function postTraceComments(
+  link: Link,
+  comments: Comments,
+  on: number,
+  placements: readonly TracePlacement[],
+): Promise<void> {
+  for (const placement of placements) {
+    if (placement.kind !== 'comments') continue;
+    for (const [part, text] of placement.comments.entries()) {
+      await comments.ensure(on, `${roundKey(link, placement.round)}:trace:${on}:${part}`, link.redact(text));
+    }
+  }
+}
+
+async function replyInThreads(link: Link, comments: Comments): Promise<void> {
+  const { run, round } = link.journal;
+  if (!run.pull || (round.outcome?.kind === 'stopped' && round.outcome.cause === 'cancelled')) return;
+  const ledger = ledgerOf(run);
+  const asked = requirementsOf(ledger, round.requests);
+  for (const requirement of ledger) {
+    const { note, state } = requirement;
+    const isDue = requirement.round === round.number || (state === 'open' && asked.includes(requirement));
+    if (!note?.inline || !isDue) continue;
+    const text = link.redact(renderThreadReply(round, requirement));
+    await comments.ensureReply(
+      run.pull.number,
+      note.inline.threadId,
+      `${roundKey(link, round)}:${note.id}`,
+      text,
+    );
+  }
+}

@@ -1,0 +1,118 @@
+import type { Logger } from 'pino';
+import type { Redactor } from '../config/redact.ts';
+import { Journal } from '../events/journal.ts';
+import { LOG_FORMAT } from '../events/run-event.ts';
+import { commitsOf } from '../events/run-state.ts';
+import { advanceRun } from '../run/advance-run.ts';
+import type { Resources } from '../run/context.ts';
+import { Inbox } from '../run/inbox.ts';
+import { narrate } from '../report/narrate.ts';
+import type { Lease, Store } from '../store/store.ts';
+import { openMirror } from '../workspace/mirror.ts';
+import { mirroredSubmodules } from '../workspace/submodules.ts';
+import type { AppClient } from './client.ts';
+import { githubForge } from './github-forge.ts';
+import { inboxItemSchema, type Origin } from './origin.ts';
+
+export interface Worker {
+  client: AppClient;
+  store: Store;
+  resources: Resources;
+  logger: Logger;
+  redactor: Redactor;
+  /** The operator's tokens by host, for private submodules. */
+  gitCredentials: Record<string, string>;
+}
+
+/** Serves whatever a run's inbox holds, for as long as this worker has its lease. */
+export async function workOnRun(worker: Worker, lease: Lease): Promise<void> {
+  const { client, resources, redactor } = worker;
+  const { runId, signal } = lease;
+  const redact = (text: string): string => redactor.text(text);
+  const journal = new Journal(lease.log, redact);
+  const read = async (after: number) =>
+    (await lease.inbox(after)).map(({ position, body }) => ({ position, ...inboxItemSchema.parse(body) }));
+  const origin = (await read(Math.max(0, journal.run.inboxPosition - 1))).at(-1)?.origin;
+  if (!origin) return;
+
+  const repository = `${origin.owner}/${origin.name}`;
+  const logger = worker.logger.child({ run: runId, repository });
+  journal.subscribe((event) => narrate(event).forEach((line) => logger.info(line)));
+  if (lease.log.events.length === 0)
+    await journal.append({ type: 'run.started', format: LOG_FORMAT, repository });
+
+  const key = `${new URL(origin.cloneUrl).host}/${origin.repositoryId}`;
+  const credentials = (): Promise<string> =>
+    client.cloneToken(origin.installationId, { repository_ids: [origin.repositoryId] });
+  const [api, app, mirror] = await Promise.all([
+    client.repository(origin, signal),
+    client.identity(),
+    openMirror({ dataDir: resources.dataDir, key, url: origin.cloneUrl, credentials }),
+  ]);
+  const submodules = mirroredSubmodules({
+    dataDir: resources.dataDir,
+    key,
+    url: origin.cloneUrl,
+    credentials: (url) => submoduleToken(worker, origin, url),
+  });
+  const indexPulls = (): Promise<void> => indexPullsOf(worker.store, runId, journal);
+  const forge = githubForge({
+    runId,
+    journal,
+    origin,
+    api,
+    app,
+    mirror,
+    submodules,
+    logger,
+    signal,
+    redact,
+    indexPulls,
+    assertHeld: () => lease.assertHeld(),
+  });
+
+  const inbox = new Inbox(journal, read);
+  await advanceRun({
+    resources,
+    journal,
+    inbox,
+    forge,
+    signal,
+    attempt: lease.followsLast ? 'hopeless' : lease.isLast ? 'last' : 'early',
+    onProgress: (line) => logger.info(line),
+  });
+  await indexPulls();
+}
+
+async function indexPullsOf(store: Store, runId: string, { run }: Journal): Promise<void> {
+  const closed = run.closedPulls.at(-1);
+  if (closed) await store.linkPull(runId, { number: closed.number, isOpen: false });
+  if (run.pull)
+    await store.linkPull(runId, {
+      number: run.pull.number,
+      isOpen: true,
+      head: commitsOf(run).at(-1)?.commit,
+    });
+}
+
+/**
+ * The operator's token for that host, else the App's for a repository of the same owner. A public repository
+ * gets no App token: its traces would show a private submodule to everyone.
+ */
+async function submoduleToken(
+  { client, gitCredentials }: Worker,
+  origin: Origin,
+  url: string,
+): Promise<string | undefined> {
+  const { host, origin: server, pathname } = new URL(url);
+  const [owner, name] = pathname
+    .replace(/\.git$/, '')
+    .split('/')
+    .slice(-2);
+  if (gitCredentials[host]) return gitCredentials[host];
+  const isSibling =
+    server === new URL(origin.cloneUrl).origin && owner?.toLowerCase() === origin.owner.toLowerCase();
+  if (!origin.isPrivate || !isSibling || !name) return undefined;
+  // Outside the installation there is no token to be had, and a public submodule needs none.
+  return client.cloneToken(origin.installationId, { repositories: [name] }).catch(() => undefined);
+}

@@ -1,0 +1,65 @@
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import type { Logger } from 'pino';
+import { ConfigError, messageOf } from '../config/errors.ts';
+
+/** Returns whether it answered. */
+export type Route = (
+  request: IncomingMessage,
+  response: ServerResponse,
+  url: URL,
+) => boolean | Promise<boolean>;
+
+export interface WebServer {
+  /** Where this machine reaches it. */
+  url: string;
+  close(): Promise<void>;
+}
+
+const HEALTH: Record<string, string> = { '/ping': 'PONG', '/healthz': 'ok' };
+
+/** `routes` are tried in order, and may grow while the server runs. */
+export async function startWebServer(
+  { host, port }: { host: string; port: number },
+  routes: readonly Route[],
+  logger: Logger,
+): Promise<WebServer> {
+  async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const url = URL.parse(request.url ?? '', 'http://localhost');
+    if (!url) return sendText(response, 400, 'Bad request');
+    const health = HEALTH[url.pathname];
+    if (health) return sendText(response, 200, health);
+    for (const route of routes) if (await route(request, response, url)) return;
+    sendText(response, 404, 'Not found');
+  }
+
+  const server = createServer((request, response) => {
+    answer(request, response).catch((err: unknown) => {
+      logger.error({ err }, 'A request failed');
+      if (response.headersSent) response.destroy();
+      else sendText(response, 500, 'Internal error');
+    });
+  });
+  await once(server.listen(port, host), 'listening').catch((cause: unknown) => {
+    throw new ConfigError(
+      `Cannot listen on ${host}:${port} (${messageOf(cause)}). Set PORT or HOST to another.`,
+      { cause },
+    );
+  });
+
+  const reachable = /^(0\.0\.0\.0|::)$/.test(host) ? 'localhost' : host.includes(':') ? `[${host}]` : host;
+  return {
+    url: `http://${reachable}:${(server.address() as AddressInfo).port}`,
+    async close() {
+      // Deliveries being stored get their answers; a client that dawdles does not hold up the exit.
+      const impatience = setTimeout(() => server.closeAllConnections(), 2000);
+      await new Promise((resolve) => server.close(resolve));
+      clearTimeout(impatience);
+    },
+  };
+}
+
+function sendText(response: ServerResponse, status: number, text: string): void {
+  response.writeHead(status, { 'content-type': 'text/plain; charset=utf-8' }).end(text);
+}
