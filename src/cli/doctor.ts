@@ -1,0 +1,117 @@
+import { planEnvironment, withRepair } from '../run/environment.ts';
+import { findRepair } from '../run/kept-repairs.ts';
+import { describeSetupError } from '../run/repair-setup.ts';
+import { clip, duration, paragraphs } from '../report/text.ts';
+import { describeRun, ranToEnd, runSuite, totalsOf } from '../verify/suite-run.ts';
+import { SetupError } from '../workspace/environment.ts';
+import { prepareEnvironment, type EnvironmentOptions } from '../workspace/prepare-environment.ts';
+import { COMMAND_NAMES, type Recipe } from '../workspace/recipe.ts';
+import { loadLocalSettings } from './inputs.ts';
+import { interruption, progress, redactor, type Result } from './output.ts';
+import { resourcesFrom } from './resources.ts';
+import { openLocalTarget, type RepositoryFlags } from './target.ts';
+
+interface Diagnosis {
+  /** Setup succeeds, and the tests run to their end with some passing. */
+  works: boolean;
+  /** What kind of evidence a patch could get here. */
+  evidence: 'per-test' | 'exit-code' | 'none';
+  message: string;
+  output?: string;
+  totals?: ReturnType<typeof totalsOf>;
+  image?: string;
+  hosts?: readonly string[];
+  notes?: readonly string[];
+  warm?: boolean;
+  setupMs?: number;
+}
+
+export async function doctorCommand(flags: RepositoryFlags): Promise<Result> {
+  const resources = resourcesFrom(loadLocalSettings(), flags.sandbox);
+  const signal = interruption();
+  const target = await openLocalTarget(flags);
+  try {
+    const detected = await planEnvironment(resources, target.ground, { signal, onProgress: progress });
+    const repair = detected.config.review ? await findRepair(resources.dataDir, detected) : undefined;
+    const options = repair ? withRepair(detected, repair) : detected;
+    const diagnosis = await diagnose(options);
+    const { recipe, commit } = options;
+    const output = redactor.text(
+      `${paragraphs(diagnosis.output, describeRecipe(recipe, diagnosis), diagnosis.message)}\n`,
+    );
+    return { exitCode: diagnosis.works ? 0 : 1, json: { ...diagnosis, commit, recipe }, output };
+  } finally {
+    await target.close();
+  }
+}
+
+async function diagnose(options: EnvironmentOptions): Promise<Diagnosis> {
+  const startedMs = Date.now();
+  const environment = await prepareEnvironment(options).catch((error: unknown) => {
+    if (error instanceof SetupError) return error;
+    throw error;
+  });
+  if (environment instanceof SetupError) {
+    return {
+      works: false,
+      evidence: 'none',
+      message: 'Does not work: setup failed. Set `setup` or `packages` in .github/fixwright.yml.',
+      output: describeSetupError(environment),
+    };
+  }
+
+  const { image, hosts, notes, warm } = environment;
+  const prepared = { image, hosts, notes, warm, setupMs: Date.now() - startedMs };
+  progress('Running the tests');
+  const run = await runSuite(environment, { commit: options.commit }, options.signal);
+  if (run.kind === 'no-command') {
+    return {
+      ...prepared,
+      works: false,
+      evidence: 'none',
+      message: 'Does not work: no test command was detected. Set `test` in .github/fixwright.yml.',
+    };
+  }
+  const totals = totalsOf(run);
+  const works = ranToEnd(run) && (run.kind === 'per-test' ? totals.passed > 0 : run.exitCode === 0);
+  const limit =
+    works && run.kind === 'exit-code'
+      ? ' It gives no result per test, so a patch can be `passing` but never `proven`.'
+      : '';
+  return {
+    ...prepared,
+    works,
+    totals,
+    evidence: run.kind === 'unprepared' ? 'none' : run.kind,
+    message: `${works ? 'Works' : 'Does not work'}: ${describeRun(run)}${run.ending === 'exited' ? ` in ${duration(run.durationMs)}` : ''}.${limit}`,
+    output: works ? undefined : redactor.text(clip(run.output, 8000)),
+  };
+}
+
+function describeRecipe(
+  { commands, sources, directory, image }: Recipe,
+  { hosts, notes = [] }: Diagnosis,
+): string {
+  const rows: [string, string | undefined, string?][] = [
+    ['image', image.named ?? image.base ?? 'the default', sources.image],
+    ['packages', image.packages?.join(' ')],
+    ['directory', directory, sources.directory],
+    ...COMMAND_NAMES.map((name): [string, string | undefined, string?] => [
+      name,
+      commands[name],
+      sources[name],
+    ]),
+    ['network', hosts && (hosts.join(' ') || 'none')],
+    ...notes.map((note): [string, string] => ['note', note]),
+  ];
+  const lines = rows.flatMap(([name, value, source]) =>
+    value
+      ? [
+          name.padEnd(11) +
+            value.replaceAll('\n', `\n${' '.repeat(11)}`) +
+            (source ? `   (from ${source})` : ''),
+        ]
+      : [],
+  );
+  return lines.join('\n');
+}

@@ -1,0 +1,58 @@
+import { spawnSync } from 'node:child_process';
+import { createReadStream } from 'node:fs';
+import { decodeText } from '../config/decode-text.ts';
+import { ConfigError, messageOf } from '../config/errors.ts';
+import { loadSettings, type Settings } from '../config/settings.ts';
+import { formatBytes, SIZE_LIMITS } from '../config/size-limits.ts';
+import type { Issue } from '../events/request.ts';
+import { progress, redactor } from './output.ts';
+
+/** Reads a file, or standard input for `-`, and stops as soon as it is too large. */
+export async function readInput(what: string, path: string, mostBytes: number): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of (path === '-'
+      ? process.stdin
+      : createReadStream(path)) as AsyncIterable<Buffer>) {
+      chunks.push(chunk);
+      size += chunk.length;
+      if (size > mostBytes) break;
+    }
+  } catch (cause) {
+    const why = { ENOENT: 'there is no such file', EISDIR: 'it is a directory' }[
+      String((cause as { code?: string }).code)
+    ];
+    throw new ConfigError(`Cannot read the ${what} ${path}: ${why ?? messageOf(cause)}.`, { cause });
+  }
+  if (size > mostBytes)
+    throw new ConfigError(`The ${what} ${path} is over the limit of ${formatBytes(mostBytes)}.`);
+  return Buffer.concat(chunks);
+}
+
+/** The first line is the title. */
+export async function readIssueFile(path: string): Promise<Issue> {
+  const text = decodeText(await readInput('issue', path, SIZE_LIMITS.issueBytes))
+    .replace(/\r\n?/g, '\n')
+    .trim();
+  if (text.includes('\0')) throw new ConfigError(`The issue ${path} is not text. Save it as UTF-8.`);
+  if (text === '') throw new ConfigError(`The issue ${path} is empty. Describe the problem in it.`);
+  const [first = '', ...rest] = text.split('\n');
+  const isTitle = first.length <= 200 && !/^(<|```)/.test(first);
+  const [title, body] = isTitle ? [first.replace(/^#+\s+/, ''), rest.join('\n').trim()] : ['', text];
+  return { number: null, title, body, url: null, author: null, discussion: [] };
+}
+
+/** For commands that are run inside other projects, whose own variables must not get in the way. */
+export function loadLocalSettings(): Settings {
+  // A committed .env is the repository's, not the user's, and could send their key to another server.
+  const isCommitted =
+    spawnSync('git', ['ls-files', '--error-unmatch', '.env'], { timeout: 10_000 }).status === 0;
+  if (isCommitted) progress('Ignoring .env, because it is committed to this repository.');
+  return remembered(loadSettings({ ignoreServer: true, envFile: isCommitted ? false : undefined }));
+}
+
+export function remembered(settings: Settings): Settings {
+  for (const secret of settings.secrets) redactor.add(secret);
+  return settings;
+}

@@ -1,0 +1,91 @@
+#!/usr/bin/env node
+import { readFileSync } from 'node:fs';
+import { Command, CommanderError, Option } from 'commander';
+import { packageFile } from '../config/package-files.ts';
+import { fail, finish, type Result } from './output.ts';
+
+const { version, description } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8')) as Record<
+  string,
+  string
+>;
+
+const program = new Command('fixwright')
+  .description(description ?? '')
+  .version(version ?? '')
+  .addHelpText(
+    'after',
+    '\nExit codes: 0 done, and any verdict is proven or passing; 1 not so; 2 bad usage or configuration.',
+  )
+  .showHelpAfterError('Add --help for usage.')
+  .exitOverride();
+
+const json = (): Option => new Option('--json', 'print one JSON object; progress goes to standard error');
+const sandbox = (): Option =>
+  new Option('--sandbox <kind>', 'where commands run; host has no isolation').choices(['docker', 'host']);
+
+/** The options of every command that works on a repository. */
+function onRepository(command: Command): Command {
+  return command
+    .option('--repo <dir>', 'the repository (default: the current directory)')
+    .option('--config <file>', 'use this in place of .github/fixwright.yml')
+    .option('--image <name>', 'the sandbox image')
+    .option('--setup <command>', 'installs dependencies')
+    .option('--build <command>', 'runs before every run of the tests')
+    .option('--test <command>', 'runs the tests')
+    .option('--workdir <path>', 'where the repository sits in the container')
+    .addOption(sandbox().default('docker'))
+    .addOption(json());
+}
+
+/** Each command's code is loaded only when it runs, so that `--help` and `verify` need not load the App. */
+function run<Args extends unknown[]>(load: () => Promise<(...args: Args) => Promise<Result>>) {
+  return async (...args: Args): Promise<void> => finish(await (await load())(...args));
+}
+
+program
+  .command('serve')
+  .description('run the GitHub App; with no credentials, lead to its registration')
+  .addOption(
+    new Option('--role <role>', 'web stores webhooks, worker does the work; apart they need DATABASE_URL')
+      .choices(['all', 'web', 'worker'])
+      .default('all'),
+  )
+  .addOption(sandbox().hideHelp())
+  .addOption(json())
+  .action(run(async () => (await import('./serve.ts')).serveCommand));
+
+onRepository(
+  program
+    .command('solve')
+    .description("fix an issue at the repository's HEAD and print the verified patch")
+    .argument('<issue>', "a file, - for standard input, or an issue's address")
+    .option('--apply', 'apply a proven or passing patch to the work tree'),
+).action(run(async () => (await import('./solve.ts')).solveCommand));
+
+onRepository(
+  program
+    .command('verify')
+    .description("judge a patch against the repository's HEAD, with no model")
+    .requiredOption('--patch <file>', 'a diff, or - for standard input'),
+).action(run(async () => (await import('./verify.ts')).verifyCommand));
+
+onRepository(
+  program
+    .command('doctor')
+    .description('show what is detected for a repository and whether it works, with no model'),
+).action(run(async () => (await import('./doctor.ts')).doctorCommand));
+
+program
+  .command('demo')
+  .description('take a sample issue from label to pull request, with no account')
+  .addOption(sandbox())
+  .option('--replay', 'replay the recorded transcript even if a model is configured')
+  .addOption(json())
+  .action(run(async () => (await import('./demo.ts')).demoCommand));
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError && error.exitCode === 0) process.exitCode = 0;
+  else await fail(error, { isShown: error instanceof CommanderError });
+}

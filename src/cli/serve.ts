@@ -1,0 +1,61 @@
+import { once } from 'node:events';
+import { ConfigError, messageOf } from '../config/errors.ts';
+import { createLogger } from '../config/logger.ts';
+import { createRedactor } from '../config/redact.ts';
+import { configuredApp, loadSettings, requireApp } from '../config/settings.ts';
+import { startApp, type Role } from '../github/app.ts';
+import { createModel } from '../model/create-model.ts';
+import { NO_MODEL } from '../run/round.ts';
+import { remembered } from './inputs.ts';
+import { interruption, progress, type Result } from './output.ts';
+import { resourcesFrom, type SandboxKind } from './resources.ts';
+
+export async function serveCommand({
+  role,
+  sandbox,
+}: {
+  role: Role;
+  sandbox?: SandboxKind;
+}): Promise<Result> {
+  if (sandbox === 'host')
+    throw new ConfigError(
+      "serve runs strangers' issues, so it needs Docker's isolation and refuses the host sandbox.",
+    );
+  const settings = remembered(loadSettings());
+  if (role !== 'all' && !settings.store.databaseUrl) {
+    throw new ConfigError(
+      `--role ${role} shares its work through PostgreSQL. Set DATABASE_URL, or leave --role out to use the embedded database.`,
+    );
+  }
+  if (role === 'all') configuredApp(settings);
+  else requireApp(settings);
+
+  // Its own redactor, since the tokens that it adds hour by hour must never displace the operator's secrets.
+  const redactor = createRedactor(settings.secrets);
+  const logger = createLogger({ level: settings.logLevel, redactor });
+  const resources = resourcesFrom(settings, 'docker', settings.model && createModel(settings.model));
+  const signal = interruption();
+  const [app, dockerProblem] = await Promise.all([
+    startApp({ settings, role, resources, logger, redactor }),
+    role === 'web' ? undefined : resources.sandboxes().then(() => undefined, messageOf),
+  ]);
+
+  const lines = [
+    app.url ? `Fixwright is listening on ${app.url}` : 'Fixwright is working on the queue',
+    settings.store.databaseUrl
+      ? 'Database: PostgreSQL'
+      : `Database: embedded, in ${settings.dataDir} (not safe against power loss; DATABASE_URL is)`,
+    role !== 'web' &&
+      (settings.model
+        ? `Model: ${settings.model.name}`
+        : `Missing: ${NO_MODEL} Put them in .env and restart.`),
+    dockerProblem && `Missing: ${dockerProblem}`,
+    app.setupUrl && `No GitHub App is registered yet. Register one here:\n\n  ${app.setupUrl}\n`,
+  ];
+  progress(lines.filter(Boolean).join('\n'));
+
+  if (!signal.aborted) await once(signal, 'abort');
+  logger.info('Handing unfinished work back to the queue');
+  await app.close();
+  return { exitCode: 0, json: { stopped: true } };
+}

@@ -1,0 +1,162 @@
+import { spawnSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { ConfigError, messageOf } from '../config/errors.ts';
+import type { Settings } from '../config/settings.ts';
+import type { Outcome } from '../events/outcome.ts';
+import { unpack } from '../events/packed-text.ts';
+import type { Issue } from '../events/request.ts';
+import type { Round } from '../events/round-state.ts';
+import { createModel } from '../model/create-model.ts';
+import { spendingOf } from '../report/spending.ts';
+import { paragraphs } from '../report/text.ts';
+import { NO_MODEL } from '../run/round.ts';
+import { solve } from '../run/solve.ts';
+import { createFileLog } from '../store/file-log.ts';
+import { describeVerification } from './describe-verification.ts';
+import { loadLocalSettings, readIssueFile } from './inputs.ts';
+import { interruption, progress, redactor, type Result } from './output.ts';
+import { resourcesFrom } from './resources.ts';
+import { openLocalTarget, openRemoteTarget, type RepositoryFlags, type Target } from './target.ts';
+
+type Flags = RepositoryFlags & { apply?: boolean };
+
+export async function solveCommand(source: string, flags: Flags): Promise<Result> {
+  const settings = loadLocalSettings();
+  const fromFile = /^https?:\/\//i.test(source) ? undefined : await readIssueFile(source);
+  if (!settings.model) throw new ConfigError(NO_MODEL);
+  const resources = resourcesFrom(settings, flags.sandbox, createModel(settings.model));
+  const signal = interruption();
+  const { issue, target } = fromFile
+    ? { issue: fromFile, target: await openLocalTarget(flags) }
+    : await openAddress(source, flags, settings, signal);
+  try {
+    if (flags.apply && !target.apply)
+      throw new ConfigError(
+        `--apply needs a work tree. Run it in a clone of ${target.name}, or give --repo.`,
+      );
+    if (flags.sandbox === 'host') progress("No isolation: the model's commands run on this machine, as you.");
+    await resources.sandboxes();
+    const trace = join(
+      settings.dataDir,
+      'traces',
+      `${new Date().toISOString().replace(/\D/g, '').slice(0, 14)}-${randomBytes(3).toString('hex')}.jsonl`,
+    );
+    const log = await createFileLog(trace);
+    const task = {
+      name: target.name,
+      issue,
+      ground: target.ground,
+      log,
+      signal,
+      redact: (text: string) => redactor.text(text),
+      onProgress: progress,
+    };
+    const round = await solve(resources, task).finally(() => log.close());
+    return await conclude(round, trace, flags.apply ? target : undefined);
+  } finally {
+    await target.close();
+  }
+}
+
+/** Works in the user's own clone of the issue's repository if there is one, else in a mirror. */
+async function openAddress(
+  address: string,
+  flags: Flags,
+  settings: Settings,
+  signal: AbortSignal,
+): Promise<{ issue: Issue; target: Target }> {
+  const { fetchIssue } = await import('../github/issue-url.ts');
+  const { issue, repository } = await fetchIssue(address, settings.github);
+  const remotes = spawnSync('git', ['remote', '-v'], { encoding: 'utf8', timeout: 10_000 }).stdout ?? '';
+  const isInClone = remotes.split(/\s/).some((url) =>
+    url
+      .replace(/(\.git)?\/?$/, '')
+      .replace(':', '/')
+      .toLowerCase()
+      .endsWith(`/${repository.name.toLowerCase()}`),
+  );
+  const target =
+    flags.repo || isInClone
+      ? await openLocalTarget(flags)
+      : await openRemoteTarget(repository, flags, settings, signal);
+  return { issue, target };
+}
+
+async function conclude(round: Round, trace: string, applyTo: Target | undefined): Promise<Result> {
+  const { outcome, steps, usage, repair } = round;
+  const submission = round.submissions.at(-1);
+  const verification = submission?.verification;
+  const patch = submission ? unpack(submission.patch) : '';
+  const patchFile = patch ? trace.replace(/jsonl$/, 'patch') : null;
+  if (patchFile) await writeFile(patchFile, patch);
+
+  const isAccepted = outcome?.kind === 'accepted';
+  const applyError = isAccepted && applyTo ? await apply(applyTo, patch) : undefined;
+  const applied = isAccepted && applyTo !== undefined && !applyError;
+  const message = paragraphs(outcome && describeOutcome(outcome), applyError);
+  const isMisconfigured = outcome?.kind === 'stopped' && outcome.cause === 'configuration';
+  const { title = null, summary = null } = submission ?? {};
+  return {
+    exitCode: isAccepted && !applyError ? 0 : isMisconfigured ? 2 : 1,
+    json: {
+      verdict: verification?.verdict ?? null,
+      patch,
+      steps,
+      trace,
+      patchFile,
+      applied,
+      title,
+      summary,
+      message,
+      outcome,
+      usage,
+      verification,
+    },
+    output: applied ? '' : patch,
+    summary: paragraphs(
+      ' ',
+      summary,
+      verification && describeVerification(verification),
+      message,
+      repair && `The detected commands did not work; these did, and are kept: ${JSON.stringify(repair)}`,
+      [
+        spendingOf([round]),
+        `Trace: ${trace}`,
+        patchFile && `Patch: ${patchFile}${applied ? ' (applied)' : ''}`,
+      ]
+        .filter(Boolean)
+        .join('\n'),
+    ).slice(2),
+  };
+}
+
+/** Returns what went wrong. The patch has been paid for, so that must not hide it. */
+async function apply({ ground, apply }: Target, patch: string): Promise<string | undefined> {
+  try {
+    await apply?.(await ground.repository.applyPatch(ground.base.commit, patch));
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
+function describeOutcome(outcome: Outcome): string {
+  switch (outcome.kind) {
+    case 'asked':
+      return `The model asks: ${outcome.question}\nAdd the answer to the issue, and run this again.`;
+    case 'replied':
+      return outcome.message;
+    case 'stopped':
+      return paragraphs(
+        outcome.reason,
+        outcome.cause !== 'rejected' && outcome.output,
+        outcome.remedy
+          .replace('comment `/agent retry`', 'run this again')
+          .replace('Comment `/agent retry`', 'Run this again'),
+      );
+    default:
+      return '';
+  }
+}

@@ -1,0 +1,96 @@
+import { existsSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { ConfigError } from '../config/errors.ts';
+import { parseRepoConfig, REPO_CONFIG_PATHS, type RepoConfig } from '../config/repo-config.ts';
+import type { Settings } from '../config/settings.ts';
+import { SIZE_LIMITS } from '../config/size-limits.ts';
+import type { RemoteIssue } from '../github/issue-url.ts';
+import type { Ground } from '../run/forge.ts';
+import { readRepoConfig } from '../run/read-config.ts';
+import { openLocalRepository } from '../workspace/local-repository.ts';
+import { openMirror } from '../workspace/mirror.ts';
+import type { Patch, Repository } from '../workspace/repository.ts';
+import { localSubmodules, mirroredSubmodules } from '../workspace/submodules.ts';
+import { readInput } from './inputs.ts';
+import { progress } from './output.ts';
+import type { SandboxKind } from './resources.ts';
+
+const OVERRIDES = ['image', 'setup', 'build', 'test', 'workdir'] as const;
+
+export type RepositoryFlags = Partial<Record<(typeof OVERRIDES)[number] | 'repo' | 'config', string>> & {
+  sandbox: SandboxKind;
+};
+
+/** The repository that a command works on. */
+export interface Target {
+  name: string;
+  ground: Ground;
+  /** Absent where there is no work tree. */
+  apply?: (patch: Patch) => Promise<void>;
+  close(): Promise<void>;
+}
+
+export async function openLocalTarget(flags: RepositoryFlags): Promise<Target> {
+  const local = await openLocalRepository(flags.repo ?? '.');
+  const { repository, top, head, branch = 'HEAD' } = local;
+  try {
+    if (local.dirty) progress(`Working from HEAD (${head.slice(0, 7)}); uncommitted changes are left out.`);
+    // The work tree's file, so that one can be tried before it is committed.
+    const file =
+      flags.config ?? REPO_CONFIG_PATHS.map((path) => join(top, path)).find((path) => existsSync(path));
+    const config = await configFor(repository, head, { ...flags, config: file });
+    const ground = { repository, base: { branch, commit: head }, config, submodules: localSubmodules(top) };
+    return {
+      name: basename(top),
+      ground,
+      apply: (patch) => local.applyToWorkTree(patch),
+      close: () => local.close(),
+    };
+  } catch (error) {
+    await local.close();
+    throw error;
+  }
+}
+
+export async function openRemoteTarget(
+  remote: RemoteIssue['repository'],
+  flags: RepositoryFlags,
+  settings: Settings,
+  signal: AbortSignal,
+): Promise<Target> {
+  const { name, key, cloneUrl: url, defaultBranch: branch } = remote;
+  const { dataDir, github, gitCredentials } = settings;
+  const tokenFor = (address: string): Promise<string | undefined> =>
+    Promise.resolve(
+      new URL(address).origin === new URL(url).origin ? github.token : gitCredentials[new URL(address).host],
+    );
+  progress(`Fetching ${name}`);
+  const repository = await openMirror({ dataDir, key, url, credentials: () => tokenFor(url) });
+  const commit = await repository.fetch(branch, signal);
+  if (!commit) throw new ConfigError(`${name} is empty: ${branch} has no commits.`);
+  const submodules = mirroredSubmodules({ dataDir, key, url, credentials: tokenFor });
+  const ground = {
+    repository,
+    base: { branch, commit },
+    config: await configFor(repository, commit, flags),
+    submodules,
+  };
+  return { name, ground, close: () => Promise.resolve() };
+}
+
+async function configFor(
+  repository: Repository,
+  commit: string,
+  flags: RepositoryFlags,
+): Promise<RepoConfig> {
+  const fromFile = flags.config
+    ? parseRepoConfig(await readInput('configuration', flags.config, SIZE_LIMITS.configBytes), flags.config)
+    : await readRepoConfig(repository, commit);
+  const given = OVERRIDES.filter((key) => flags[key] !== undefined);
+  // Flags pass through the same schema as the file.
+  const fromFlags = parseRepoConfig(
+    JSON.stringify(Object.fromEntries(given.map((key) => [key, flags[key]]))),
+    'the flags',
+  );
+  return { ...fromFile, ...Object.fromEntries(given.map((key) => [key, fromFlags[key]])) };
+}

@@ -1,0 +1,50 @@
+import { SIZE_LIMITS } from '../config/size-limits.ts';
+import { isPublishable, type Verification } from '../events/verification.ts';
+import { planEnvironment } from '../run/environment.ts';
+import { createVerifier, refusedVerification, unpreparedVerification } from '../verify/verifier.ts';
+import { SetupError } from '../workspace/environment.ts';
+import { refusalsFor } from '../workspace/patch-policy.ts';
+import { prepareEnvironment } from '../workspace/prepare-environment.ts';
+import { describeVerification } from './describe-verification.ts';
+import { loadLocalSettings, readInput } from './inputs.ts';
+import { interruption, progress as onProgress, redactor, type Result } from './output.ts';
+import { resourcesFrom } from './resources.ts';
+import { openLocalTarget, type RepositoryFlags } from './target.ts';
+
+export async function verifyCommand(flags: RepositoryFlags & { patch: string }): Promise<Result> {
+  const resources = resourcesFrom(loadLocalSettings(), flags.sandbox);
+  const diff = await readInput('patch', flags.patch, SIZE_LIMITS.patchBytes);
+  const signal = interruption();
+  const target = await openLocalTarget(flags);
+  const { repository, base, config } = target.ground;
+  const { protectedPaths } = config;
+
+  async function judge(): Promise<Verification> {
+    const patch = await repository.applyPatch(base.commit, diff);
+    // Checked here as well, so that a forbidden patch costs no setup.
+    const refusals = await refusalsFor(repository, patch, { protectedPaths });
+    if (refusals.length > 0) return refusedVerification(patch.tree, refusals);
+    try {
+      const environment = await prepareEnvironment(
+        await planEnvironment(resources, target.ground, { signal, onProgress }),
+      );
+      environment.notes.forEach(onProgress);
+      return await createVerifier({ environment, protectedPaths, onProgress }).verify({
+        commit: base.commit,
+        patch,
+        signal,
+      });
+    } catch (error) {
+      if (error instanceof SetupError) return unpreparedVerification(patch.tree, error);
+      throw error;
+    }
+  }
+
+  const found = await judge().finally(() => target.close());
+  const verification = { ...found, output: redactor.text(found.output) };
+  return {
+    exitCode: isPublishable(verification.verdict) ? 0 : 1,
+    json: verification,
+    output: `${describeVerification(verification)}\n`,
+  };
+}

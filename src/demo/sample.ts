@@ -1,0 +1,27 @@
+import { readdir, readFile, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { packageFile } from '../config/package-files.ts';
+import type { ScriptedReply } from './model-server.ts';
+
+export interface Sample {
+  name: string;
+  files: Record<string, string>;
+  issue: { title: string; body: string };
+  /** Model-written replies that resolve the issue. */
+  transcript: ScriptedReply[];
+}
+
+/** The demo's small repository, with an issue in it. */
+export async function readSample(): Promise<Sample> {
+  const top = packageFile('assets/demo/split-bill');
+  const files: Record<string, string> = {};
+  for (const path of await readdir(top, { recursive: true })) {
+    if ((await stat(join(top, path))).isFile())
+      files[path.replaceAll('\\', '/')] = await readFile(join(top, path), 'utf8');
+  }
+  const recording = JSON.parse(await readFile(packageFile('assets/demo/transcript.json'), 'utf8')) as Pick<
+    Sample,
+    'issue' | 'transcript'
+  >;
+  return { name: 'split-bill', files, ...recording };
+}
