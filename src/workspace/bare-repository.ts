@@ -1,8 +1,9 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { applyDiff } from './apply-diff.ts';
+import { isObjectId, remembered } from './git-answers.ts';
 import { fieldsOf, runGit, textOf } from './git-process.ts';
-import type { Repository, TreeEntry } from './repository.ts';
+import { type Repository, SUBMODULE_MODE, type TreeEntry } from './repository.ts';
 import { withIndex } from './temporary-index.ts';
 import { diffTrees } from './tree-diff.ts';
 
@@ -24,30 +25,28 @@ export async function initBareRepository(directory: string, objectFormat = 'sha1
 }
 
 export function bareRepository(gitDirectory: string, key: string): Repository {
-  const git: Repository['git'] = (args, options) =>
-    runGit(args, { ...options, env: { GIT_DIR: gitDirectory, ...options?.env } });
+  const git: Repository['git'] = (args, options) => {
+    const ask = () => runGit(args, { ...options, env: { GIT_DIR: gitDirectory, ...options?.env } });
+    return options?.immutable ? remembered([gitDirectory, args, options.input], ask) : ask();
+  };
 
   const repository: Repository = {
     key,
     git,
     async treeOf(treeish) {
-      return textOf(await git(['rev-parse', '--verify', '--end-of-options', `${treeish}^{tree}`]));
+      const args = ['rev-parse', '--verify', '--end-of-options', `${treeish}^{tree}`];
+      return textOf(await git(args, { immutable: isObjectId(treeish) }));
     },
     async listFiles(treeish) {
-      const { stdout } = await git(['ls-tree', '-r', '-z', '--long', '--end-of-options', treeish]);
-      return fieldsOf(stdout).map(parseTreeEntry);
+      const args = ['ls-tree', '-r', '-z', '--long', '--end-of-options', treeish];
+      return fieldsOf((await git(args, { immutable: isObjectId(treeish) })).stdout).map(parseTreeEntry);
     },
     async readFile(treeish, path) {
-      const { exitCode, stdout } = await git(['cat-file', 'blob', '--end-of-options', `${treeish}:${path}`], {
-        allowExit: [128],
-      });
-      if (exitCode === 0) return stdout;
-      // An unknown commit is an error, not an absent file.
-      await repository.treeOf(treeish);
-      return undefined;
+      const entry = findEntry(await listTree(repository, await repository.treeOf(treeish)), path);
+      return entry && entry.mode !== SUBMODULE_MODE ? repository.readBlob(entry.id) : undefined;
     },
     async readBlob(id) {
-      return (await git(['cat-file', 'blob', '--end-of-options', id])).stdout;
+      return (await git(['cat-file', 'blob', '--end-of-options', id], { immutable: isObjectId(id) })).stdout;
     },
     async writeBlob(content) {
       return textOf(await git(['hash-object', '-w', '--no-filters', '--stdin'], { input: content }));
@@ -71,6 +70,22 @@ export function bareRepository(gitDirectory: string, key: string): Repository {
       }),
   };
   return repository;
+}
+
+/** The `ls-tree -z` records of every file. Faster than `listFiles`, which opens every blob for its size. */
+export async function listTree(repository: Repository, treeId: string): Promise<Buffer> {
+  return (await repository.git(['ls-tree', '-r', '-z', treeId], { immutable: true })).stdout;
+}
+
+function findEntry(records: Buffer, path: string): TreeEntry | undefined {
+  const ending = `\t${path}\0`;
+  for (let at = records.indexOf(ending); at >= 0; at = records.indexOf(ending, at + 1)) {
+    const record = records.toString('utf8', records.lastIndexOf(0, at) + 1, records.indexOf(0, at));
+    const entry = parseTreeEntry(record);
+    // Another file's name may end in a tab and this path.
+    if (entry.path === path) return entry;
+  }
+  return undefined;
 }
 
 /** One record of `ls-tree -z`; the size is 0 without `--long`. */

@@ -1,14 +1,12 @@
-import { spawn } from 'node:child_process';
-import { closeSync, openSync } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { devNull, tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { ConfigError } from '../config/errors.ts';
 import { inheritedEnvironment } from '../config/inherited-environment.ts';
+import { launch } from './launcher.ts';
 import type { GitOptions, GitResult } from './repository.ts';
 
 const DEFAULT_TIMEOUT_MS = 5 * 60_000;
-const MAX_STDERR_CHARACTERS = 8192;
 
 const PROXY_VARIABLES = ['http_proxy', 'https_proxy', 'all_proxy', 'no_proxy'];
 const INHERITED_VARIABLES = [
@@ -55,65 +53,49 @@ export function runUserGit(cwd: string, args: readonly string[], options?: GitOp
   return spawnGit(args, { ...options, cwd, env });
 }
 
-function spawnGit(args: readonly string[], options: GitOptions & { cwd?: string }): Promise<GitResult> {
-  const { signal, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
+async function spawnGit(args: readonly string[], options: GitOptions & { cwd?: string }): Promise<GitResult> {
+  const { signal, input, outputFile, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
   const command = `git ${args.find((arg) => /^[a-z-]+$/.test(arg) && !arg.startsWith('-')) ?? ''}`;
-  return new Promise((resolve, reject) => {
-    signal?.throwIfAborted();
-    const output = options.outputFile === undefined ? 'pipe' : openSync(options.outputFile, 'w');
-    const child = spawn('git', args, {
-      cwd: options.cwd ?? tmpdir(),
-      env: {
-        ...inheritedEnvironment(INHERITED_VARIABLES),
-        LC_ALL: 'C',
-        GIT_TERMINAL_PROMPT: '0',
-        GIT_NO_REPLACE_OBJECTS: '1',
-        ...options.env,
-      },
-      stdio: ['pipe', output, 'pipe'],
-      // Its own process group: there is no terminal to prompt on, and its helpers die with it.
-      detached: true,
-    });
-    if (output !== 'pipe') closeSync(output);
-
-    let stopReason: Error | undefined;
-    const stop = (reason: Error) => {
-      stopReason ??= reason;
-      try {
-        if (child.pid !== undefined) process.kill(-child.pid, 'SIGKILL');
-      } catch {
-        // It has just ended by itself.
-      }
-    };
-    const onAbort = () => stop(signal?.reason as Error);
-    signal?.addEventListener('abort', onAbort);
-    const timer = setTimeout(
-      () => stop(new GitError(`${command} did not finish within ${timeoutMs / 1000} seconds.`, '')),
-      timeoutMs,
-    );
-
-    const chunks: Buffer[] = [];
-    let stderr = '';
-    child.stdout?.on('data', (chunk: Buffer) => chunks.push(chunk));
-    child.stderr?.setEncoding('utf8').on('data', (text: string) => {
-      stderr = (stderr + text).slice(-MAX_STDERR_CHARACTERS);
-    });
-    // Git may exit before reading its input; the exit code then says why.
-    child.stdin?.on('error', () => undefined).end(options.input);
-    child.on('error', (error: NodeJS.ErrnoException) => {
-      const missing = new ConfigError('git was not found on PATH. Install git 2.31 or later.');
-      stopReason ??= error.code === 'ENOENT' ? missing : error;
-    });
-    child.on('close', (code) => {
-      clearTimeout(timer);
-      signal?.removeEventListener('abort', onAbort);
-      const exitCode = code ?? -1;
-      if (stopReason) reject(stopReason);
-      else if (exitCode === 0 || options.allowExit?.includes(exitCode)) {
-        resolve({ exitCode, stdout: Buffer.concat(chunks), stderr });
-      } else reject(new GitError(`${command} failed with exit code ${exitCode}: ${stderr.trim()}`, stderr));
-    });
+  signal?.throwIfAborted();
+  const git = launch({
+    file: 'git',
+    args,
+    cwd: resolve(options.cwd ?? tmpdir()),
+    env: {
+      ...inheritedEnvironment(INHERITED_VARIABLES),
+      LC_ALL: 'C',
+      GIT_TERMINAL_PROMPT: '0',
+      GIT_NO_REPLACE_OBJECTS: '1',
+      ...options.env,
+    },
+    input,
+    outputFile: outputFile && resolve(outputFile),
   });
+
+  let stopReason: Error | undefined;
+  const stop = (reason: Error) => {
+    stopReason ??= reason;
+    git.kill();
+  };
+  const onAbort = () => stop(signal?.reason as Error);
+  signal?.addEventListener('abort', onAbort);
+  const timer = setTimeout(
+    () => stop(new GitError(`${command} did not finish within ${timeoutMs / 1000} seconds.`, '')),
+    timeoutMs,
+  );
+  try {
+    const result = await git.finished.catch((error: NodeJS.ErrnoException) => {
+      const isMissing = error.code === 'ENOENT' && error.syscall === 'spawn git';
+      throw isMissing ? new ConfigError('git was not found on PATH. Install git 2.31 or later.') : error;
+    });
+    const { exitCode, stderr } = result;
+    if (stopReason) throw stopReason;
+    if (exitCode === 0 || options.allowExit?.includes(exitCode)) return result;
+    throw new GitError(`${command} failed with exit code ${exitCode}: ${stderr.trim()}`, stderr);
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener('abort', onAbort);
+  }
 }
 
 export function textOf(result: GitResult): string {

@@ -3,7 +3,8 @@ import type { RepoConfig } from '../config/repo-config.ts';
 import type { Sandbox, SandboxProvider } from '../sandbox/sandbox.ts';
 import { checkOut, type CheckoutTarget } from './checkout.ts';
 import type { Environment, Workspace, WorkspaceTarget } from './environment.ts';
-import { linesOf } from './git-process.ts';
+import { isObjectId } from './git-answers.ts';
+import { textOf } from './git-process.ts';
 import type { Held } from './history-pack.ts';
 import type { Recipe } from './recipe.ts';
 import type { Repository } from './repository.ts';
@@ -127,14 +128,13 @@ function targetResolver({ repository, commit: trustedCommit, config, submodules 
   const layouts = new Map<string, Layout>();
   const outcomes = new Map<string, SubmoduleOutcome>();
   return async (wanted: WorkspaceTarget, signal: AbortSignal | undefined): Promise<CheckoutTarget> => {
-    const names = [
-      `${wanted.commit}^{commit}`,
-      `${wanted.commit}^{tree}`,
-      `${wanted.tree ?? wanted.commit}^{tree}`,
-    ];
-    const [commit = '', baseTree = '', startTree = ''] = linesOf(
-      await repository.git(['rev-parse', ...names]),
-    );
+    const [commit, baseTree, startTree] = await Promise.all([
+      repository
+        .git(['rev-parse', `${wanted.commit}^{commit}`], { immutable: isObjectId(wanted.commit) })
+        .then(textOf),
+      repository.treeOf(wanted.commit),
+      repository.treeOf(wanted.tree ?? wanted.commit),
+    ]);
     const layoutOf = async (tree: string) => {
       const layout =
         layouts.get(tree) ?? (await layOut(tree, { repository, trustedCommit, source, outcomes, signal }));

@@ -41,6 +41,8 @@ export interface GitOptions {
   signal?: AbortSignal;
   /** Sends standard output to this file instead of memory. */
   outputFile?: string;
+  /** The output depends only on objects that the arguments or input name by id, so it may be remembered. */
+  immutable?: boolean;
 }
 
 export interface GitResult {

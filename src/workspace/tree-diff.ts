@@ -15,7 +15,8 @@ export async function diffTrees(repository: Repository, from: string, to: string
 }
 
 async function listChanges(repository: Repository, from: string, to: string): Promise<Change[]> {
-  const fields = fieldsOf((await repository.git([...DIFF, '-z', '--raw', '--numstat', from, to])).stdout);
+  const args = [...DIFF, '-z', '--raw', '--numstat', from, to];
+  const fields = fieldsOf((await repository.git(args, { immutable: true })).stdout);
   // Each change has two raw fields; one field of line counts for each follows them all.
   const count = fields.length / 3;
   const changes = fields.slice(2 * count).map((counts, index): Change => {
@@ -30,7 +31,9 @@ async function listChanges(repository: Repository, from: string, to: string): Pr
   });
   const sides = changes.flatMap(({ before, after }) => [before, after]).filter((side) => side !== null);
   const input = sides.map(({ id }) => `${id}\n`).join('');
-  const sizes = linesOf(await repository.git(['cat-file', '--batch-check=%(objectsize)'], { input }));
+  const sizes = linesOf(
+    await repository.git(['cat-file', '--batch-check=%(objectsize)'], { input, immutable: true }),
+  );
   // A submodule's commit is reported as missing.
   for (const [index, side] of sides.entries()) side.sizeBytes = Number(sizes[index]) || 0;
   return changes;
@@ -39,7 +42,7 @@ async function listChanges(repository: Repository, from: string, to: string): Pr
 /** A file's section that a string could not carry, or a database could not store, is given in binary form. */
 async function losslessText(repository: Repository, from: string, to: string): Promise<string> {
   const args = [...DIFF, '--patch', '--binary', from, to];
-  const { stdout } = await repository.git(args);
+  const { stdout } = await repository.git(args, { immutable: true });
   if (isStorable(stdout)) return stdout.toString();
   const env = configEnvironment({ 'diff.default.binary': 'true' });
   const binarySections = sectionsOf((await repository.git(args, { env })).stdout);

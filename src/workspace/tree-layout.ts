@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { messageOf } from '../config/errors.ts';
-import { parseTreeEntry } from './bare-repository.ts';
+import { listTree, parseTreeEntry } from './bare-repository.ts';
 import { fieldsOf } from './git-process.ts';
 import { type Repository, SUBMODULE_MODE, type TreeEntry } from './repository.ts';
 import type { Submodule, SubmoduleSource } from './submodules.ts';
@@ -85,9 +85,8 @@ interface Position {
   depth: number;
 }
 
-/** Faster than `listFiles`, which opens every blob for its size. */
 async function listEntries(repository: Repository, tree: string): Promise<TreeEntry[]> {
-  return fieldsOf((await repository.git(['ls-tree', '-r', '-z', tree])).stdout).map(parseTreeEntry);
+  return fieldsOf(await listTree(repository, tree)).map(parseTreeEntry);
 }
 
 function addFolder(folders: Set<string>, folder: string): void {

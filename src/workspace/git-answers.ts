@@ -1,0 +1,33 @@
+import { LRUCache } from 'lru-cache';
+import type { GitResult } from './repository.ts';
+
+const MIB = 1024 * 1024;
+const ENTRY_OVERHEAD_BYTES = 512;
+
+const answers = new LRUCache<string, Buffer>({
+  maxSize: 32 * MIB,
+  maxEntrySize: 8 * MIB,
+  sizeCalculation: (stdout, key) => stdout.length + key.length + ENTRY_OVERHEAD_BYTES,
+});
+
+/** A full id, unlike a name, means the same object for ever. */
+export function isObjectId(name: string): boolean {
+  return /^(?:[0-9a-f]{40}|[0-9a-f]{64})$/.test(name);
+}
+
+/** Runs `ask` unless it lately succeeded for this question, whose answer must be one that cannot change. */
+export async function remembered(question: unknown, ask: () => Promise<GitResult>): Promise<GitResult> {
+  const key = JSON.stringify(question);
+  const known = answers.get(key);
+  if (known) return { exitCode: 0, stdout: Buffer.from(known), stderr: '' };
+  const result = await ask();
+  if (result.exitCode === 0) answers.set(key, unpooledCopy(result.stdout));
+  return result;
+}
+
+/** A small buffer from Node's pool would keep the whole pool alive. */
+function unpooledCopy(bytes: Buffer): Buffer {
+  const copy = Buffer.allocUnsafeSlow(bytes.length);
+  bytes.copy(copy);
+  return copy;
+}
