@@ -94,7 +94,7 @@ function describeRecipe(
 ): string {
   const rows: [string, string | undefined, string?][] = [
     ['image', image.named ?? image.base ?? 'the default', sources.image],
-    ['packages', image.packages?.join(' ')],
+    ['packages', [...(image.packages ?? []), ...(image.optionalPackages ?? [])].join(' ')],
     ['directory', directory, sources.directory],
     ...COMMAND_NAMES.map((name): [string, string | undefined, string?] => [
       name,

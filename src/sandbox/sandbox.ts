@@ -91,6 +91,8 @@ export interface ImageRequest {
   /** Debian packages that stand in for `base` when it cannot be had. */
   fallbackPackages?: readonly string[];
   packages?: readonly string[];
+  /** Guessed names, each added only if the image's distribution has it. */
+  optionalPackages?: readonly string[];
 }
 
 export interface ReadyImage {

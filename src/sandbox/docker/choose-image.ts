@@ -36,8 +36,10 @@ export function createImageChooser(images: ImageStore, debian: string): SandboxP
   }
 
   return async (request, watcher) => {
-    const { packages = [], fallbackPackages = [] } = request;
-    const invalid = [...packages, ...fallbackPackages].find((name) => !PACKAGE.test(name));
+    const { packages = [], optionalPackages = [], fallbackPackages = [] } = request;
+    const invalid = [...packages, ...optionalPackages, ...fallbackPackages].find(
+      (name) => !PACKAGE.test(name),
+    );
     if (invalid !== undefined) {
       throw new ImageError(
         `"${invalid}" is not a Debian package name. List one name each, like "libpq-dev".`,
@@ -45,11 +47,20 @@ export function createImageChooser(images: ImageStore, debian: string): SandboxP
     }
 
     const { image: base, lacks } = await foundation(request, watcher);
-    const PACKAGES = [...new Set([...packages, ...(lacks ? fallbackPackages : [])])].sort().join(' ');
-    const image = PACKAGES
-      ? await images.built({ kind: 'packages', base, args: { PACKAGES } }, watcher)
+    const args = {
+      PACKAGES: listOf(packages),
+      OPTIONAL: listOf(optionalPackages),
+      NEWEST: listOf(lacks ? fallbackPackages : []),
+    };
+    const image = Object.values(args).some(Boolean)
+      ? await images.built({ kind: 'packages', base, args }, watcher)
       : base;
     const note = `The image ${lacks} could not be pulled, so the tools of ${debian} stand in; their versions may differ.`;
     return { name: image.name, id: image.id, notes: lacks ? [note] : [] };
   };
+}
+
+/** Sorted, so that the same names give the same image. */
+function listOf(names: readonly string[]): string {
+  return [...new Set(names)].sort().join(' ');
 }

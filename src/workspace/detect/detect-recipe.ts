@@ -94,10 +94,12 @@ function chooseImage(
   { plan, project }: Detection,
   config: RepoConfig,
 ): { image: Recipe['image']; source: string } {
-  const isConfigured = config.image !== undefined || config.packages.length > 0;
-  const packages = isConfigured ? config.packages : unique(project.jobs.flatMap((job) => job.packages));
-  const added = packages.length > 0 ? { packages } : {};
-  if (config.image !== undefined) return { image: { named: config.image, ...added }, source: CONFIGURATION };
+  const configured = config.packages.length > 0 ? { packages: config.packages } : undefined;
+  if (config.image !== undefined)
+    return { image: { named: config.image, ...configured }, source: CONFIGURATION };
+  // Workflows name Ubuntu's packages, and most images are Debian's.
+  const optionalPackages = unique(project.jobs.flatMap((job) => job.packages));
+  const added = configured ?? (optionalPackages.length > 0 ? { optionalPackages } : {});
   return { image: { ...plan.toolchain?.value, ...added }, source: plan.toolchain?.source ?? 'default' };
 }
 

@@ -58,7 +58,7 @@ test.each<Case>([
         { run: 'pytest' },
       ]),
     },
-    { packages: ['libpq-dev', 'libxml2-dev'] },
+    { packages: undefined, optionalPackages: ['libpq-dev', 'libxml2-dev'] },
   ],
   [
     'a job for Windows',
