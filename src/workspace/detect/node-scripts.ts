@@ -9,6 +9,10 @@ export type Scripts = ReadonlyMap<string, string>;
 const UNIT_SCRIPTS = ['test:unit', 'test-unit', 'unit', 'test:node', 'tests-only', 'test:run', 'tests'];
 const MAX_SCRIPT_CALLS = 200;
 
+/** `tsc` alone may be a build that the tests need; under these names it only checks. */
+const CHECK_SCRIPT = /^((test|check)[:-](types?|typings|typescript|dts)|type-?check|lint)(:|$)/;
+const BUILD_SCRIPT = /^build(:|$)/;
+
 const KINDS = [
   [
     'browser',
@@ -25,6 +29,10 @@ const KINDS = [
 interface Step {
   text: string;
   script?: string;
+  /** The scripts that lead to this command, and the one that it calls with options or arguments. */
+  via?: string[];
+  /** The text of that last script. */
+  calls?: string;
   children: Step[];
 }
 
@@ -54,7 +62,7 @@ export function testCommand(
   const root = roots.find((step) => !leavesOf(step).some(isUnwanted)) ?? roots[0];
   if (!root) return undefined;
   const whole = runScript(manager, root.script ?? '');
-  const wanted = leavesOf(root).filter((step) => !isUnwanted(step));
+  const wanted = withoutLateBuilds(leavesOf(root).filter((step) => !isUnwanted(step)));
   // Steps that share a shell's state cannot be taken apart.
   if (wanted.length === 0 || wanted.some(({ text }) => /^(cd|export|source|set|\.) /.test(text)))
     return whole;
@@ -63,9 +71,11 @@ export function testCommand(
   const countTests = (steps: Step[]): number => steps.filter((step) => kindOf(step) === 'test').length;
   const prune = (step: Step): string[] => {
     const leaves = leavesOf(step);
-    if (step.script === undefined) return isUnwanted(step) ? [] : [standalone(amend(step.text), manager)];
+    if (step.script === undefined)
+      return wanted.includes(step) ? [standalone(amend(step.text), manager)] : [];
     const isFine =
-      countTests(leaves) < 2 && leaves.every((leaf) => !isUnwanted(leaf) && amend(leaf.text) === leaf.text);
+      countTests(leaves) < 2 &&
+      leaves.every((leaf) => wanted.includes(leaf) && amend(leaf.text) === leaf.text);
     return isFine ? [runScript(manager, step.script)] : step.children.flatMap(prune);
   };
   const commands = prune(root);
@@ -79,8 +89,16 @@ export function onlyTestsInBrowser(packages: readonly Scripts[]): boolean {
   return kinds.includes('browser') && !kinds.includes('test');
 }
 
-function kindOf({ text }: Step): string | undefined {
-  return KINDS.find(([, pattern]) => pattern.test(text))?.[0];
+function kindOf({ text, calls = text, via = [] }: Step): string | undefined {
+  const kind = KINDS.find(([, pattern]) => pattern.test(calls))?.[0];
+  return kind ?? (via.some((name) => CHECK_SCRIPT.test(name)) ? 'check' : undefined);
+}
+
+/** A build that no other step follows serves no test. */
+function withoutLateBuilds(steps: Step[]): Step[] {
+  const isBuild = (step: Step) =>
+    kindOf(step) !== 'test' && step.via?.some((name) => BUILD_SCRIPT.test(name));
+  return steps.slice(0, steps.findLastIndex((step) => !isBuild(step)) + 1);
 }
 
 function isUnwanted(step: Step): boolean {
@@ -99,11 +117,22 @@ function expand(scripts: Scripts, start: string): Step {
       const called = calledScripts(scripts, text);
       const isLeaf =
         called.length === 0 || called.some((other) => callers.includes(other)) || ++calls > MAX_SCRIPT_CALLS;
-      return isLeaf ? [{ text, children: [] }] : called.map((other) => call(other, [...callers, other]));
+      return isLeaf
+        ? [leafOf(scripts, text, callers)]
+        : called.map((other) => call(other, [...callers, other]));
     });
     return { text: name, script: name, children };
   };
   return call(start, [start]);
+}
+
+function leafOf(scripts: Scripts, text: string, callers: string[]): Step {
+  const name = /^(?:npm|pnpm|yarn|bun) run (?:-\S+ )*([\w:-]+)[^;|&]*$/.exec(text)?.[1];
+  if (name === undefined) return { text, via: callers, children: [] };
+  const script = scripts.get(name) ?? '';
+  // A chain may hold tests beside checks, and arguments keep it from being taken apart.
+  const calls = /[;|&]/.test(script) ? undefined : `${script} ${text}`;
+  return { text, via: [...callers, name], calls, children: [] };
 }
 
 /** Splits at `&&` outside quotes. A line with any other shell syntax stays whole. */
