@@ -1,0 +1,131 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { inheritedEnvironment } from '../../config/inherited-environment.ts';
+import { loadSettings } from '../../config/settings.ts';
+import { startGitHub, type RepositoryDriver, type RepositoryOptions } from '../../demo/github/stand-in.ts';
+import { connectDocker } from '../../sandbox/docker-provider.ts';
+import { startTimedModel, type Turn } from './timed-model.ts';
+import { startWorker } from './worker-process.ts';
+
+const INHERITED = [
+  ...['PATH', 'HOME', 'TMPDIR', 'NODE_OPTIONS', 'NODE_EXTRA_CA_CERTS', 'HTTPS_PROXY', 'NO_PROXY'],
+  ...['DOCKER_HOST', 'DOCKER_CERT_PATH', 'FIXWRIGHT_ALLOW_HOSTS', 'FIXWRIGHT_BASE_IMAGE'],
+];
+const TURN_TIMEOUT_MS = 20 * 60_000;
+const GOODBYE = 'The measurement is over.';
+/** Lets the worker put its job away before anything else is timed. */
+const SETTLE_MS = 200;
+
+export interface Call {
+  name: string;
+  args: object;
+}
+
+/** A round under way, in which the worker is waiting for the model. */
+export interface Round {
+  labelledAtMs: number;
+  readonly turn: Turn;
+  /** Answers with the call and waits for its result, which must hold `expected`. */
+  act(call: Call, expected: string): Promise<Turn>;
+  end(): Promise<void>;
+}
+
+export interface Rig {
+  workerPid: number;
+  createRepository(options: RepositoryOptions): RepositoryDriver;
+  /** Opens an issue and labels it. Resolves at the first model call. */
+  startRound(repository: RepositoryDriver): Promise<Round>;
+  /** The environments that the worker has cached, oldest first. */
+  images(): Promise<string[]>;
+}
+
+/** The App in a process of its own, and in this one the GitHub stand-in and the model that it talks to. */
+export async function withRig<Result>(
+  signal: AbortSignal,
+  use: (rig: Rig) => Promise<Result>,
+): Promise<Result> {
+  const cleanUps: (() => Promise<unknown>)[] = [];
+  const kept = <Part extends { close(): Promise<void> }>(part: Part): Part => {
+    cleanUps.push(() => part.close());
+    return part;
+  };
+  try {
+    const dataDir = await mkdtemp(join(tmpdir(), 'fixwright-bench-'));
+    cleanUps.push(() => rm(dataDir, { recursive: true, force: true }));
+    const github = kept(await startGitHub());
+    const model = kept(await startTimedModel());
+    const env = {
+      ...inheritedEnvironment(INHERITED),
+      ...github.env,
+      ...{ HOST: '127.0.0.1', PORT: '0', FIXWRIGHT_DATA_DIR: dataDir },
+      ...{ OPENAI_BASE_URL: model.url, FIXWRIGHT_MODEL: 'gpt-5.4' },
+    };
+    const settings = loadSettings({ env, envFile: false });
+    const { snapshots } = await connectDocker(settings.docker);
+    async function images(): Promise<string[]> {
+      const all = (await snapshots?.list()) ?? [];
+      return all.toSorted((a, b) => +a.createdAt - +b.createdAt).map(({ name }) => name);
+    }
+    cleanUps.push(async () => {
+      for (const name of await images()) await snapshots?.remove(name);
+    });
+    const worker = kept(await startWorker(dataDir, env));
+    github.webhookUrl = worker.url + settings.server.webhookPath;
+
+    async function startRound(repository: RepositoryDriver): Promise<Round> {
+      const { issue } = await repository.openIssue({
+        title: 'Take a measurement',
+        body: 'Nothing is wrong.',
+      });
+      const comment = (): string => repository.botComments(issue.number).at(-1)?.body ?? '';
+      const failure = (what: string): Error => new Error(`${what}\n\n${comment()}\n\n${worker.lastLines()}`);
+
+      async function nextTurn(): Promise<Turn> {
+        const arrived = new AbortController();
+        const deadline = AbortSignal.any([signal, arrived.signal]);
+        const overdue = sleep(TURN_TIMEOUT_MS, undefined, { signal: deadline });
+        const turn = await Promise.race([model.nextTurn(), overdue, worker.stopped]).finally(() =>
+          arrived.abort(),
+        );
+        if (!turn) throw failure('The model was not called.');
+        return turn;
+      }
+
+      github.webhooks.hold();
+      await repository.label(issue.number, 'agent');
+      const first = nextTurn();
+      const labelledAtMs = performance.now();
+      let [turn] = await Promise.all([first, github.webhooks.release()]);
+      return {
+        labelledAtMs,
+        get turn() {
+          return turn;
+        },
+        async act(call, expected) {
+          turn.answer({ calls: [call] });
+          turn = await nextTurn();
+          if (!turn.heard.includes(expected)) throw failure(`Expected "${expected}", but got: ${turn.heard}`);
+          return turn;
+        },
+        async end() {
+          turn.answer({ calls: [{ name: 'reply', args: { message: GOODBYE } }] });
+          await github.waitFor(() => comment().includes(GOODBYE));
+          await sleep(SETTLE_MS, undefined, { signal });
+        },
+      };
+    }
+
+    let repositories = 0;
+    return await use({
+      workerPid: worker.pid,
+      createRepository: (options) =>
+        github.createRepository({ name: `project-${++repositories}`, ...options }),
+      startRound,
+      images,
+    });
+  } finally {
+    for (const cleanUp of cleanUps.toReversed()) await cleanUp();
+  }
+}
