@@ -26,3 +26,15 @@ export function rewriteMarkdown(
   }
   return result + between(source.slice(offset));
 }
+
+export function isCode({ type }: Nodes): boolean {
+  return type === 'code' || type === 'inlineCode';
+}
+
+/** What must be appended so that a code block left open does not swallow whatever follows. */
+export function missingFence(source: string): string {
+  if (!/```|~~~/.test(source)) return '';
+  const last = fromMarkdown(`${source}\n\nafter`).children.at(-1);
+  const opening = last?.type === 'code' && /`{3,}|~{3,}/.exec(source.slice(last.position?.start.offset));
+  return opening ? `\n${opening[0]}` : '';
+}

@@ -1,7 +1,9 @@
-import { rewriteMarkdown } from './markdown-nodes.ts';
+import { isCode, missingFence, rewriteMarkdown } from './markdown-nodes.ts';
 import { oneLine } from './text.ts';
 
 const ZERO_WIDTH_SPACE = '\u200b';
+const MOST_PASSES = 4;
+const PLACEHOLDER = '\ue000';
 const MENTION = /(?<![\w.])@(?=[a-z\d])/gi;
 const CLOSING_KEYWORD =
   /\b(clos|fi|resol)(?=(?:e[sd]?|x(?:e[sd])?|ve[sd]?)\b[\s:*_[]{1,20}(?:(?:[\w.-]+\/[\w.-]+)?#\d|GH-\d|<?https?:\/\/\S{1,200}\/(?:issues|pull)\/\d))/gi;
@@ -48,22 +50,39 @@ export function plain(text: string, characters = 200): string {
 
 /** Markdown from the model or a tool. Its formatting stays; its HTML and images become text, and its fences close. */
 export function prose(text: string): string {
-  return rewriteMarkdown(
-    inert(text.trim()),
-    (node, source) => {
-      if (node.type === 'inlineCode') return source;
-      if (node.type !== 'code') return undefined;
-      // A fence inside a list or quote ends with it; only one at the top could swallow what follows.
-      const atTop = (node.position?.start.column ?? 1) <= 4 && /^[`~]/.test(source) && !/\n\s*>/.test(source);
-      const closed = /\n\s*(`{3,}|~{3,})\s*$/.exec(source)?.[1]?.startsWith(/^[`~]+/.exec(source)?.[0] ?? '');
-      return atTop && !closed ? `\n${exactCodeBlock(node.value, node.lang ?? 'text')}\n` : source;
-    },
-    (rest) =>
-      rest
-        .replaceAll('<', '&lt;')
-        .replace(/!(?=\[)/g, '&#33;')
-        .replace(/&(?=#0*64;|#x0*40;|commat;)/gi, '&amp;'),
-  );
+  let markdown = inert(text.trim());
+  // Escaping an HTML block changes what counts as code, so it is repeated until nothing is left to escape.
+  for (let pass = 0; pass < MOST_PASSES; pass += 1) {
+    const escaped = rewriteMarkdown(
+      markdown,
+      (node, source) => (isCode(node) ? source : undefined),
+      escapeMarkup,
+    );
+    if (escaped === markdown) return markdown + missingFence(markdown);
+    markdown = escaped;
+  }
+  return codeBlock(text);
+}
+
+function escapeMarkup(text: string): string {
+  return text
+    .replaceAll('<', '&lt;')
+    .replace(/!(?=\[)/g, '&#33;')
+    .replace(/&(?=#0*64;|#x0*40;|commat;)/gi, '&amp;');
+}
+
+/**
+ * A description written on a repository's template. The template's own HTML comments stay, since bots look
+ * for them; any other is dropped.
+ */
+export function proseOnTemplate(text: string, template = ''): string {
+  const kept: string[] = [];
+  const held = text.replaceAll(PLACEHOLDER, '').replace(/<!--[^]*?-->/g, (comment) => {
+    if (!template.includes(comment)) return '';
+    kept.push(withoutKeywords(comment));
+    return PLACEHOLDER;
+  });
+  return prose(held).replaceAll(PLACEHOLDER, () => kept.shift() ?? '');
 }
 
 export function quote(markdown: string): string {

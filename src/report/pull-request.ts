@@ -1,7 +1,7 @@
 import { ledgerOf, type Requirement } from '../events/ledger.ts';
 import type { Submission } from '../events/round-state.ts';
 import { commitsOf, currentRounds, type RoundCommit, type Run } from '../events/run-state.ts';
-import { bullets, code, inert, plain, prose, table } from './markdown.ts';
+import { bullets, code, inert, plain, prose, proseOnTemplate, table } from './markdown.ts';
 import { proofRows, proofTable, suiteSummary, verdictHeadline, warningList, type ProofRow } from './proof.ts';
 import { spendingOf } from './spending.ts';
 import { clip, count, oneLine, paragraphs } from './text.ts';
@@ -47,15 +47,16 @@ function account(commits: readonly RoundCommit[]): string {
   const described = commits.findLastIndex(({ submission }) => submission.description);
   const [first, ...later] = commits.slice(Math.max(0, described));
   if (!first) return '';
-  const template = described < 0 ? first.round.preparation?.template : undefined;
+  const { description, summary } = first.submission;
+  const { template } = first.round.preparation ?? {};
   return paragraphs(
-    prose(clip(first.submission.description || first.submission.summary, 6000)),
+    description ? proseOnTemplate(clip(description, 8000), template) : prose(clip(summary, 6000)),
     bullets(
       later.map(({ commit, submission }) => `${commit}: ${prose(oneLine(submission.summary, 300))}`),
       20,
     ),
     // The model left the repository's template unfilled, so it is there for the maintainer.
-    template && prose(template.replace(/<!--[\s\S]*?-->/g, '')),
+    !description && template && proseOnTemplate(template, template),
   );
 }
 

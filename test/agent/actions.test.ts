@@ -45,7 +45,11 @@ test('view shows a numbered window and how to go on', async () => {
 });
 
 test('search groups by file, caps, and skips what is ignored', async () => {
-  const files = { 'many.txt': numbered(500, 'needle'), 'src/one.py': 'a needle(\n', '.gitignore': 'out/\n' };
+  const files = {
+    'many.txt': numbered(500, 'needle'),
+    'src/one.py': '  a needle(\n',
+    '.gitignore': 'out/\n',
+  };
   const search = (args: object) => call('search', args);
   const [, capped, glob, literal, inFile, none, missing, , withoutGit] = await resultsOf(
     files,
@@ -60,12 +64,12 @@ test('search groups by file, caps, and skips what is ignored', async () => {
     search({ pattern: 'needle', path: 'src' }),
   );
   expect(capped).toMatch(
-    /^501 matches in 2 files\nmany\.txt \(30 of 500 shown\)\n {2}1\|needle 1\n[^]*src\/one\.py\n {2}1\|a needle\(\n\[Narrow/,
+    /^501 matches in 2 files\nmany\.txt \(30 of 500 shown\)\n1\|needle 1\n[^]*src\/one\.py\n1\| {2}a needle\(\n\[Narrow/,
   );
   for (const result of [glob, literal, withoutGit])
-    expect(result).toBe('1 match in 1 file\nsrc/one.py\n  1|a needle(');
+    expect(result).toBe('1 match in 1 file\nsrc/one.py\n1|  a needle(');
   expect([inFile, none, missing]).toEqual([
-    '1 match in 1 file\nmany.txt\n  500|needle 500',
+    '1 match in 1 file\nmany.txt\n496|needle 496\n497|needle 497\n498|needle 498\n499|needle 499\n500|needle 500',
     'No matches.',
     'absent does not exist.',
   ]);
@@ -78,9 +82,9 @@ test('search reaches ignored and outside folders when they are named', async () 
     ...['node_modules/x', 'out', '~/lib'].map((path) => call('search', { pattern: 'needle', path })),
   );
   expect([installed, ignored]).toEqual(
-    ['node_modules/x/a', 'out/a'].map((path) => `1 match in 1 file\n${path}\n  1|needle`),
+    ['node_modules/x/a', 'out/a'].map((path) => `1 match in 1 file\n${path}\n1|needle`),
   );
-  expect(outside).toMatch(/^1 match in 1 file\n\/.*\/lib\/a\n {2}1\|needle$/);
+  expect(outside).toMatch(/^1 match in 1 file\n\/.*\/lib\/a\n1\|needle$/);
 });
 
 test('edit shows the result, and changes nothing on an ambiguous or absent match', async () => {

@@ -120,7 +120,9 @@ describe('the pull request', () => {
   test("carries the repository's template, filled in if the model did so", async () => {
     const files = { '.github/PULL_REQUEST_TEMPLATE.md': '## Why\n<!-- Say why -->\n\n- [ ] Tests added\n' };
     const unfilled = await app.withPull({ files });
-    expect(unfilled.pull(2).body).toMatch(/Shares were rounded alike[^]*## Why\s+- \[ \] Tests added/);
+    expect(unfilled.pull(2).body).toMatch(
+      /Shares were rounded alike[^]*## Why\n<!-- Say why -->\n\n- \[ \] Tests added/,
+    );
 
     const filled = await app.repository({ files });
     await app.label(

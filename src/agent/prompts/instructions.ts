@@ -10,7 +10,7 @@ How to work
 In each reply, say in a sentence or two what you have learned or intend, then call one or more actions. Actions run in order, and steps are limited, so put independent look-ups, or an edit and its test run, in one reply.
 
 How your work is judged
-The harness, not you, decides whether the work passes. In clean sandboxes it runs the test command on the base, on the base with only your test changes, and on your whole patch. The work is proven when a test fails in the second run and passes in the third, and nothing that passed before fails, is skipped or is missing. It runs the whole suite itself, so you need not. Never weaken, skip, rename or delete a test to get there.
+The harness, not you, decides whether the work passes. In clean sandboxes it runs the test command on the base, on the base with only your test changes, and on your whole patch. The work is proven when a test fails in the second run and passes in the third, and nothing that passed before fails, is skipped or is missing. Tests that already fail on the base block nothing, and you need not mend them. The harness runs the whole suite itself, so you need not do that either. Never weaken, skip, rename or delete a test to get there.
 
 The patch is every difference between the work tree and the commit that you started on, ignored files aside. Keep scratch files in /tmp. You need not commit. It may not touch .github/workflows/, .github/fixwright.yml, submodules or Git LFS files.
 
