@@ -82,7 +82,9 @@ function take(run: Run, ids: readonly string[]): Request[] {
 }
 
 function startRound(run: Run, requests: Request[], continues: boolean): void {
-  run.issue = requests.findLast((request) => request.kind === 'issue')?.issue ?? run.issue;
+  const isLabel = (request: Request) => request.kind === 'issue';
+  // A retry may follow a label that was stopped before it got a round.
+  run.issue = requests.findLast(isLabel)?.issue ?? run.issue ?? run.requests.findLast(isLabel)?.issue;
   const on = requests.at(-1)?.on ?? null;
   const fields = { number: run.rounds.length + 1, series: run.closedPulls.length, on, requests };
   run.rounds.push(beginRound(fields, continues ? run.rounds.at(-1) : undefined));

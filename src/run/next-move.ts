@@ -1,7 +1,10 @@
 import { isAutomatic, type Request } from '../events/request.ts';
 import type { Round } from '../events/round-state.ts';
 import { currentRounds, type Run } from '../events/run-state.ts';
-import { isOnClosedPull, stopAfter, waitingRound } from './request-order.ts';
+import { isAfter, isOnClosedPull, stopAfter, waitingRound } from './request-order.ts';
+
+const STOPPED = '⏹️ **Stopped.** I will do nothing more here until you ask.';
+const NEVER_STARTED = '⏹️ **Stopped** before starting. Comment `/agent retry` to start after all.';
 
 export type Move =
   | { kind: 'rest' }
@@ -14,7 +17,9 @@ export type Move =
 
 /** What to do about the pending requests when no round is under way. */
 export function nextMove(run: Run): Move {
-  return housekeeping(run) ?? (run.issue || ofKind(run, 'issue').length > 0 ? work(run) : { kind: 'rest' });
+  // Until the label's own delivery comes, there is no issue to work on.
+  const isLabelled = run.requests.some(({ kind }) => kind === 'issue');
+  return housekeeping(run) ?? (isLabelled ? work(run) : { kind: 'rest' });
 }
 
 function ofKind<Kind extends Request['kind']>(run: Run, kind: Kind): (Request & { kind: Kind })[] {
@@ -30,22 +35,21 @@ function housekeeping(run: Run): Move | undefined {
   if (closing) return { kind: 'close', merged: closing.merged };
 
   const stops = ofKind(run, 'stop');
+  const labels = run.requests.filter(({ kind }) => kind === 'issue');
   const moot = run.pending.filter(
     (request) => request.kind === 'pull-closed' || isOnClosedPull(run, request),
   );
+  const outdated = ofKind(run, 'issue').filter((request) =>
+    labels.some((label) => isAfter(run, label, request)),
+  );
   const overtaken = run.pending.filter((request) => request.kind !== 'stop' && stopAfter(run, request));
   const asked = overtaken.filter((request) => !isAutomatic(request));
-  const idle = stops.some(({ cause }) => cause === 'command')
-    ? '⏹️ **Stopped.** I will do nothing more here until you ask.'
-    : undefined;
+  const idle = stops.some(({ cause }) => cause === 'command') ? STOPPED : undefined;
   return (
     dismiss(moot, 'the pull request is closed') ??
+    dismiss(outdated, 'the issue has been labelled again since') ??
     (asked.length > 0
-      ? dismiss(
-          [...asked, ...stops],
-          'stopped before it began',
-          '⏹️ **Stopped** before starting. Comment `/agent retry` to start after all.',
-        )
+      ? dismiss([...asked, ...stops], 'stopped before it began', NEVER_STARTED)
       : undefined) ??
     dismiss(overtaken, 'the run was stopped') ??
     dismiss(stops, 'nothing was under way', idle)

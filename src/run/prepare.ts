@@ -32,7 +32,7 @@ export async function prepareRound(context: RunContext, latest: Ground): Promise
       model: resources.model?.name ?? '',
       sandbox: detected.provider.kind,
       ...{ image, warm, commands: recipe.commands, hosts: [...hosts], notes: [...notes] },
-      template: await readTemplate(ground),
+      template: round.on === null ? undefined : await readTemplate(ground),
     };
     await journal.append({ type: 'round.prepared', preparation, start: await chooseStart(context, ground) });
   }

@@ -25,7 +25,7 @@ const MOST_PROPOSALS = 4;
 /** Tests that are still running after this long have at least started. */
 const PROBE_SECONDS = 60;
 
-/** Why the tests cannot start in this environment, or undefined if they can. */
+/** Why the tests cannot start, or undefined if they can. Where most of them fail, the environment is to blame. */
 export async function whyTestsCannotStart(
   environment: Environment,
   commit: string,
@@ -38,7 +38,10 @@ export async function whyTestsCannotStart(
   const run = await runSuite({ ...environment, limits }, { commit }, signal);
   if (run.kind === 'no-command') return describeRun(run);
   if (run.ending === 'timed-out') return undefined;
-  const works = run.kind === 'per-test' ? totalsOf(run).passed > 0 : ranToEnd(run) && run.exitCode === 0;
+  const works =
+    run.kind === 'per-test'
+      ? totalsOf(run).passed > totalsOf(run).failed
+      : ranToEnd(run) && run.exitCode === 0;
   return works ? undefined : `${describeRun(run)}\n${clip(run.output, 8000)}`;
 }
 

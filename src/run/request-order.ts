@@ -4,7 +4,7 @@ import type { Round } from '../events/round-state.ts';
 import { activeRound, currentRounds, type Run } from '../events/run-state.ts';
 
 /** Deliveries arrive in any order, so the forge's clock decides, and arrival only breaks ties. */
-function isAfter(run: Run, a: Request, b: Request): boolean {
+export function isAfter(run: Run, a: Request, b: Request): boolean {
   const gapMs = Date.parse(a.at) - Date.parse(b.at);
   return gapMs === 0 ? run.requests.indexOf(a) > run.requests.indexOf(b) : gapMs > 0;
 }

@@ -1,0 +1,83 @@
+import { createRepository } from '../support/git.ts';
+import { bash, call, sample, SOLUTION, step } from '../support/replies.ts';
+import { GIVE_UP, solveWith } from '../support/solve.ts';
+import { tempDirectory } from '../support/temp.ts';
+
+// Its one dependency is a file that is not there, so the detected install fails without any network.
+const BROKEN = {
+  ...sample.files,
+  'package.json': JSON.stringify({
+    type: 'module',
+    scripts: { test: 'node --test' },
+    dependencies: { gone: 'file:gone.tgz' },
+  }),
+};
+const SECRET = 'registry-token-0123456789';
+const propose = (setup: string, test = 'node --test') => step(call('propose', { setup, test }));
+
+test('a failed setup is repaired without the issue or the secrets, and the recipe is kept for later runs', async () => {
+  const options = {
+    directory: createRepository(BROKEN),
+    config: '',
+    dataDir: tempDirectory(),
+    setupSecrets: { env: { TOKEN: SECRET }, files: {} },
+  };
+  const working = propose('test -z "$TOKEN"');
+  const first = await solveWith(
+    [step(bash('env')), propose('exit 9'), propose('', 'no-such-runner'), working, SOLUTION],
+    options,
+  );
+
+  const repairing = JSON.stringify(first.requests.slice(0, 4).map(({ body }) => body));
+  expect(repairing).toContain('gone.tgz');
+  expect(repairing).not.toMatch(new RegExp(`loses a cent|${SECRET}`));
+  expect(first.results.slice(1, 4)).toEqual([
+    expect.stringContaining('$ exit 9'),
+    expect.stringContaining('command not found'),
+    'It works, and has been adopted.',
+  ]);
+  expect(first.requests[4]!.messages).toHaveLength(1);
+  expect(first.round.repair).toMatchObject(working.calls[0]!.args as object);
+  expect(first.verification).toMatchObject({ verdict: 'proven', command: 'node --test' });
+
+  const later = await solveWith([GIVE_UP], options);
+  expect(later.requests[0]!.messages[0]!.text).toContain('loses a cent');
+});
+
+test('the repair is bounded, and then the failing command and its output are shown', async () => {
+  let tries = 0;
+  const { outcome, requests } = await solveWith(() => propose(`exit ${++tries}`), {
+    files: BROKEN,
+    config: '',
+  });
+  expect(requests).toHaveLength(4);
+  expect(outcome).toMatchObject({
+    cause: 'setup',
+    output: expect.stringMatching(/^\$ npm install[^]*gone\.tgz/),
+  });
+});
+
+test.each(['review: false', 'setup: exit 1'])(
+  'with %j there is no repair and no spending',
+  async (config) => {
+    const { outcome, requests } = await solveWith([], { files: BROKEN, config });
+    expect([outcome, requests]).toEqual([expect.objectContaining({ cause: 'setup' }), []]);
+  },
+);
+
+test('tests for which no command was detected get one', async () => {
+  const files = {
+    'package.json': null,
+    'src/split.js': null,
+    'test/split.test.js': null,
+    'tests/check.sh': 'true\n',
+  };
+  const present = Object.fromEntries(
+    Object.entries({ ...sample.files, ...files }).filter(([, content]) => content),
+  );
+  const { requests } = await solveWith([propose('', 'bash tests/check.sh'), GIVE_UP], {
+    directory: createRepository(present),
+    config: '',
+  });
+  expect(requests[1]!.messages[0]!.text).toContain('test: bash tests/check.sh');
+});
