@@ -23,6 +23,7 @@ const PRAISE =
 const REQUEST_AFTER_PRAISE = /(?:[,.!;:—-]|\band|\bnow)\s*(?:fix|change|update|help)\b/i;
 const TO_SOMEONE =
   /^\W*(?:(?:hi|hey|hello|thanks|thank you|sorry|yes|no|ok)\W+)?@|\b(?:cc|fyi|ping|ptal|wdyt)\b|(?:,|\bthink|\bthoughts)\W*@[\w/-]+\W*$|[.!?\n]\s*@[\w/-]+[,:]?\s+(?:can|could|would|what|do|any|please|thoughts)\b/i;
+const FILLER = /^(?:\W|please|thanks|it|this|now|anyway|as is)*$/i;
 const ASKS_FOR_MORE = /\?|\b(?:please|could|can you|would you|but|should|nit|before merg\w+)\b/i;
 
 /** What a maintainer's comment asks of the App, decided without a model so that small talk costs nothing. */
@@ -38,12 +39,15 @@ export function meaningOf(body: string, appSlug: string): Meaning {
   const command = COMMANDS.find(
     (name) => name === (word.toLowerCase().replace(/[.,:!]+$/, '') || (isSlash ? 'help' : '')),
   );
-  if (command) return { kind: 'command', command, rest: rest.trim() };
+  // "/agent help me with this" is a request. After `stop` more words change nothing, since stopping is safe.
+  const isSentence = (command === 'help' || command === 'publish') && !FILLER.test(rest.split('\n')[0] ?? '');
+  if (command && !isSentence) return { kind: 'command', command, rest: rest.trim() };
 
   const mentioned = [...spoken.matchAll(MENTION)].map(([, name = '']) => name.toLowerCase());
   const addressed = isSlash || mentioned.includes(appSlug.toLowerCase());
   if (isCourtesy(spoken.replace(MENTION, ' '))) return { kind: 'courtesy' };
-  if (!addressed && mentioned.length > 0 && TO_SOMEONE.test(spoken)) return { kind: 'for-someone-else' };
+  if (!addressed && mentioned.length > 0 && TO_SOMEONE.test(spoken) && !own.includes('```suggestion'))
+    return { kind: 'for-someone-else' };
   return { kind: 'instruction', addressed };
 }
 

@@ -1,0 +1,60 @@
+import { meaningOf } from '../../src/github/intake/meaning.ts';
+
+const of = (body: string) => meaningOf(body, 'fixwright');
+
+test.each([
+  ['/agent stop', 'stop', ''],
+  ['  /Agent  STOP.\r\n', 'stop', ''],
+  ['/agent stop working on this', 'stop', 'working on this'],
+  ['/agent publish it anyway, please', 'publish', 'it anyway, please'],
+  ['/agent', 'help', ''],
+  ['@fixwright /agent approve', 'approve', ''],
+  ['> quoted\n\n/agent publish', 'publish', ''],
+  ['/agent retry\nLook in `split.js`.', 'retry', 'Look in `split.js`.'],
+])('%j is a command', (body, command, rest) => expect(of(body)).toEqual({ kind: 'command', command, rest }));
+
+test.each([
+  '/agent help me understand this',
+  '/agent publish the docs too',
+  '/agent rename it',
+  '@Fixwright[bot] why?',
+  '@alice is right; @fixwright do that',
+])('%j is an instruction addressed to the App', (body) =>
+  expect(of(body)).toEqual({ kind: 'instruction', addressed: true }),
+);
+
+test.each([
+  'Fix this',
+  'Thanks, but rename it',
+  'Thanks! Now fix that one',
+  'Is this ok?',
+  'Looks good, add a test',
+  'Do what @alice suggested in the issue',
+  '`@property` would be better here',
+  '@staticmethod\n```suggestion\nx\n```',
+  'Use `/agent stop` in the docs',
+  '/agents.md needs a line',
+  '```suggestion\n```',
+  'Danke, aber bitte umbenennen',
+])('%j is an instruction', (body) => expect(of(body)).toEqual({ kind: 'instruction', addressed: false }));
+
+test.each([
+  'Thanks!',
+  'thank you very much',
+  'LGTM',
+  '👍',
+  ':+1:',
+  '+1',
+  'Nice catch, thanks @fixwright 🎉',
+  'Looks good to me, merging.',
+  'Thanks for the quick fix',
+  '> Fix it\n\nGreat',
+])('%j is a courtesy', (body) => expect(of(body)).toEqual({ kind: 'courtesy' }));
+
+test.each([
+  '@alice can you review?',
+  'cc @org/team',
+  'Hey @alice, is this the right place?',
+  'What do you think, @alice?',
+  'I am unsure. @alice could you check',
+])('%j is for someone else', (body) => expect(of(body)).toEqual({ kind: 'for-someone-else' }));
