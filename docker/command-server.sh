@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# Runs inside a sandbox and starts a fresh bash for every command. It needs bash 3.2, cat, head and mkdir.
+# Runs inside a sandbox and starts a fresh bash for every command, and a subshell for every script.
+# It needs bash 3.2, cat, head and mkdir.
 #
 # A request is a length, a newline, and that many ASCII characters calling one of the functions below.
 # A reply is the command's raw output with markers in it: "NONCE started PID", "NONCE exited STATUS OOM" and
@@ -27,36 +28,47 @@ launch() {
   eval "$start"
 }
 
+# Sets `group`, and `ending` to the words of the "exited" marker.
 supervise() {
-  if [[ $streams == apart ]]; then
-    exec 3> >(exec >&4 4>&- && forward)
-  else
-    exec 3>&1
-  fi
   count_oom_kills
   local oom_kills_before=$oom_kills status
   set -m
-  launch <"$input" 2>&3 3>&- 4>&- &
-  printf '%s started %s\n' "$nonce" $!
-  wait $!
+  launch <"$input" 2>&"$1" 4>&- &
+  group=$!
+  printf '%s started %s\n' "$nonce" "$group"
+  wait "$group"
   status=$?
   ((status == 0)) || count_oom_kills
-  [[ $streams == apart ]] && printf '%s exited\n' "$nonce" >&3
-  printf '%s exited %s %s\n' "$nonce" $status $((oom_kills > oom_kills_before))
+  ending="$status $((oom_kills > oom_kills_before))"
+}
+
+run_command() {
+  supervise 1
+  printf '%s exited %s\n' "$nonce" "$ending"
+}
+
+# Nothing outlives one of the harness's own scripts, so it writes to the server's streams with no process between.
+run_script() {
+  supervise 4
+  kill -KILL -- "-$group"
+  printf '%s exited\n%s closed\n' "$nonce" "$nonce" >&4
+  printf '%s exited %s\n%s closed\n' "$nonce" "$ending" "$nonce"
 }
 
 ensure_scratch() {
   [[ -d $scratch ]] || mkdir -p "$scratch"
 }
 
-# Nothing follows the input until the command has started, so a `head` that reads ahead loses nothing.
+# Short input comes in the request, as a format for printf. Long input follows the request, and nothing follows
+# that until the command has started, so a `head` that reads ahead loses nothing.
 execute() {
-  local nonce=$1 streams=$2 input_bytes=$3 directory=$4 start=$5 text=$6 input=/dev/null
+  local nonce=$1 kind=$2 input_bytes=$3 input_format=$4 directory=$5 start=$6 text=$7 input=/dev/null
   make_room
   if ((input_bytes > 0)); then
     input=$scratch/input
     ensure_scratch
-    head -c "$input_bytes" >"$input" || exit 1
+    # shellcheck disable=SC2059
+    if [[ -n $input_format ]]; then printf -- "$input_format"; else head -c "$input_bytes"; fi >"$input" || exit 1
   fi
   # The kernel caps one argument or variable at 128 KiB.
   if ((${#text} > 30000)); then
@@ -64,7 +76,12 @@ execute() {
     printf %s "$text" >"$scratch/command" || exit 1
     printf -v text '. %q' "$scratch/command"
   fi
-  supervise </dev/null | forward 4>&- &
+  if [[ $kind == script ]]; then
+    run_script </dev/null &
+    disown -a
+  else
+    run_command </dev/null | forward 4>&- &
+  fi
 }
 
 stop() {

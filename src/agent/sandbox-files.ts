@@ -8,9 +8,9 @@ const [MISSING, DIRECTORY] = [3, 4];
 const READ = `
 if [ -d "$1" ]; then LC_ALL=C ls -Ap "$1"; exit ${DIRECTORY}; fi
 [ -f "$1" ] || exit ${MISSING}
-head -c "$2" "$1"`;
+exec head -c "$2" "$1"`;
 // Written in place, so that the mode stays and a symlink is followed.
-const WRITE = 'mkdir -p "$2" && cat > "$1"';
+const WRITE = '{ [ -d "$2" ] || mkdir -p "$2"; } && exec cat > "$1"';
 
 export type Reading =
   | { kind: 'text'; file: TextFile }

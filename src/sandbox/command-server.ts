@@ -9,6 +9,8 @@ import type { Command, ServerLaunch } from './server-protocol.ts';
 const START_TIMEOUT_MS = 60_000;
 /** How long a server may take over a kill or a release before it counts as stuck. */
 const GRACE_MS = 5_000;
+/** Up to here, bash decodes input sooner than it could start a program to read it. */
+const MAX_INLINE_INPUT_BYTES = 4096;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 type Sink = (bytes: Buffer) => void;
@@ -84,7 +86,9 @@ export class CommandServer {
 
   async execute(execution: Execution): Promise<Outcome> {
     const nonce = createNonce();
-    const call = executeCall(nonce, execution);
+    const { input } = execution;
+    const inlineInput = Buffer.isBuffer(input) && input.length <= MAX_INLINE_INPUT_BYTES ? input : undefined;
+    const call = executeCall(nonce, execution, inlineInput);
     let group: number | undefined;
     let stopping = false;
     const kill = () => {
@@ -118,7 +122,7 @@ export class CommandServer {
     execution.signal?.addEventListener('abort', stop);
 
     this.#send(call);
-    this.#sendInput(execution.input);
+    if (!inlineInput) this.#sendInput(input);
     const [exit] = await Promise.all([stdout.exited, stderr?.exited]);
     clearTimeout(deadline);
     clearTimeout(backstop);
@@ -128,7 +132,7 @@ export class CommandServer {
       this.#break();
       return { outOfMemory: false, timedOut };
     }
-    this.#send('release');
+    if (execution.kind === 'command') this.#send('release');
     this.#released = Promise.all([stdout.closed, stderr?.closed]);
     return { ...exit, timedOut };
   }

@@ -48,7 +48,10 @@ export interface Sandbox {
   readonly paths: { work: string; home: string; harness: string };
   /** Runs a command in a fresh bash with no terminal and no input. `maxOutputBytes` defaults to 16 KiB. */
   run(command: string, options: CommandOptions & { maxOutputBytes?: number }): Promise<CommandResult>;
-  /** Runs one of the harness's own bash scripts, with exact bytes in and out. `args` become `$1`, `$2`, … */
+  /**
+   * Runs one of the harness's own bash scripts, with exact bytes in and out. `args` become `$1`, `$2`, …
+   * It runs in a subshell, so `$$` is not its own, and its background jobs end with it.
+   */
   script(
     script: string,
     options: CommandOptions & { args?: readonly string[]; input?: Buffer; maxBytes: number },

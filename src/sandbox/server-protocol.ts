@@ -6,6 +6,7 @@ import { quote } from './shell-words.ts';
 import type { Variables } from './variables.ts';
 
 const SERVER_SOURCE = readFileSync(packageFile('docker/command-server.sh'), 'utf8');
+const EVALUATE = 'eval "unset FIXWRIGHT_COMMAND; $FIXWRIGHT_COMMAND"';
 const SHELL_NAME = /^(?!(?:E?UID|PPID|SHELLOPTS|BASHOPTS)$)[A-Za-z_]\w*$/;
 
 export interface ServerLaunch {
@@ -18,7 +19,8 @@ export interface Command {
   args: readonly string[];
   cwd: string;
   env: Variables;
-  streams: 'merged' | 'apart';
+  /** A script is the harness's own: its streams stay apart, and it needs no fresh bash. */
+  kind: 'command' | 'script';
   inputBytes: number;
 }
 
@@ -39,12 +41,19 @@ export function encodeRequest(call: string): string {
   return `${call.length}\n${call}`;
 }
 
-export function executeCall(nonce: string, command: Command): string {
-  const { streams, inputBytes, cwd, text } = command;
-  return `execute ${[nonce, streams, String(inputBytes), cwd, startCode(command), text].map(quote).join(' ')}`;
+/** Without `inlineInput`, the command's input must follow the request. */
+export function executeCall(nonce: string, command: Command, inlineInput?: Buffer): string {
+  const { kind, inputBytes, cwd, text } = command;
+  const words = [nonce, kind, String(inputBytes), printfFormat(inlineInput), cwd, startCode(command), text];
+  return `execute ${words.map(quote).join(' ')}`;
 }
 
-function startCode({ env, args }: Command) {
+function printfFormat(bytes: Buffer = Buffer.alloc(0)): string {
+  const octal = (byte: string) => `\\${byte.charCodeAt(0).toString(8).padStart(3, '0')}`;
+  return bytes.toString('latin1').replace(/[^\n -~]|[%\\]/g, octal);
+}
+
+function startCode({ kind, env, args }: Command) {
   const exported: string[] = [];
   const unassignable: string[] = [];
   for (const [name, value] of Object.entries(env)) {
@@ -53,10 +62,12 @@ function startCode({ env, args }: Command) {
     }
     (SHELL_NAME.test(name) ? exported : unassignable).push(quote(`${name}=${value}`));
   }
+  if (kind === 'script')
+    return `set +m -- ${args.map(quote).join(' ')}; export ${exported.join(' ')}; ${EVALUATE}`;
   return [
     `export ${exported.join(' ')}; exec`,
     ...(unassignable.length > 0 ? ['/usr/bin/env', ...unassignable] : ['-a bash']),
-    `"$BASH" -c 'eval "unset FIXWRIGHT_COMMAND; $FIXWRIGHT_COMMAND"' bash`,
+    `"$BASH" -c '${EVALUATE}' bash`,
     ...args.map(quote),
   ].join(' ');
 }

@@ -115,7 +115,7 @@ export class Shell {
     const outcome = await server.execute({
       ...request,
       inputBytes: request.inputBytes ?? 0,
-      streams: request.stderr ? 'apart' : 'merged',
+      kind: request.stderr ? 'script' : 'command',
       cwd: cwd.startsWith('/') ? cwd : `${this.#paths.work}/${cwd}`,
       env: { ...this.#variables, ...options.env },
       args,

@@ -148,6 +148,23 @@ export function sandboxContract(open: (spec?: Partial<SandboxSpec>) => Promise<S
     expect(result).toMatchObject({ exitCode: 2, stderr: "[it's][][$HOME\n]", overflowed: false });
   });
 
+  test('short input is exact too', async () => {
+    const everyByte = Buffer.from(Array.from({ length: 256 }, (_, byte) => byte));
+    for (const input of [everyByte, Buffer.from('-v %s\\c\\0\x001\n\n')]) {
+      expect((await sandbox.script('cat', { ...SCRIPT, input })).stdout).toEqual(input);
+    }
+  });
+
+  test('a script stops at a failure under set -e, and leaves nothing to the next', async () => {
+    const first = await sandbox.script(
+      'set -e; left=over; cd /; sleep 600 & echo $!; false; echo on',
+      SCRIPT,
+    );
+    expect([first.exitCode, first.stdout.toString()]).toEqual([1, expect.stringMatching(/^\d+\n$/)]);
+    const next = `${untilGone(first.stdout.toString().trim())}; false; echo "$# $PWD $left"`;
+    expect((await sandbox.script(next, SCRIPT)).stdout.toString()).toBe(`0 ${sandbox.paths.work} \n`);
+  });
+
   test('a script may ignore its input, overflow or time out', async () => {
     const cut = await sandbox.script('printf abcdef', { ...SCRIPT, input: randomBytes(1e6), maxBytes: 4 });
     expect([cut.stdout.toString(), cut.overflowed]).toEqual(['abcd', true]);
