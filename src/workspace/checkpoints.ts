@@ -1,5 +1,7 @@
+import { deflateSync, inflateSync } from 'node:zlib';
 import { SIZE_LIMITS } from '../config/size-limits.ts';
 import type { Checkpoint } from './environment.ts';
+import { isObjectId } from './git-answers.ts';
 import { runInCheckout } from './harness-git.ts';
 import { unsafePathReason } from './patch-policy.ts';
 import { type FileChange, foldersAbove, STAGE, stagingInput, type WorkTree } from './work-tree.ts';
@@ -7,49 +9,62 @@ import { type FileChange, foldersAbove, STAGE, stagingInput, type WorkTree } fro
 /** A folder with more new files than this was unpacked or generated, and would swamp the log. */
 const MAX_NEW_FILES_IN_FOLDER = 1000;
 
-/** Prints the new mark and tree; then, if the tree is new, a line with its id and a pack of what it adds. */
-const SAVE = `${STAGE}
+/** Each diff repeats the edits before it, so past this they are committed. */
+const MAX_DIFF_BYTES = 16 * 1024;
+const DIFF_HEADER = 'diff';
+const NO_DIFF = Buffer.alloc(0);
+
+/** Commits its input after the last mark. If that changes anything, prints the new mark and a pack of what it adds. */
+const COMMIT = `${STAGE}
+read -r head <"$GIT_DIR/HEAD" && [ "$head" = "$1" ] || echo "$1" >"$GIT_DIR/HEAD"
 stage
-tree=$(git write-tree)
-mark "$tree" -p "$1"
-echo "$marked $tree"
-[ "$tree" != "$2" ] || exit 0
-echo "$tree"
-printf '%s\\n^%s\\n' "$marked" "$1" | git pack-objects --quiet --revs --thin --stdout
+# Exit code 1 means that there was nothing to commit.
+git -c maintenance.auto=false -c core.logAllRefUpdates=false commit --quiet --untracked-files=no -m mark >/dev/null ||
+  exit $(($? != 1))
+read -r marked <"$GIT_DIR/HEAD"
+echo "$marked"
+printf '%s\\n^%s\\n' "$marked" "$1" | git pack-objects --quiet --revs --thin --threads=1 --stdout
 `;
 
 const RESTORE = `
 git read-tree --reset -u "$1"
-mark "$1"
+mark "$1^{tree}"
 echo "$marked"
 `;
 
-/** A delta is a tree id and a thin git pack, in base64: compressed, exact, and small even for deletions. */
+/**
+ * A delta is a line and some bytes, in base64. Any change fits a commit's id and a thin git pack, which is small
+ * even for deletions. The commonest, edits to tracked text files, takes a third of the time as a compressed diff
+ * from the last such commit; whatever follows a diff replaces it.
+ */
 export class Checkpoints {
   readonly #workTree: WorkTree;
-  #last: { mark: string; tree: string };
+  #lastMark: string;
+  #lastDiff: Buffer = NO_DIFF;
   /** The index may hold changes that no checkpoint has been returned for. */
   #indexIsAhead = false;
 
   constructor(workTree: WorkTree, mark: string) {
     this.#workTree = workTree;
-    this.#last = { mark, tree: workTree.start.tree };
+    this.#lastMark = mark;
   }
 
   async take(signal?: AbortSignal): Promise<Checkpoint | undefined> {
-    const changes = await this.#worthKeeping(await this.#workTree.listRecentChanges(signal), signal);
-    if (changes.length === 0 && !this.#indexIsAhead) return undefined;
+    const { changes: listed, diff } = await this.#workTree.describeRecentChanges(signal);
+    const isOnlyEdits = diff && !this.#indexIsAhead && !listed.some(({ byBuild }) => byBuild);
+    if (isOnlyEdits && diff.length <= MAX_DIFF_BYTES) return this.#recordDiff(diff);
+    const changes = await this.#worthKeeping(listed, signal);
+    if (changes.length === 0 && !this.#indexIsAhead) return this.#recordDiff(NO_DIFF);
 
     this.#indexIsAhead = true;
-    const args = [this.#last.mark, this.#last.tree];
-    const input = stagingInput(changes);
-    const { stdout, overflowed } = await runInCheckout(this.#workTree.sandbox, SAVE, { args, input, signal });
+    const options = { args: [this.#lastMark], input: stagingInput(changes), signal };
+    const { stdout, overflowed } = await runInCheckout(this.#workTree.sandbox, COMMIT, options);
     if (overflowed) return undefined;
-    const [header, delta] = splitFirstLine(stdout);
-    const [mark = '', tree = ''] = header.split(' ');
-    this.#last = { mark, tree };
     this.#indexIsAhead = false;
-    return delta.length > 0 ? { delta: delta.toString('base64') } : undefined;
+    if (stdout.length === 0) return this.#recordDiff(NO_DIFF);
+    [this.#lastMark] = splitFirstLine(stdout);
+    this.#lastDiff = NO_DIFF;
+    return { delta: stdout.toString('base64') };
   }
 
   /** Brings the index up to date for the next checkpoint, and returns the changes that stay out of it. */
@@ -65,22 +80,34 @@ export class Checkpoints {
 
   async restore(checkpoints: readonly Checkpoint[], signal?: AbortSignal): Promise<void> {
     const { sandbox } = this.#workTree;
-    let tree: string | undefined;
+    let commit: string | undefined;
     try {
       for (const { delta } of checkpoints) {
-        const [id, input] = splitFirstLine(Buffer.from(delta, 'base64'));
-        if (!/^[0-9a-f]{40,64}$/.test(id)) throw new Error('One of them is damaged.');
+        const [header, input] = splitFirstLine(Buffer.from(delta, 'base64'));
+        this.#lastDiff = header === DIFF_HEADER ? inflateSync(input) : NO_DIFF;
+        if (header === DIFF_HEADER) continue;
+        if (!isObjectId(header)) throw new Error('One of them is damaged.');
         await runInCheckout(sandbox, 'git unpack-objects -q', { input, signal });
-        tree = id;
+        commit = header;
       }
-      if (tree === undefined) return;
-      const { stdout } = await runInCheckout(sandbox, RESTORE, { args: [tree], signal });
-      this.#last = { mark: stdout.toString().trim(), tree };
+      if (commit !== undefined) {
+        const { stdout } = await runInCheckout(sandbox, RESTORE, { args: [commit], signal });
+        this.#lastMark = stdout.toString().trim();
+      }
+      if (this.#lastDiff.length > 0) {
+        await runInCheckout(sandbox, 'git apply --whitespace=nowarn', { input: this.#lastDiff, signal });
+      }
     } catch (cause) {
       signal?.throwIfAborted();
       // Not a lost sandbox: another one would fail in the same way.
       throw new Error('The checkpoints could not be restored on this tree.', { cause });
     }
+  }
+
+  #recordDiff(diff: Buffer): Checkpoint | undefined {
+    if (diff.equals(this.#lastDiff)) return undefined;
+    this.#lastDiff = diff;
+    return { delta: Buffer.concat([Buffer.from(`${DIFF_HEADER}\n`), deflateSync(diff)]).toString('base64') };
   }
 
   /** Leaves out what no patch could hold anyway, so that a checkpoint is always small and quick. */

@@ -6,13 +6,15 @@ import type { Layout } from './tree-layout.ts';
 
 /** A step rarely changes more files than this, so their sizes come with the listing. */
 const MEASURED_WITH_LISTING = 50;
+const MAX_FILES_IN_DIFF = 10;
 const UNREADABLE = 'unreadable';
 
-/** Prints `RESULT ./PATH` for each path that exists, from one run of the tool where it can. */
+/** Prints `RESULT ./PATH` for each of its paths that exists, from one run of the tool where it can. */
 const MEASURE = `
 measure() {
   local tool=$1 path plain=()
-  while IFS= read -r -d '' path; do
+  shift
+  for path; do
     path=./$path
     local shown=\${path//$'\\n'/?}
     if [ -L "$path" ]; then printf '%s %s\\n' "$(readlink "$path" | $tool)" "$shown"
@@ -22,7 +24,8 @@ measure() {
     else plain+=("$path"); fi
   done
   # A file may vanish meanwhile.
-  [ \${#plain[@]} = 0 ] || printf '%s\\0' "\${plain[@]}" | xargs -0 $tool || :
+  if [ \${#plain[@]} -gt ${MEASURED_WITH_LISTING} ]; then printf '%s\\0' "\${plain[@]}" | xargs -0 $tool || :
+  elif [ \${#plain[@]} != 0 ]; then $tool "\${plain[@]}" || :; fi
 }
 `;
 
@@ -33,17 +36,32 @@ if [ -n "$1" ]; then
 fi
 `;
 
+/**
+ * Prints sizes, then the entries and an empty one, all ended by NUL. Given `$4`, a few edits to tracked files come
+ * with their diff, also ended by NUL, in place of sizes. It runs at every step, so it starts few processes.
+ */
 const LIST_CHANGES = `${MEASURE}${WRITE_EXCLUDES}
 export GIT_INDEX_FILE=$GIT_DIR/$2
 [ -z "$3" ] || { rm -f "$GIT_INDEX_FILE"; git read-tree "$3"; }
 git status --porcelain -z --untracked-files=all --no-renames --ignore-submodules=dirty >"$GIT_DIR/changes"
-[ -s "$GIT_DIR/changes" ] || exit 0
-for ((count = 0; count < ${MEASURED_WITH_LISTING}; count++)); do
-  IFS= read -r -d '' entry || break
-  printf '%s\\0' "\${entry:3}"
-done <"$GIT_DIR/changes" | measure 'wc -c'
+entries=() diff=$4
+while [ \${#entries[@]} != ${MEASURED_WITH_LISTING} ] && IFS= read -r -d '' entry; do
+  entries+=("$entry")
+  file=./\${entry:3}
+  [[ $entry == ' M '* && -f $file && -r $file && \${#entries[@]} -le ${MAX_FILES_IN_DIFF} ]] || diff=
+done <"$GIT_DIR/changes"
+[ -n "$diff" ] || measure 'wc -c' "\${entries[@]#???}"
 printf '\\0'
-cat "$GIT_DIR/changes"
+if [ \${#entries[@]} = ${MEASURED_WITH_LISTING} ]; then cat "$GIT_DIR/changes"; entries=(); fi
+printf '%s\\0' "\${entries[@]}" ''
+[ -n "$diff" ] && [ \${#entries[@]} != 0 ] || exit 0
+git -c core.bigFileThreshold=1m diff-files --patch && printf '\\0' || :
+`;
+
+const MEASURE_INPUT = `${MEASURE}
+paths=()
+while IFS= read -r -d '' path; do paths+=("$path"); done
+measure "$1" "\${paths[@]}"
 `;
 
 /** Defines `stage`, which reads what `stagingInput` writes. */
@@ -75,6 +93,11 @@ export interface FileChange {
   sizeBytes?: number | typeof UNREADABLE;
 }
 
+interface Listing {
+  changes: FileChange[];
+  diff: Buffer | undefined;
+}
+
 export function stagingInput(changes: readonly FileChange[]): string {
   const sign = ({ byBuild, kind }: FileChange) => (byBuild ? '=' : kind === 'deleted' ? '-' : '+');
   return nulSeparated(changes.map((change) => sign(change) + change.path));
@@ -97,13 +120,18 @@ export class WorkTree {
   }
 
   /** What differs from the main index. Quick, because it trusts sizes and times. */
-  listRecentChanges(signal?: AbortSignal): Promise<FileChange[]> {
-    return this.#listChanges(['index', ''], signal);
+  async listRecentChanges(signal?: AbortSignal): Promise<FileChange[]> {
+    return (await this.#listChanges(['index', '', ''], signal)).changes;
+  }
+
+  /** The same, with a diff from the main index if all of it is a few edits to text files. */
+  describeRecentChanges(signal?: AbortSignal): Promise<Listing> {
+    return this.#listChanges(['index', '', 'diff'], signal);
   }
 
   /** What differs from the starting tree, which it reads into the named index. Reads every file. */
-  listAllChanges(index: string, signal?: AbortSignal): Promise<FileChange[]> {
-    return this.#listChanges([index, this.start.tree], signal);
+  async listAllChanges(index: string, signal?: AbortSignal): Promise<FileChange[]> {
+    return (await this.#listChanges([index, this.start.tree, ''], signal)).changes;
   }
 
   async withSizes(changes: readonly FileChange[], signal?: AbortSignal): Promise<FileChange[]> {
@@ -149,13 +177,17 @@ export class WorkTree {
     return (await runInCheckout(this.sandbox, script, { args: [path] })).stdout.length > 0;
   }
 
-  async #listChanges(indexArgs: [string, string], signal: AbortSignal | undefined): Promise<FileChange[]> {
+  async #listChanges(
+    what: [index: string, tree: string, diff: string],
+    signal: AbortSignal | undefined,
+  ): Promise<Listing> {
     const input = this.#excludesAreStale ? this.#excludes() : undefined;
-    const args = [input === undefined ? '' : 'write', ...indexArgs];
+    const args = [input === undefined ? '' : 'write', ...what];
     const { stdout } = await runInCheckout(this.sandbox, LIST_CHANGES, { args, input, signal });
     this.#excludesAreStale = false;
 
-    const [measurements = '', ...entries] = fieldsOf(stdout);
+    const end = stdout.indexOf('\0\0') + 1;
+    const [measurements = '', ...entries] = fieldsOf(stdout.subarray(0, end));
     const sizes = parseMeasurements(measurements);
     const listed = entries
       .filter((entry) => entry[1] !== ' ')
@@ -173,13 +205,16 @@ export class WorkTree {
     const checksums = await this.#measure('cksum', suspects, signal);
     for (const path of suspects)
       if (checksums(path) !== this.#rewritten.get(path)) this.#rewritten.delete(path);
-    return changes.map((change) => ({ ...change, byBuild: this.#rewritten.has(change.path) }));
+    return {
+      changes: changes.map((change) => ({ ...change, byBuild: this.#rewritten.has(change.path) })),
+      diff: wholeTextDiff(stdout.subarray(end + 1)),
+    };
   }
 
   async #measure(tool: string, paths: readonly string[], signal: AbortSignal | undefined) {
     if (paths.length === 0) return parseMeasurements('');
     const options = { args: [tool], input: nulSeparated(paths), signal };
-    const { stdout } = await runInCheckout(this.sandbox, `${MEASURE}measure "$1"`, options);
+    const { stdout } = await runInCheckout(this.sandbox, MEASURE_INPUT, options);
     return parseMeasurements(stdout.toString());
   }
 
@@ -206,6 +241,12 @@ export function pathsOf(changes: readonly FileChange[]): string[] {
 /** Outermost first, each with its final slash. */
 export function foldersAbove(path: string): string[] {
   return [...path.matchAll(/\//g)].map((slash) => path.slice(0, slash.index + 1));
+}
+
+/** Undefined if git did not finish it, or left out a file that is binary or large. */
+function wholeTextDiff(output: Buffer): Buffer | undefined {
+  const isWhole = output.length > 0 && output.indexOf(0) === output.length - 1;
+  return isWhole && !output.includes('\nBinary files ') ? output.subarray(0, -1) : undefined;
 }
 
 function parseMeasurements(output: string): (path: string) => string | undefined {

@@ -87,6 +87,28 @@ export function workspaceContract(providerOf: () => SandboxProvider) {
     expect(await sh(verified, 'git add -A; git write-tree')).toBe(patch.tree);
   });
 
+  test('a restore after any step gives that step, as edits pile up, are undone and are committed', async () => {
+    const workspace = await plain.open();
+    const checkpoints = [];
+    for (const step of [
+      String.raw`printf 'one\r\n2 \r\n' >crlf.txt; printf 'caf\351\n2' >latin1.txt; echo >>unended.txt; chmod +x src/a.txt`,
+      'git checkout -q .',
+      String.raw`: >src/b.txt; echo '$Id: x $' >stamp.id; printf 'one\r\ntwo\n' >run.bat`,
+      'seq 9000 >src/a.txt',
+      String.raw`echo Binary files >>src/a.txt; printf '\0' >>src/a.txt`,
+      String.raw`printf '\0' >bom.txt`,
+      'echo last >>crlf.txt',
+    ]) {
+      await sh(workspace, step);
+      checkpoints.push((await workspace.checkpoint())!);
+      expect(await workspace.checkpoint()).toBeUndefined();
+      const resumed = await plain.open({ checkpoints });
+      expect(await resumed.checkpoint()).toBeUndefined();
+      expect((await patchIn(resumed)).tree).toBe((await patchIn(workspace)).tree);
+      await resumed.close();
+    }
+  });
+
   test('an edit that keeps the size and the time is captured', async () => {
     const workspace = await plain.open();
     await sh(workspace, 'echo ccc >~/c; touch -r src/a.txt ~/c; mv ~/c src/a.txt');
