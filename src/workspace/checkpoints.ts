@@ -9,8 +9,6 @@ import { type FileChange, foldersAbove, STAGE, stagingInput, type WorkTree } fro
 /** A folder with more new files than this was unpacked or generated, and would swamp the log. */
 const MAX_NEW_FILES_IN_FOLDER = 1000;
 
-/** Each diff repeats the edits before it, so past this they are committed. */
-const MAX_DIFF_BYTES = 16 * 1024;
 const DIFF_HEADER = 'diff';
 const NO_DIFF = Buffer.alloc(0);
 
@@ -34,8 +32,8 @@ echo "$marked"
 
 /**
  * A delta is a line and some bytes, in base64. Any change fits a commit's id and a thin git pack, which is small
- * even for deletions. The commonest, edits to tracked text files, takes a third of the time as a compressed diff
- * from the last such commit; whatever follows a diff replaces it.
+ * even for deletions. A few small changes are quicker to take as a compressed diff from the last such
+ * commit; whatever follows a diff replaces it.
  */
 export class Checkpoints {
   readonly #workTree: WorkTree;
@@ -51,8 +49,7 @@ export class Checkpoints {
 
   async take(signal?: AbortSignal): Promise<Checkpoint | undefined> {
     const { changes: listed, diff } = await this.#workTree.describeRecentChanges(signal);
-    const isOnlyEdits = diff && !this.#indexIsAhead && !listed.some(({ byBuild }) => byBuild);
-    if (isOnlyEdits && diff.length <= MAX_DIFF_BYTES) return this.#recordDiff(diff);
+    if (diff && !this.#indexIsAhead && listed.every(isStorable)) return this.#recordDiff(diff);
     const changes = await this.#worthKeeping(listed, signal);
     if (changes.length === 0 && !this.#indexIsAhead) return this.#recordDiff(NO_DIFF);
 
@@ -112,8 +109,7 @@ export class Checkpoints {
 
   /** Leaves out what no patch could hold anyway, so that a checkpoint is always small and quick. */
   async #worthKeeping(listed: readonly FileChange[], signal: AbortSignal | undefined): Promise<FileChange[]> {
-    const storable = listed.filter(({ path, byBuild }) => !byBuild && !unsafePathReason(path));
-    const changes = await this.#workTree.withSizes(this.#withoutCrowds(storable), signal);
+    const changes = await this.#workTree.withSizes(this.#withoutCrowds(listed.filter(isStorable)), signal);
     const fitting = (maxBytes: number) =>
       changes.filter(({ sizeBytes }) => typeof sizeBytes === 'number' && sizeBytes <= maxBytes);
     const files = fitting(SIZE_LIMITS.fileBytes);
@@ -134,6 +130,10 @@ export class Checkpoints {
     const uncrowded = [...groups.values()].filter((group) => group.length <= MAX_NEW_FILES_IN_FOLDER);
     return [...changes.filter(({ kind }) => kind !== 'new'), ...uncrowded.flat()];
   }
+}
+
+function isStorable({ path, byBuild }: FileChange): boolean {
+  return !byBuild && !unsafePathReason(path);
 }
 
 export function splitFirstLine(bytes: Buffer): [string, Buffer] {

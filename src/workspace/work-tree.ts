@@ -2,11 +2,11 @@ import type { Sandbox } from '../sandbox/sandbox.ts';
 import { byProductPatterns, findByProductFolders, literalPattern } from './by-products.ts';
 import { fieldsOf } from './git-process.ts';
 import { nulSeparated, runInCheckout } from './harness-git.ts';
+import { QUICK_DIFF, readQuickDiff } from './quick-diff.ts';
 import type { Layout } from './tree-layout.ts';
 
 /** A step rarely changes more files than this, so their sizes come with the listing. */
 const MEASURED_WITH_LISTING = 50;
-const MAX_FILES_IN_DIFF = 10;
 const UNREADABLE = 'unreadable';
 
 /** Prints `RESULT ./PATH` for each of its paths that exists, from one run of the tool where it can. */
@@ -36,26 +36,24 @@ if [ -n "$1" ]; then
 fi
 `;
 
-/**
- * Prints sizes, then the entries and an empty one, all ended by NUL. Given `$4`, a few edits to tracked files come
- * with their diff, also ended by NUL, in place of sizes. It runs at every step, so it starts few processes.
- */
-const LIST_CHANGES = `${MEASURE}${WRITE_EXCLUDES}
+/** Prints sizes, the entries and an empty one, all ended by NUL. Given `$4`, a diff may follow in place of sizes. */
+const LIST_CHANGES = `${MEASURE}${QUICK_DIFF}${WRITE_EXCLUDES}
 export GIT_INDEX_FILE=$GIT_DIR/$2
 [ -z "$3" ] || { rm -f "$GIT_INDEX_FILE"; git read-tree "$3"; }
 git status --porcelain -z --untracked-files=all --no-renames --ignore-submodules=dirty >"$GIT_DIR/changes"
-entries=() diff=$4
+entries=()
 while [ \${#entries[@]} != ${MEASURED_WITH_LISTING} ] && IFS= read -r -d '' entry; do
   entries+=("$entry")
-  file=./\${entry:3}
-  [[ $entry == ' M '* && -f $file && -r $file && \${#entries[@]} -le ${MAX_FILES_IN_DIFF} ]] || diff=
 done <"$GIT_DIR/changes"
-[ -n "$diff" ] || measure 'wc -c' "\${entries[@]#???}"
+if [ -n "$4" ] && suits_diff "\${entries[@]}"; then
+  printf '%s\\0' '' "\${entries[@]}" ''
+  print_diff "\${entries[@]}"
+  exit
+fi
+measure 'wc -c' "\${entries[@]#???}"
 printf '\\0'
 if [ \${#entries[@]} = ${MEASURED_WITH_LISTING} ]; then cat "$GIT_DIR/changes"; entries=(); fi
 printf '%s\\0' "\${entries[@]}" ''
-[ -n "$diff" ] && [ \${#entries[@]} != 0 ] || exit 0
-git -c core.bigFileThreshold=1m diff-files --patch && printf '\\0' || :
 `;
 
 const MEASURE_INPUT = `${MEASURE}
@@ -124,7 +122,7 @@ export class WorkTree {
     return (await this.#listChanges(['index', '', ''], signal)).changes;
   }
 
-  /** The same, with a diff from the main index if all of it is a few edits to text files. */
+  /** The same, with a diff from the main index if all of it is a few small changes to text files. */
   describeRecentChanges(signal?: AbortSignal): Promise<Listing> {
     return this.#listChanges(['index', '', 'diff'], signal);
   }
@@ -207,7 +205,7 @@ export class WorkTree {
       if (checksums(path) !== this.#rewritten.get(path)) this.#rewritten.delete(path);
     return {
       changes: changes.map((change) => ({ ...change, byBuild: this.#rewritten.has(change.path) })),
-      diff: wholeTextDiff(stdout.subarray(end + 1)),
+      diff: changes.length === listed.length ? readQuickDiff(stdout.subarray(end + 1), newPaths) : undefined,
     };
   }
 
@@ -241,12 +239,6 @@ export function pathsOf(changes: readonly FileChange[]): string[] {
 /** Outermost first, each with its final slash. */
 export function foldersAbove(path: string): string[] {
   return [...path.matchAll(/\//g)].map((slash) => path.slice(0, slash.index + 1));
-}
-
-/** Undefined if git did not finish it, or left out a file that is binary or large. */
-function wholeTextDiff(output: Buffer): Buffer | undefined {
-  const isWhole = output.length > 0 && output.indexOf(0) === output.length - 1;
-  return isWhole && !output.includes('\nBinary files ') ? output.subarray(0, -1) : undefined;
 }
 
 function parseMeasurements(output: string): (path: string) => string | undefined {

@@ -94,9 +94,12 @@ export function workspaceContract(providerOf: () => SandboxProvider) {
       String.raw`printf 'one\r\n2 \r\n' >crlf.txt; printf 'caf\351\n2' >latin1.txt; echo >>unended.txt; chmod +x src/a.txt`,
       'git checkout -q .',
       String.raw`: >src/b.txt; echo '$Id: x $' >stamp.id; printf 'one\r\ntwo\n' >run.bat`,
-      'seq 9000 >src/a.txt',
+      String.raw`mkdir -p a/b; printf '\n \\t%%\r\n\351\n\n' >'a/b/café "1"'; printf -- '-- x' >$'-n\n'; : >'no thing'; echo >tool; chmod +x tool`,
+      'rm tool; echo more >>no*',
+      String.raw`printf 'a\1\177' >controls`,
+      'seq 9000 >src/a.txt; seq 9000 >long',
       String.raw`echo Binary files >>src/a.txt; printf '\0' >>src/a.txt`,
-      String.raw`printf '\0' >bom.txt`,
+      String.raw`printf '\0' >bom.txt; printf 'a\0b' >nul`,
       'echo last >>crlf.txt',
     ]) {
       await sh(workspace, step);
