@@ -29,6 +29,13 @@ const KINDS: { name: string; step(count: number): [Call, expected: string] }[] =
       'Edited',
     ],
   },
+  {
+    name: 'one file created by `bash`',
+    step: (count) => [
+      { name: 'bash', args: { command: `echo ${count} >${FILE}.${count} && echo step ${count}` } },
+      `step ${count}`,
+    ],
+  },
 ];
 
 /** Times from each reply to the next request, in blocks that alternate with the baseline. */

@@ -1,0 +1,39 @@
+import {
+  largestRise,
+  memoryFigure,
+  ratioFigure,
+  renderFigures,
+  spreadOf,
+} from '../../src/bench/sandbox/figures.ts';
+
+test('a spread interpolates between samples, in whatever order they came', () => {
+  expect(spreadOf([100, 0, 20, 10, 40, 30])).toEqual({ samples: 6, median: 25, p10: 5, p90: 70 });
+  expect(spreadOf([7])).toEqual({ samples: 1, median: 7, p10: 7, p90: 7 });
+  expect(() => spreadOf([])).toThrow('Nothing was measured');
+});
+
+test('memory that is freed first does not hide a rise', () => {
+  expect(largestRise([700, 600, 660, 610])).toBe(60);
+  expect(largestRise([700, 600])).toBe(0);
+});
+
+test('times are judged by their medians, and memory by its worst sample', () => {
+  const against = { name: 'exec', samplesMs: [90, 100, 900] };
+  expect(
+    renderFigures([
+      ratioFigure('Quick', [10, 20, 500], { ...against, target: 1 / 3 }),
+      ratioFigure('Slow', [34], { ...against, target: 1 / 3 }),
+      ratioFigure('Context', [250], against),
+      memoryFigure('Memory', [1, 2, 51], 50),
+    ])
+      .replace(/ +/g, ' ')
+      .split('\n')
+      .slice(2),
+  ).toEqual([
+    '| Quick | 20 ms (12 to 404; 3) | exec: 100 ms (92 to 740; 3) | 0.2× | 0.33×: holds |',
+    '| Slow | 34 ms (34 to 34; 1) | exec: 100 ms (92 to 740; 3) | 0.34× | 0.33×: MISSED |',
+    '| Context | 250 ms (250 to 250; 1) | exec: 100 ms (92 to 740; 3) | 2.5× | |',
+    '| Memory | 2 MB (1.2 to 41.2; 3) | | 51 MB | 50 MB: MISSED |',
+    '',
+  ]);
+});
