@@ -2,6 +2,7 @@ import { createImageChooser } from './docker/choose-image.ts';
 import { openDockerSandbox } from './docker/docker-sandbox.ts';
 import { connectEngine } from './docker/engine.ts';
 import { ImageStore } from './docker/image-store.ts';
+import { pruneImages } from './docker/prune-images.ts';
 import { createSnapshots } from './docker/snapshots.ts';
 import { sweep } from './docker/sweep.ts';
 import type { DockerSettings, SandboxProvider } from './sandbox.ts';
@@ -15,6 +16,11 @@ export async function connectDocker(settings: DockerSettings): Promise<SandboxPr
     ensureImage: createImageChooser(images, settings.baseImage),
     open: (spec) => openDockerSandbox(engine, images, spec),
     snapshots: createSnapshots(engine, images),
-    sweep: () => sweep(engine),
+    async sweep() {
+      const containers = await sweep(engine);
+      // An image that cannot be removed is no reason to refuse work.
+      await pruneImages(engine.docker).catch(() => undefined);
+      return containers;
+    },
   };
 }

@@ -124,6 +124,8 @@ export interface SandboxProvider {
   open(spec: SandboxSpec): Promise<Sandbox>;
   /** Absent where sandboxes cannot be saved. */
   readonly snapshots?: {
+    /** Names are shared by all who use the engine, so a cache's keys must include this. */
+    readonly instance: string;
     find(name: string): Promise<Snapshot | undefined>;
     /** This instance's own. */
     list(): Promise<Snapshot[]>;

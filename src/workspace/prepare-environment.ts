@@ -47,7 +47,7 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
   const dependenciesOf = dependencyLister(recipe);
   const dependencies = dependenciesOf(trusted.start);
   const name = snapshotName([
-    ...[SNAPSHOT_FORMAT, repository.key, image.id, config.workdir, config.network],
+    ...[SNAPSHOT_FORMAT, snapshots?.instance, repository.key, image.id, config.workdir, config.network],
     ...[setup, recipe.directory, Object.entries(recipe.env).sort(), dependencies],
   ]);
 

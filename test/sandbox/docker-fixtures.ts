@@ -21,14 +21,14 @@ export async function containersOf(instance: string, role?: string) {
   return found.map(({ Id }) => dockerClient().getContainer(Id));
 }
 
-/** Builds on plain Debian. The result, and whatever is made from it, is removed with the test file. */
-export async function buildTestImage(instructions: string) {
+/** Builds on plain Debian, or on `base`. The result, and whatever is made from it, is removed with the test file. */
+export async function buildTestImage(instructions: string, base?: string) {
   const settings = dockerSettings();
   const name = `fixwright-test:${randomBytes(6).toString('hex')}`;
   const context = pack();
   context.entry(
     { name: 'Dockerfile' },
-    `FROM ${settings.baseImage}\nLABEL ${TEST_IMAGE_LABEL}=${settings.instance}\n${instructions}`,
+    `FROM ${base ?? settings.baseImage}\nLABEL ${TEST_IMAGE_LABEL}=${settings.instance}\n${instructions}`,
   );
   context.finalize();
   const log = await text(

@@ -1,9 +1,11 @@
 import { spawnSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { LABELS, THIS_PROCESS } from '../../src/sandbox/docker/labels.ts';
+import { pruneImages } from '../../src/sandbox/docker/prune-images.ts';
 import { connectTestDocker, describeDocker, dockerClient } from '../support/docker.ts';
 import { tempDirectory } from '../support/temp.ts';
 import { PATIENT } from './contract.ts';
@@ -40,6 +42,22 @@ describeDocker('the Docker provider', () => {
     expect(await provider.snapshots!.remove(name)).toBe(false);
     await warm.close();
     expect(await provider.snapshots!.remove(name)).toBe(true);
+  });
+
+  test('prunes old images, except those that another is built on', async () => {
+    const docker = dockerClient();
+    const repo = `fixwright-test-${randomBytes(6).toString('hex')}`;
+    const prune = (builtBeforeMs: number) => pruneImages(docker, { repositories: [repo], builtBeforeMs });
+    const built = await buildTestImage(`RUN touch /${repo}`);
+    await docker.getImage(built).tag({ repo, tag: 'base' });
+    await docker.getImage(built).remove();
+    const child = await buildTestImage('RUN touch /child', `${repo}:base`);
+    expect(await prune(Infinity)).toEqual([]);
+
+    await docker.getImage(child).tag({ repo, tag: 'child' });
+    await docker.getImage(child).remove();
+    expect(await prune(0)).toEqual([]);
+    expect(await prune(Infinity)).toEqual([`${repo}:child`, `${repo}:base`]);
   });
 
   test('names a bad image or package', async () => {

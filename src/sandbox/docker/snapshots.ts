@@ -19,6 +19,7 @@ export function createSnapshots(
   }
 
   return {
+    instance: settings.instance,
     find,
     async list() {
       const own = await docker.listImages({
