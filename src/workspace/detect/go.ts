@@ -44,6 +44,8 @@ async function plan(project: Project): Promise<Plan> {
         'go mod download',
         // Only outside the module does Go ask the checksum database, which a later `go get` must reach.
         `(cd / && go mod download ${requirement[1]}@${requirement[2]}) || true`,
+        // Compiles without running. Go's cache is keyed by content, so later runs rebuild just what changed.
+        `go test -exec true ${packages} || true`,
       ],
       test: `go test ${packages}`,
       format: `go fmt ${packages}`,

@@ -28,6 +28,11 @@ test.each<Case>([
     { 'go.mod': `go 1.22.0\ntoolchain go1.25.1\n${requires}` },
     { base: 'golang:1.25-bookworm' },
   ],
+  [
+    'Go is compiled once, in setup',
+    { 'go.mod': requires },
+    { setup: expect.stringMatching(/\ngo test -exec true \.\/\.\.\. \|\| true$/) },
+  ],
   ['vendored Go', { 'go.mod': requires, 'vendor/modules.txt': '' }, { setup: undefined }],
   [
     'a Go workspace',
