@@ -20,9 +20,9 @@ suits_diff() {
 }
 
 print_diff() {
-  local entry file mode content edited=
+  local entry file mode content edited=()
   for entry; do
-    [[ $entry == '?? '* ]] || { edited=yes; continue; }
+    [[ $entry == '?? '* ]] || { edited+=("\${entry:3}"); continue; }
     file=./\${entry:3} mode=644 content=
     [ ! -x "$file" ] || mode=755
     # Only a file that is short and free of NUL is read to its end. Old shells garble two other bytes.
@@ -30,7 +30,9 @@ print_diff() {
     [[ $content != *[$'\\1\\177']* ]] || return 0
     printf '%s %s\\0' $mode "$content"
   done
-  [ -z "$edited" ] || git -c core.bigFileThreshold=1m diff-files --patch || return 0
+  # Naming the files spares git a second look at all the others.
+  [ \${#edited[@]} = 0 ] ||
+    git --literal-pathspecs -c core.bigFileThreshold=1m diff-files --patch -- "\${edited[@]}" || return 0
   printf '\\0'
 }
 `;
