@@ -5,6 +5,8 @@ import type { Database, Sql } from './database.ts';
 import { type Attempt, LeaseLostError, type StoreSettings } from './store.ts';
 
 const MAX_ATTEMPTS = 6;
+/** Every ten minutes for three days. */
+const [LATE_RETRY_SECONDS, MAX_LATE_ATTEMPTS] = [600, 432];
 const DEFAULT_RETRY_SECONDS = 5;
 const HEARTBEAT_SECONDS = 30;
 const HEARTBEAT_REFRESH_SECONDS = 5;
@@ -30,6 +32,8 @@ interface JobData {
   subject: string;
   /** Attempts made under the jobs that this one replaces. */
   earlierAttempts: number;
+  /** How often the last attempt has been made again. */
+  lateAttempts?: number;
 }
 type HeldJob = Pick<Job<JobData>, 'id' | 'retryCount' | 'data'>;
 
@@ -116,7 +120,7 @@ export class Queues {
 
   async backlog(): Promise<number> {
     const [row] = await this.#database.query<{ jobs: number }>(
-      `SELECT count(*)::integer AS jobs FROM pgboss.job WHERE name IN ('deliveries', 'runs') AND state <= 'active'`,
+      `SELECT count(*)::integer AS jobs FROM pgboss.job WHERE name IN ('deliveries', 'runs') AND state <= 'active' AND start_after <= now()`,
     );
     return row?.jobs ?? 0;
   }
@@ -144,6 +148,11 @@ export class Queues {
     this.#onError(new Error(`${summary}: ${messageOf(failure.cause)}`, failure));
     // pg-boss stores what is thrown, so it gets none of the cause, which may hold secrets or NUL.
     if (!isLast) throw new Error(summary);
+    // Not even the failure could be reported, as in a long outage. What was acknowledged is not dropped for that.
+    const lateAttempts = (job.data.lateAttempts ?? 0) + 1;
+    if (lateAttempts > MAX_LATE_ATTEMPTS) return;
+    const data = { ...job.data, earlierAttempts: MAX_ATTEMPTS - 1, lateAttempts };
+    await this.#send(this.#database, data, 0, LATE_RETRY_SECONDS);
   }
 
   /** Runs `work` until it ends, or until it has ignored `close` for too long. */
@@ -200,11 +209,12 @@ export class Queues {
     });
   }
 
-  async #send(sql: Sql, data: JobData, priority: number): Promise<void> {
+  async #send(sql: Sql, data: JobData, priority: number, startAfter = 0): Promise<void> {
     await this.#boss.send(data.queue, data, {
       db: asBossDb(sql),
       singletonKey: data.subject,
       priority,
+      startAfter,
       // One retry more than the attempts need. Only a process that dies on the last attempt uses it.
       retryLimit: MAX_ATTEMPTS - data.earlierAttempts,
       retryDelay: this.#retrySeconds * 2 ** data.earlierAttempts,

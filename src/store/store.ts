@@ -8,7 +8,7 @@ export class LeaseLostError extends Error {
 export interface Attempt {
   /** Counts from 1, and includes attempts that a killed process never finished. */
   number: number;
-  /** If this one throws, no other follows. */
+  /** Report a failure now: if this one throws, it is made again only after ten minutes. */
   isLast: boolean;
   /** The process died during the last attempt. This extra pass is for saying so, not for trying again. */
   followsLast?: boolean;
@@ -60,7 +60,7 @@ export interface Store {
   /** Calls `handle` after each post, never twice at once for one run. A throw means a later retry. */
   workOnRuns(concurrency: number, handle: (lease: Lease) => Promise<void>): Promise<void>;
 
-  /** How many jobs are waiting or under way. */
+  /** How many jobs are due or under way. */
   backlog(): Promise<number>;
 
   /** Aborts the attempts under way, hands their jobs back without counting them as failed, and disconnects. */
