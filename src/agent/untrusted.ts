@@ -5,7 +5,7 @@ import { rewriteMarkdown } from '../report/markdown-nodes.ts';
 // eslint-disable-next-line no-control-regex
 const INVISIBLE = /[\p{Default_Ignorable_Code_Point}\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]/gu;
 const HIDDEN_HTML = /<!--[\s\S]*?(?:-->|$)|<\?[\s\S]*?(?:>|$)|<![a-z[][\s\S]*?(?:>|$)/gi;
-const TAG = /<(\/?[a-z][a-z\d-]*)(?:[\s/](?:[^>"']|"[^"]*"|'[^']*')*)?>/gi;
+const TAG = /<(\/?[a-z][a-z\d-]{0,30})(?:[\s/](?:[^<>"']|"[^"]*"|'[^']*')*)?>/gi;
 
 /**
  * What a person saw of this Markdown on GitHub: no HTML comments, attributes, alt text, link titles, unused
@@ -14,17 +14,28 @@ const TAG = /<(\/?[a-z][a-z\d-]*)(?:[\s/](?:[^>"']|"[^"]*"|'[^']*')*)?>/gi;
  */
 export function visibleText(markdown: string): string {
   const source = markdown.replaceAll('\r\n', '\n');
+  let isInComment = false;
   const visible = rewriteMarkdown(source, (node, text) => {
+    if (node.type === 'html') {
+      // A comment that one block of HTML leaves open hides everything until another closes it.
+      const html = isInComment ? `<!--${text}` : text;
+      isInComment = html.lastIndexOf('<!--') > html.lastIndexOf('-->');
+      return withoutHiddenHtml(html);
+    }
+    if (isInComment && !('children' in node)) return '';
     switch (node.type) {
-      case 'html':
-        return text.replace(HIDDEN_HTML, '').replace(TAG, '<$1>');
+      case 'paragraph': {
+        const footnote = /^(\[\^[^\]]+\]):/.exec(text)?.[1];
+        return footnote && !isRepeated(footnote, source) ? '' : undefined;
+      }
       case 'image':
       case 'imageReference':
         return '[image]';
-      case 'link':
-        return node.title
-          ? `[${toString(node, { includeHtml: false, includeImageAlt: false })}](${node.url})`
-          : undefined;
+      case 'link': {
+        if (!node.title && !/\s/.test(node.url)) return undefined;
+        const label = toString(node, { includeHtml: false, includeImageAlt: false });
+        return /\s/.test(node.url) ? label : `[${label}](${node.url})`;
+      }
       case 'definition':
         return definition(node.label ?? '', node.url, source);
       case 'code':
@@ -33,7 +44,18 @@ export function visibleText(markdown: string): string {
         return undefined;
     }
   });
-  return withoutInvisible(visible).trim();
+  // With no parse there is no telling code from the rest, so nothing is spared.
+  return withoutInvisible(
+    visible ?? withoutHiddenHtml(source).replace(/!\[[^\]]*\]?|^\[.*\]:.*$/gm, ''),
+  ).trim();
+}
+
+function withoutHiddenHtml(html: string): string {
+  return html.replace(HIDDEN_HTML, '').replace(TAG, '<$1>');
+}
+
+function isRepeated(part: string, source: string): boolean {
+  return source.indexOf(part) !== source.lastIndexOf(part);
 }
 
 export function withoutInvisible(text: string): string {
@@ -41,8 +63,7 @@ export function withoutInvisible(text: string): string {
 }
 
 function definition(label: string, url: string, source: string): string {
-  const isUsed =
-    source.indexOf(`[${label}]`) !== source.lastIndexOf(`[${label}]`) && /^https?:\/\/\S+$/.test(url);
+  const isUsed = isRepeated(`[${label}]`, source) && /^https?:\/\/\S+$/.test(url);
   return isUsed ? `[${label}]: ${url}` : '';
 }
 

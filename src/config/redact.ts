@@ -12,6 +12,8 @@ export interface Redactor {
   add(secret: string): void;
   /** Removes known values and anything shaped like a credential. */
   text(value: string): string;
+  /** As `text`, but spares the passwords in URLs and headers that tests and bug reports are full of. */
+  tokens(value: string): string;
   /** Removes known values only, for text such as source code in which a look-alike must survive. */
   known(value: string): string;
 }
@@ -28,7 +30,8 @@ export function createRedactor(secrets: readonly string[]): Redactor {
       if (added.size > MAX_ADDED_SECRETS && oldest !== undefined) added.delete(oldest);
     },
     known,
-    text: (value) => SHAPES.reduce(removeShape, known(value)),
+    tokens: (value) => TOKEN_SHAPES.reduce(removeShape, known(value)),
+    text: (value) => [...TOKEN_SHAPES, ...PASSWORD_SHAPES].reduce(removeShape, known(value)),
   };
 }
 
@@ -80,7 +83,7 @@ interface Shape {
 }
 
 // Each pattern stays linear: a scan that can fail is bounded, or cannot start again inside what it covered.
-const SHAPES: readonly Shape[] = [
+const TOKEN_SHAPES: readonly Shape[] = [
   {
     pattern:
       /()(-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:(?!-----)[^]){0,16000}-----END [A-Z ]{0,20}PRIVATE KEY-----)/g,
@@ -100,6 +103,9 @@ const SHAPES: readonly Shape[] = [
   },
   { pattern: /(?<![\w-])()(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)/g },
   { pattern: /()(\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\bnpm_[A-Za-z0-9]{36,}|pypi-Ag[\w-]{40,})/g },
+];
+
+const PASSWORD_SHAPES: readonly Shape[] = [
   {
     pattern: /(:\/\/[^\s:/?#@"'`]{0,256}:)([^\s/?#"'`]{1,2048})(?=@)/g,
     isSecret: (password) => !/^(\$[A-Za-z_]\w*|%\w|%\w+%|\*+)$|[{}<>]|^[$%]\(/.test(password),

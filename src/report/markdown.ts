@@ -4,7 +4,7 @@ import { oneLine } from './text.ts';
 const ZERO_WIDTH_SPACE = '\u200b';
 const MOST_PASSES = 4;
 const PLACEHOLDER = '\ue000';
-const MENTION = /(?<![\w.])@(?=[a-z\d])/gi;
+const MENTION = /(?<![a-z\d])@(?=[a-z\d])/gi;
 const CLOSING_KEYWORD =
   /\b(clos|fi|resol)(?=(?:e[sd]?|x(?:e[sd])?|ve[sd]?)\b[\s:*_[]{1,20}(?:(?:[\w.-]+\/[\w.-]+)?#\d|GH-\d|<?https?:\/\/\S{1,200}\/(?:issues|pull)\/\d))/gi;
 /** What could end a fold early, or pass for one of the App's own markers. */
@@ -50,9 +50,18 @@ export function plain(text: string, characters = 200): string {
 
 /** Markdown from the model or a tool. Its formatting stays; its HTML and images become text, and its fences close. */
 export function prose(text: string): string {
-  let markdown = inert(text.trim());
+  return withoutMarkup(inert(text.trim()));
+}
+
+/** As `prose`, but code stays exact for the reader to copy. Not for a description, which may become a commit message. */
+export function answerText(text: string): string {
+  return withoutMarkup(text.trim());
+}
+
+function withoutMarkup(text: string): string {
+  let markdown: string | undefined = text;
   // Escaping an HTML block changes what counts as code, so it is repeated until nothing is left to escape.
-  for (let pass = 0; pass < MOST_PASSES; pass += 1) {
+  for (let pass = 0; pass < MOST_PASSES && markdown !== undefined; pass += 1) {
     const escaped = rewriteMarkdown(
       markdown,
       (node, source) => (isCode(node) ? source : undefined),
@@ -65,7 +74,7 @@ export function prose(text: string): string {
 }
 
 function escapeMarkup(text: string): string {
-  return text
+  return inert(text)
     .replaceAll('<', '&lt;')
     .replace(/!(?=\[)/g, '&#33;')
     .replace(/&(?=#0*64;|#x0*40;|commat;)/gi, '&amp;');

@@ -1,7 +1,16 @@
 import fc from 'fast-check';
 import type { Nodes } from 'mdast';
 import { fromMarkdown } from 'mdast-util-from-markdown';
-import { code, codeBlock, inert, plain, prose, proseOnTemplate, quote } from '../../src/report/markdown.ts';
+import {
+  answerText,
+  code,
+  codeBlock,
+  inert,
+  plain,
+  prose,
+  proseOnTemplate,
+  quote,
+} from '../../src/report/markdown.ts';
 import { clip } from '../../src/report/text.ts';
 
 const SEEDED = { seed: 7, numRuns: 1000 };
@@ -36,6 +45,7 @@ const flatten = (node: Nodes): Nodes[] => [
 
 test.each([
   ['prose', prose],
+  ['an answer', answerText],
   ['quoted prose', (text: string) => quote(prose(text))],
   ['a code block', codeBlock],
   ['inline code', (text: string) => `x ${code(`y${text}`)}`],
@@ -51,6 +61,10 @@ test.each([
     }),
     SEEDED,
   );
+});
+
+test('an answer keeps its code exact', () => {
+  expect(answerText('_@bob_ `@app.route`')).toBe('_@\u200bbob_ `@app.route`');
 });
 
 test('prose keeps ordinary formatting', () => {
