@@ -23,7 +23,7 @@ const DEMO_TIMEOUT_MS = 3_600_000;
 
 /** The real App, queue, git, sandbox and verifier, against a GitHub stand-in on this machine. */
 export async function demoCommand(flags: { sandbox?: SandboxKind; replay?: boolean }): Promise<Result> {
-  const given = loadLocalSettings();
+  const given = await loadLocalSettings();
   const signal = interruption();
   const sample = await readSample();
   const cleanUps: (() => Promise<unknown>)[] = [];

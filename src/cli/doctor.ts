@@ -27,7 +27,7 @@ interface Diagnosis {
 }
 
 export async function doctorCommand(flags: RepositoryFlags): Promise<Result> {
-  const resources = resourcesFrom(loadLocalSettings(), flags.sandbox);
+  const resources = resourcesFrom(await loadLocalSettings(), flags.sandbox);
   const signal = interruption();
   const target = await openLocalTarget(flags);
   try {

@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { createReadStream } from 'node:fs';
 import { decodeText } from '../config/decode-text.ts';
 import { ConfigError, messageOf } from '../config/errors.ts';
+import { useOutboundProxy } from '../config/outbound-proxy.ts';
 import { loadSettings, type Settings } from '../config/settings.ts';
 import { formatBytes, SIZE_LIMITS } from '../config/size-limits.ts';
 import type { Issue } from '../events/request.ts';
@@ -44,15 +45,17 @@ export async function readIssueFile(path: string): Promise<Issue> {
 }
 
 /** For commands that are run inside other projects, whose own variables must not get in the way. */
-export function loadLocalSettings(): Settings {
+export function loadLocalSettings(): Promise<Settings> {
   // A committed .env is the repository's, not the user's, and could send their key to another server.
   const isCommitted =
     spawnSync('git', ['ls-files', '--error-unmatch', '.env'], { timeout: 10_000 }).status === 0;
   if (isCommitted) progress('Ignoring .env, because it is committed to this repository.');
-  return remembered(loadSettings({ ignoreServer: true, envFile: isCommitted ? false : undefined }));
+  return adopt(loadSettings({ ignoreServer: true, envFile: isCommitted ? false : undefined }));
 }
 
-export function remembered(settings: Settings): Settings {
+/** Puts into effect the settings that concern the whole process. */
+export async function adopt(settings: Settings): Promise<Settings> {
+  await useOutboundProxy(settings.docker);
   for (const secret of settings.secrets) redactor.add(secret);
   return settings;
 }

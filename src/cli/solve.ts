@@ -23,7 +23,7 @@ import { openLocalTarget, openRemoteTarget, type RepositoryFlags, type Target } 
 type Flags = RepositoryFlags & { apply?: boolean };
 
 export async function solveCommand(source: string, flags: Flags): Promise<Result> {
-  const settings = loadLocalSettings();
+  const settings = await loadLocalSettings();
   const fromFile = /^https?:\/\//i.test(source) ? undefined : await readIssueFile(source);
   if (!settings.model) throw new ConfigError(NO_MODEL);
   const resources = resourcesFrom(settings, flags.sandbox, createModel(settings.model));
@@ -50,7 +50,7 @@ export async function solveCommand(source: string, flags: Flags): Promise<Result
       ground: target.ground,
       log,
       signal,
-      redact: (text: string) => redactor.text(text),
+      redact: (text: string) => redactor.tokens(text),
       onProgress: progress,
     };
     const round = await solve(resources, task).finally(() => log.close());

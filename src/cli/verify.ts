@@ -12,7 +12,7 @@ import { resourcesFrom } from './resources.ts';
 import { openLocalTarget, type RepositoryFlags } from './target.ts';
 
 export async function verifyCommand(flags: RepositoryFlags & { patch: string }): Promise<Result> {
-  const resources = resourcesFrom(loadLocalSettings(), flags.sandbox);
+  const resources = resourcesFrom(await loadLocalSettings(), flags.sandbox);
   const diff = await readInput('patch', flags.patch, SIZE_LIMITS.patchBytes);
   const signal = interruption();
   const target = await openLocalTarget(flags);

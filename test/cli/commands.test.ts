@@ -1,10 +1,13 @@
+import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { SIZE_LIMITS } from '../../src/config/size-limits.ts';
 import { startGitHub } from '../../src/demo/github/stand-in.ts';
 import { inOrder, startModelServer, type Answer, type ModelServer } from '../../src/demo/model-server.ts';
 import { readFileLog } from '../../src/store/file-log.ts';
-import { cli } from '../support/cli.ts';
+import { cli, startCli } from '../support/cli.ts';
 import { createRepository, git, writeFiles } from '../support/git.ts';
 import { expectTrafficToMatchSpec } from '../support/openapi.ts';
 import { call, PROOF, sample, SOLUTION, step } from '../support/replies.ts';
@@ -91,6 +94,29 @@ describe('solve', () => {
       2,
       expect.stringMatching(/Ignoring \.env[^]*No model is configured/),
     ]);
+  });
+
+  test("reaches an HTTPS model server through the operator's proxy, even one named in .env", async () => {
+    const tunnels: unknown[] = [];
+    const proxy = createServer().listen(0, '127.0.0.1');
+    proxy.on('connect', ({ url, headers }, socket) => {
+      tunnels.push([url, headers['proxy-authorization']]);
+      socket.end('HTTP/1.1 403 Forbidden\r\n\r\n');
+    });
+    await once(proxy, 'listening');
+    const address = `127.0.0.1:${(proxy.address() as AddressInfo).port}`;
+    const cwd = createRepository({ ...sample.files, '.gitignore': '.env\n' });
+    writeFiles(cwd, { '.env': `HTTPS_PROXY=http://user:pass@${address}\n` });
+    const run = startCli(['solve', '-', ...HOST], {
+      cwd,
+      input: ISSUE,
+      env: { OPENAI_BASE_URL: `https://${address}/v1` },
+    });
+    await Promise.race([once(proxy, 'connect'), run.ended]);
+    run.child.kill();
+    await run.ended;
+    proxy.close();
+    expect(tunnels[0]).toEqual([address, `Basic ${btoa('user:pass')}`]);
   });
 
   test("takes an issue's address with a personal token, and writes nothing to GitHub", async () => {
