@@ -120,6 +120,7 @@ async function act(loop: Loop, reply: ModelReply): Promise<Outcome | undefined> 
       callId: call.id,
       output,
       status,
+      outcome: result.outcome,
       durationMs: Date.now() - startedMs,
     });
     outcome ??= result.outcome;

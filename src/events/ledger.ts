@@ -19,6 +19,8 @@ export interface Requirement {
   answer?: string;
   tests: string[];
   supersededBy?: string;
+  /** The tests that were renamed or removed for it. */
+  retired?: string[];
 }
 
 /** Every requirement of the open pull request, derived from what was asked and what was published. */
@@ -58,8 +60,12 @@ export function requirementsOf(ledger: readonly Requirement[], requests: readonl
 }
 
 function settleByCommit(ledger: Requirement[], round: Round, commit: string): void {
-  const { answers = [], verification } = round.submissions.at(-1) ?? {};
-  const asked = requirementsOf(ledger, round.requests);
+  const { answers = [], requests = [], verification } = round.submissions.at(-1) ?? {};
+  const asked = requirementsOf(ledger, requests);
+  const before = structuredClone(ledger);
+  const retired = retiredBy(before, answers);
+  for (const requirement of ledger)
+    requirement.tests = requirement.tests.filter((name) => !retired.includes(name));
   const passing = verification?.tests.filter(({ after }) => after === 'passed').map(({ name }) => name) ?? [];
   for (const requirement of ledger) {
     const answer = answers.find(({ id }) => id === requirement.id);
@@ -71,6 +77,7 @@ function settleByCommit(ledger: Requirement[], round: Round, commit: string): vo
     });
     if (requirement.state !== 'done') continue;
     requirement.commit = commit;
+    if (answer) requirement.retired = retiredBy(before, [answer]);
     // The model may say which tests are whose, but only tests that the verifier saw pass are entered.
     const named = passing.filter((name) => answer?.tests?.some((test) => name.includes(test)));
     requirement.tests = named.length > 0 || asked.length > 1 ? named : passing;
@@ -90,7 +97,7 @@ function settleByReply(ledger: Requirement[], round: Round, answers: readonly An
 }
 
 /** Only a maintainer's later words can supersede a requirement, so the model cannot retire a test by itself. */
-export function supersessions(
+function supersessions(
   ledger: readonly Requirement[],
   answers: readonly Answer[],
 ): { by: string; requirement: Requirement }[] {
@@ -100,4 +107,19 @@ export function supersessions(
     const earlier = ledger.slice(0, position).filter((entry) => supersedes.includes(entry.id));
     return earlier.map((requirement) => ({ by: id, requirement }));
   });
+}
+
+/** The tests that these answers rename or remove at a maintainer's request, by name or by superseding. */
+export function retiredBy(ledger: readonly Requirement[], answers: readonly Answer[]): string[] {
+  const requested = answers.filter(
+    ({ id, outcome }) => outcome === 'done' && ledger.some((entry) => entry.id === id && entry.note),
+  );
+  const replaced = supersessions(ledger, answers).map(({ requirement }) => requirement);
+  const standing = ledger
+    .filter((entry) => entry.state === 'done' && !replaced.includes(entry))
+    .flatMap(({ tests }) => tests);
+  return [
+    ...requested.flatMap(({ retires = [] }) => retires),
+    ...replaced.flatMap(({ tests }) => tests).filter((name) => !standing.includes(name)),
+  ];
 }

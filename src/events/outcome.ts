@@ -6,6 +6,10 @@ export const answerSchema = z.object({
   outcome: z.enum(['done', 'declined', 'answered']),
   note: z.string().describe('What you did, why you declined, or your answer. Posted in its thread.'),
   tests: z.array(z.string()).optional().describe('The tests that cover it.'),
+  retires: z
+    .array(z.string())
+    .optional()
+    .describe('The full names of existing tests that this request made you rename or remove.'),
   supersedes: z.array(z.string()).optional().describe('Earlier requirements that this one replaces.'),
 });
 export type Answer = z.infer<typeof answerSchema>;

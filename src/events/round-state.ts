@@ -6,6 +6,8 @@ import type { Verification } from './verification.ts';
 
 export interface Submission extends SubmittedPatch {
   verification?: Verification;
+  /** What had been asked when it was made. */
+  requests: Request[];
 }
 
 export interface Round {
@@ -103,7 +105,7 @@ export function applyToRound(round: Round, event: LoggedEvent): void {
       round.refusedHosts = [...new Set([...round.refusedHosts, ...event.hosts])];
       break;
     case 'patch.submitted':
-      round.submissions.push({ ...event.submission });
+      round.submissions.push({ ...event.submission, requests: [...round.requests] });
       round.createdCommit = undefined;
       break;
     case 'patch.verified': {

@@ -67,8 +67,8 @@ export const runEventSchema = z.discriminatedUnion('type', [
   event('request.joined', { requestIds: z.array(z.string()) }),
   event('request.dismissed', { requestIds: z.array(z.string()), reason: z.string() }),
 
-  /** With `continues`, the round takes over the conversation and the work tree of the one before. */
-  event('round.started', { requestIds: z.array(z.string()), continues: z.boolean() }),
+  /** `continues` is the number of an earlier round whose conversation and work tree this one takes over. */
+  event('round.started', { requestIds: z.array(z.string()), continues: z.number().optional() }),
   /** A worker took the round up again; the time before this was not spent on it. */
   event('round.resumed', {}),
   event('recipe.repaired', { repair: repairSchema }),
@@ -84,6 +84,8 @@ export const runEventSchema = z.discriminatedUnion('type', [
     output: z.string(),
     /** `faulty`: the call itself was malformed. `failed`: it was understood but changed nothing. */
     status: z.enum(['done', 'failed', 'faulty']),
+    /** The action ended the loop. */
+    outcome: outcomeSchema.optional(),
     durationMs: z.number(),
   }),
   /** Steps before `fromSeq` give way to the summary, and outputs so far are clipped. */

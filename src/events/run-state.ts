@@ -81,13 +81,18 @@ function take(run: Run, ids: readonly string[]): Request[] {
   return run.requests.filter(({ id }) => ids.includes(id));
 }
 
-function startRound(run: Run, requests: Request[], continues: boolean): void {
+function startRound(run: Run, requests: Request[], continues: number | undefined): void {
   const isLabel = (request: Request) => request.kind === 'issue';
   // A retry may follow a label that was stopped before it got a round.
   run.issue = requests.findLast(isLabel)?.issue ?? run.issue ?? run.requests.findLast(isLabel)?.issue;
   const on = requests.at(-1)?.on ?? null;
   const fields = { number: run.rounds.length + 1, series: run.closedPulls.length, on, requests };
-  run.rounds.push(beginRound(fields, continues ? run.rounds.at(-1) : undefined));
+  run.rounds.push(
+    beginRound(
+      fields,
+      run.rounds.find(({ number }) => number === continues),
+    ),
+  );
 }
 
 function joinRound(run: Run, requests: Request[]): void {

@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import { Probot, ProbotOctokit } from 'probot';
 import type { Redactor } from '../config/redact.ts';
 import type { AppCredentials } from '../config/settings.ts';
-import { fetchWithDeadline, persist, type RepoApi } from './api.ts';
+import { fetchWithDeadline, persist, unlessMissing, type RepoApi } from './api.ts';
 import type { Origin } from './origin.ts';
 
 export interface AppIdentity {
@@ -58,7 +58,8 @@ export class AppClient {
   async identity(): Promise<AppIdentity> {
     if (this.#identity) return this.#identity;
     const octokit = await this.probot.auth();
-    const { data } = await persist(() => octokit.rest.apps.getAuthenticated(), {});
+    // Without an answer the App has no known owner, so only FIXWRIGHT_ALLOWED_OWNERS admits anyone.
+    const data = (await persist(() => unlessMissing(octokit.rest.apps.getAuthenticated()), {}))?.data;
     const owner = data?.owner && 'login' in data.owner ? data.owner.login : undefined;
     return (this.#identity = { id: this.#options.credentials.id, slug: data?.slug ?? 'fixwright', owner });
   }

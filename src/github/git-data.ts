@@ -32,6 +32,8 @@ async function treeItem(
 ): Promise<TreeItem> {
   const item = { path, mode: (after ?? before)?.mode as TreeItem['mode'], type: 'blob' as const };
   if (!after) return { ...item, sha: null };
+  // A person's update of a submodule, carried through a merge.
+  if (after.mode === '160000') return { ...item, type: 'commit', sha: after.id };
   if (after.id === before?.id) return { ...item, sha: after.id };
   const content = await repository.readBlob(after.id);
   const isSmallText =

@@ -103,6 +103,7 @@ export const deliverySchema = z.discriminatedUnion('name', [
   on('issue_comment.created', { issue, comment: commentSchema }),
   on('pull_request.labeled', { pull_request: pull, label }),
   on('pull_request.closed', { pull_request: pull }),
+  on('pull_request.reopened', { pull_request: pull }),
   on('pull_request.opened', { pull_request: pull }),
   on('pull_request.synchronize', { pull_request: pull }),
   on('pull_request_review.submitted', { pull_request: pull, review: reviewSchema }),
@@ -144,6 +145,7 @@ function needsWork(delivery: Delivery): boolean {
     case 'issues.closed':
     case 'issues.unlabeled':
     case 'pull_request.closed':
+    case 'pull_request.reopened':
     case 'pull_request.opened':
     case 'pull_request.synchronize':
       return true;

@@ -1,9 +1,7 @@
 import { messageOf } from '../config/errors.ts';
 import { stopped, type Stop } from '../events/outcome.ts';
 import type { Submission } from '../events/round-state.ts';
-import type { Verification } from '../events/verification.ts';
 import { code } from '../report/markdown.ts';
-import { renderProof, verdictHeadline } from '../report/proof.ts';
 import { commitMessage, titleOf } from '../report/pull-request.ts';
 import type { Publication, PublishResult } from '../run/forge.ts';
 import { isRefusal } from './api.ts';
@@ -13,9 +11,7 @@ import type { Link } from './link.ts';
 import { ensurePull } from './pulls.ts';
 import { describePull } from './report.ts';
 
-const CHECK_NAME = 'Fixwright';
-
-/** Commit, branch, pull request and check run. Each is recorded as it is made, and made only if it is missing. */
+/** Commit, branch and pull request. Each is recorded as it is made, and made only if it is missing. */
 export async function publish(link: Link, publication: Publication): Promise<PublishResult> {
   const { journal, api } = link;
   const { run, round } = journal;
@@ -35,10 +31,6 @@ export async function publish(link: Link, publication: Publication): Promise<Pub
         pull: await ensurePull(api, { branch: pushed.branch, base: base.branch, title, body, draft }),
       });
     }
-    await link.indexPulls();
-    await ensureCheckRun(link, pushed.commit, verification).catch((err: unknown) =>
-      link.logger.warn({ err }, 'Could not add the check run'),
-    );
     return { kind: 'published' };
   } catch (error) {
     if (isRefusal(error))
@@ -120,39 +112,6 @@ async function signature({ api, app, origin }: Link): Promise<string> {
       if (!isRefusal(error)) throw error;
     });
   return `${username} <${user ? `${user.data.id}+` : ''}${username}@users.noreply.${new URL(origin.cloneUrl).hostname}>`;
-}
-
-function ensureCheckRun(
-  { api, app, journal, redact }: Link,
-  commit: string,
-  verification: Verification,
-): Promise<void> {
-  const output = {
-    title: verdictHeadline(verification),
-    summary: redact(renderProof(verification, journal.round.preparation?.sandbox)),
-  };
-  const conclusion = verification.verdict === 'unverified' ? 'neutral' : 'success';
-  let mayExist = journal.round.events.some(({ type }) => type === 'round.resumed');
-  return api.persist(async () => {
-    const existing =
-      mayExist &&
-      (await api.rest.checks.listForRef({
-        ...api.repo,
-        ref: commit,
-        check_name: CHECK_NAME,
-        app_id: app.id,
-      }));
-    if (existing && existing.data.check_runs.length > 0) return;
-    mayExist = true;
-    await api.rest.checks.create({
-      ...api.repo,
-      name: CHECK_NAME,
-      head_sha: commit,
-      status: 'completed',
-      conclusion,
-      output,
-    });
-  });
 }
 
 function explainRefusal(message: string, branch: string): Stop {

@@ -6,6 +6,7 @@ import { renderOutcome, renderProgress, renderThreadReply } from '../report/roun
 import { clip, paragraphs } from '../report/text.ts';
 import { BODY_BYTES, placeTraces, renderTraces, type TracePlacement } from '../report/trace-layout.ts';
 import { isRefusal } from './api.ts';
+import { ensureCheckRun } from './check-run.ts';
 import type { Comments } from './comments.ts';
 import { ensureHiddenFile } from './git-data.ts';
 import type { Link } from './link.ts';
@@ -23,11 +24,18 @@ export async function showProgress(link: Link, comments: Comments): Promise<void
     await comments.ensure(round.on, roundKey(link, round), link.redact(renderProgress(round)));
 }
 
-/** Brings the description, the review threads and, last, the round's own comment up to date with the log. */
+/** Brings the check run, the description, the review threads and, last, the round's own comment up to date with the log. */
 export async function reportRound(link: Link, comments: Comments): Promise<void> {
   const { run, round } = link.journal;
   if (!round.outcome || round.on === null) return;
   await link.assertHeld();
+  const verification = round.submissions.at(-1)?.verification;
+  if (round.pushed && verification) {
+    await link.indexPulls();
+    await ensureCheckRun(link, round.pushed.commit, verification).catch((err: unknown) =>
+      link.logger.warn({ err }, 'Could not add the check run'),
+    );
+  }
   let text = renderOutcome(run, round, round.outcome);
 
   if (run.pull && commitsOf(run).length > 0) {

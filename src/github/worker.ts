@@ -29,7 +29,7 @@ export async function workOnRun(worker: Worker, lease: Lease): Promise<void> {
   const { client, resources, redactor } = worker;
   const { runId, signal } = lease;
   const redact = (text: string): string => redactor.text(text);
-  const journal = new Journal(lease.log, redact);
+  const journal = new Journal(lease.log, (text) => redactor.tokens(text));
   const read = async (after: number) =>
     (await lease.inbox(after)).map(({ position, body }) => ({ position, ...inboxItemSchema.parse(body) }));
   const origin = (await read(Math.max(0, journal.run.inboxPosition - 1))).at(-1)?.origin;

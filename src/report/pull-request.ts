@@ -68,10 +68,8 @@ function headline(commits: readonly RoundCommit[], latest: RoundCommit): string 
 function standingProof(commits: readonly RoundCommit[], ledger: readonly Requirement[]): ProofRow[] {
   const rows = new Map<string, ProofRow>();
   for (const { commit, round, verification } of commits) {
-    const replaced = ledger.filter(({ supersededBy }) =>
-      ledger.some((by) => by.id === supersededBy && by.round === round.number),
-    );
-    for (const name of replaced.flatMap(({ tests }) => tests)) rows.delete(name);
+    const settled = ledger.filter((requirement) => requirement.round === round.number);
+    for (const name of settled.flatMap(({ retired = [] }) => retired)) rows.delete(name);
     for (const row of proofRows(verification)) {
       // A merge proves the same tests again; they stay with the commit that made them pass.
       if (!round.start?.merge || !rows.has(row.name)) rows.set(row.name, { ...row, commit });
@@ -94,8 +92,9 @@ function ledgerTable(ledger: readonly Requirement[]): string {
   return table(['', 'Asked', 'State', 'Test'], rows);
 }
 
-function stateOf({ state, commit, supersededBy }: Requirement): string {
-  if (state === 'done') return `done in ${commit}`;
+function stateOf({ state, commit, supersededBy, retired = [] }: Requirement): string {
+  const retiring = retired.length > 0 ? `, retiring ${code(retired.join(', '), 160)}` : '';
+  if (state === 'done') return `done in ${commit}${retiring}`;
   if (state === 'superseded') return `superseded by ${supersededBy}`;
   return state === 'open' ? '**not done**' : state;
 }

@@ -6,7 +6,7 @@ import type { Round } from '../events/round-state.ts';
 import { eventsOf } from '../events/run-event.ts';
 import type { Run } from '../events/run-state.ts';
 import { describeCall } from './calls.ts';
-import { bullets, code, codeBlock, exactCodeBlock, folded, plain, prose } from './markdown.ts';
+import { answerText, bullets, code, codeBlock, exactCodeBlock, folded, plain, prose } from './markdown.ts';
 import { proofRows, proofTable, verdictHeadline, warningList } from './proof.ts';
 import { spendingOf } from './spending.ts';
 import { clip, count, oneLine, paragraphs } from './text.ts';
@@ -52,31 +52,36 @@ export function renderOutcome(run: Run, round: Round, outcome: Outcome): string 
 }
 
 function outcomeText(run: Run, round: Round, outcome: Outcome): string {
+  // An edit notifies nobody by itself, and each of these endings needs the person who asked.
   const asker = round.requests.findLast(({ actor }) => actor)?.actor;
   const mention = asker ? `@${asker} ` : '';
   switch (outcome.kind) {
     case 'accepted':
       return published(run, round);
     case 'unverified':
-      return unverified(run, round);
+      return mention + unverified(run, round);
     case 'asked':
       return paragraphs(
-        `❓ ${mention}**I need an answer to go on.**`,
-        prose(clip(outcome.question, 8000)),
+        `${mention}❓ **I need an answer to go on.**`,
+        answerText(clip(outcome.question, 8000)),
         'Reply here and I will carry on from where I stopped.',
       );
     case 'planned':
       return paragraphs(
-        `📋 ${mention}**Here is my plan.** Nothing has been edited yet.`,
+        `${mention}📋 **Here is my plan.** Nothing has been edited yet.`,
         checklist(round),
         'Comment `/agent approve` to go ahead, or say what to change.',
       );
     case 'replied':
       return isAnsweredInThreads(run, round)
         ? '💬 Answered in the review thread; nothing was changed.'
-        : paragraphs(prose(clip(outcome.message, 12_000)), answersOutsideThreads(run, round));
+        : paragraphs(
+            answerText(clip(outcome.message, 12_000)),
+            answersOutsideThreads(run, round),
+            mention && `<sub>For ${mention.trim()}</sub>`,
+          );
     case 'stopped':
-      return stoppedText(run, round, outcome);
+      return (outcome.cause === 'cancelled' ? '' : mention) + stoppedText(run, round, outcome);
   }
 }
 
@@ -90,7 +95,10 @@ function published(run: Run, round: Round): string {
       ({ seq }) => seq > (eventsOf(round.events, 'commit.pushed')[0]?.seq ?? 0),
     )
   ) {
-    return `${mark} **Opened #${run.pull?.number}.** ${verdictHeadline(verification)}.`;
+    return paragraphs(
+      `${mark} **Opened #${run.pull?.number}.** ${verdictHeadline(verification)}.`,
+      answersOutsideThreads(run, round),
+    );
   }
   const where = round.on === run.pull?.number ? '' : ` to #${run.pull?.number}`;
   return paragraphs(
@@ -140,7 +148,7 @@ function answersOutsideThreads(run: Run, round: Round): string {
 /** The reply in an inline comment's own thread. */
 export function renderThreadReply(round: Round, { state, commit, answer }: Requirement): string {
   const { outcome } = round;
-  const words = prose(clip(answer ?? (outcome?.kind === 'replied' ? outcome.message : ''), 8000));
+  const words = answerText(clip(answer ?? (outcome?.kind === 'replied' ? outcome.message : ''), 8000));
   if (state === 'done') return `Done in ${commit}. ${words}`.trim();
   if (state === 'declined') return `Not changed. ${words}`;
   if (state !== 'open') return words;

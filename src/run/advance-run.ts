@@ -2,6 +2,7 @@ import { ConfigError } from '../config/errors.ts';
 import type { Request } from '../events/request.ts';
 import { activeRound } from '../events/run-state.ts';
 import type { RunContext } from './context.ts';
+import { survey } from './environment.ts';
 import { inspect } from './inspect.ts';
 import { nextMove, type Move } from './next-move.ts';
 import { superviseRound } from './supervise.ts';
@@ -27,7 +28,13 @@ async function make(move: Move, context: RunContext): Promise<void> {
   const { journal, forge } = context;
   switch (move.kind) {
     case 'close':
-      return journal.append({ type: 'pull.closed', merged: move.merged });
+      await journal.append({ type: 'pull.closed', merged: move.request.merged });
+      // Left pending, it would close the pull request again each time that it is found reopened.
+      return journal.append({
+        type: 'request.dismissed',
+        requestIds: [move.request.id],
+        reason: 'it is recorded',
+      });
     case 'dismiss': {
       const last = move.requests.at(-1);
       if (move.notice && typeof last?.on === 'number')
@@ -44,7 +51,7 @@ async function make(move: Move, context: RunContext): Promise<void> {
       await journal.append({
         type: 'round.started',
         requestIds: idsOf(move.requests),
-        continues: move.continues,
+        continues: move.continues?.number,
       });
       return superviseRound(context);
     case 'rest':
@@ -52,12 +59,12 @@ async function make(move: Move, context: RunContext): Promise<void> {
 }
 
 /** Nobody asked, so a repository that cannot be worked on gets no comment about it. */
-async function look(requests: Request[], { journal, forge }: RunContext): Promise<Move> {
+async function look(requests: Request[], context: RunContext): Promise<Move> {
   try {
-    const ground = await forge.survey();
+    const ground = await survey(context);
     return 'kind' in ground
       ? { kind: 'dismiss', requests, reason: ground.reason }
-      : await inspect(journal.run, ground, requests);
+      : await inspect(context.journal.run, ground, requests);
   } catch (error) {
     if (error instanceof ConfigError) return { kind: 'dismiss', requests, reason: error.message };
     throw error;

@@ -1,9 +1,20 @@
-import { capLimits } from '../config/repo-config.ts';
+import { capLimits, type RepoConfig } from '../config/repo-config.ts';
+import type { Stop } from '../events/outcome.ts';
 import type { Repair } from '../events/run-event.ts';
 import { detectRecipe } from '../workspace/detect/detect-recipe.ts';
 import type { EnvironmentOptions } from '../workspace/prepare-environment.ts';
-import type { Resources } from './context.ts';
+import type { Resources, RunContext } from './context.ts';
 import type { Ground } from './forge.ts';
+
+/** The repository as it stands, its limits within the operator's caps. */
+export async function survey({ forge, resources }: RunContext): Promise<Ground | Stop> {
+  const ground = await forge.survey();
+  return 'kind' in ground ? ground : { ...ground, config: capped(ground.config, resources) };
+}
+
+function capped(config: RepoConfig, { limitCaps }: Resources): RepoConfig {
+  return { ...config, limits: capLimits(config.limits, limitCaps) };
+}
 
 type Progress = Pick<EnvironmentOptions, 'signal' | 'onProgress'>;
 
@@ -14,7 +25,7 @@ export async function planEnvironment(
   progress: Progress,
 ): Promise<EnvironmentOptions> {
   const { repository, base, submodules } = ground;
-  const config = { ...ground.config, limits: capLimits(ground.config.limits, resources.limitCaps) };
+  const config = capped(ground.config, resources);
   const [provider, recipe] = await Promise.all([
     resources.sandboxes(),
     detectRecipe(repository, base.commit, config),

@@ -23,7 +23,7 @@ export async function inspect(run: Run, ground: Ground, requests: Request[]): Pr
   if (stale.length > 0) return dismiss("the commit is not the App's, or no longer the head", stale);
   if (failures.length > 0) {
     const repairs = unaskedRounds(run, 'ci-failure');
-    if (repairs < config.ciRepairs) return { kind: 'round', requests: failures, continues: false };
+    if (repairs < config.ciRepairs) return { kind: 'round', requests: failures };
     const names = failures.map(({ check }) => code(check.name)).join(', ');
     const notice = `${names} still fails after ${count(repairs, 'repair')}, so I am leaving it to you. Comment with a hint and I will try again.`;
     return dismiss('too many repairs in a row', failures, repairs > 0 ? notice : undefined);
@@ -35,9 +35,7 @@ export async function inspect(run: Run, ground: Ground, requests: Request[]): Pr
     return dismiss('the last merge failed, and nobody has spoken since');
   }
   const { conflicts } = await mergeCommits(repository, head, base.commit);
-  return conflicts.length > 0
-    ? { kind: 'round', requests, continues: false }
-    : dismiss('there is no conflict');
+  return conflicts.length > 0 ? { kind: 'round', requests } : dismiss('there is no conflict');
 }
 
 /** Rounds of the open pull request in which the model was called. */

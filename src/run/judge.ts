@@ -2,7 +2,7 @@ import { failed, type ActionResult } from '../agent/action.ts';
 import type { Offer } from '../agent/actions/conclude.ts';
 import { NO_FAILING_TEST } from '../agent/prompts/notices.ts';
 import type { Journal } from '../events/journal.ts';
-import { ledgerOf, supersessions } from '../events/ledger.ts';
+import { ledgerOf, retiredBy } from '../events/ledger.ts';
 import { stopped } from '../events/outcome.ts';
 import { pack } from '../events/packed-text.ts';
 import type { Round } from '../events/round-state.ts';
@@ -13,7 +13,7 @@ import { refusedVerification, type Verifier } from '../verify/verifier.ts';
 import type { Environment } from '../workspace/environment.ts';
 import type { Patch, Refusal } from '../workspace/repository.ts';
 import { findCause } from './find-cause.ts';
-import { mergeBase, originOf, unresolved } from './merge.ts';
+import { checkoutOf, mergeBase, originOf, unresolved } from './merge.ts';
 
 export interface Court {
   journal: Journal;
@@ -44,19 +44,22 @@ export async function judgeTree(court: Court, offer: Offer, tree: string): Promi
 
   await submit(journal, offer, patch);
   const ledger = ledgerOf(run);
-  const replaced = [
-    ...ledger.filter(({ state }) => state === 'superseded'),
-    ...supersessions(ledger, offer.answers ?? []).map(({ requirement }) => requirement),
+  const retired = [
+    ...ledger.flatMap((entry) => entry.retired ?? []),
+    ...retiredBy(ledger, offer.answers ?? []),
   ];
-  const standing = ledger.filter(
-    (requirement) => requirement.state === 'done' && !replaced.includes(requirement),
-  );
-  const promised = standing.flatMap(({ tests }) => tests);
-  const retired = replaced.flatMap(({ tests }) => tests).filter((name) => !promised.includes(name));
-  const kept = start.merge && { commit: start.commit, tests: promised };
   const base = round.preparation?.base.commit ?? commit;
-  const baseCommit = base === commit ? undefined : await mergeBase(repository, commit, base);
-  return decide(court, await verifier.verify({ commit, patch, baseCommit, retired, kept, signal }), patch);
+  const forkPoint = base === start.commit ? undefined : await mergeBase(repository, start.commit, base);
+  const history = start.merge
+    ? {
+        merged: {
+          head: start.commit,
+          forkPoint,
+          authored: await repository.diff(await checkoutOf(repository, start), tree),
+        },
+      }
+    : { baseCommit: forkPoint };
+  return decide(court, await verifier.verify({ commit, patch, retired, signal, ...history }), patch);
 }
 
 /** For a work tree that could not even be exported. */

@@ -10,8 +10,8 @@ export type Move =
   | { kind: 'rest' }
   /** `notice` is posted where the last of the requests was made. */
   | { kind: 'dismiss'; requests: Request[]; reason: string; notice?: string }
-  | { kind: 'close'; merged: boolean }
-  | { kind: 'round'; requests: Request[]; continues: boolean }
+  | { kind: 'close'; request: Request & { kind: 'pull-closed' } }
+  | { kind: 'round'; requests: Request[]; continues?: Round }
   /** The App noticed something, and must look at the repository to know whether it calls for a round. */
   | { kind: 'inspect'; requests: Request[] };
 
@@ -32,7 +32,7 @@ function dismiss(requests: Request[], reason: string, notice?: string): Move | u
 
 function housekeeping(run: Run): Move | undefined {
   const closing = ofKind(run, 'pull-closed').find(({ on }) => on === run.pull?.number);
-  if (closing) return { kind: 'close', merged: closing.merged };
+  if (closing) return { kind: 'close', request: closing };
 
   const stops = ofKind(run, 'stop');
   const labels = run.requests.filter(({ kind }) => kind === 'issue');
@@ -57,24 +57,26 @@ function housekeeping(run: Run): Move | undefined {
 }
 
 function work(run: Run): Move {
-  const last = currentRounds(run).at(-1);
+  // A round that only answered a question is not what a retry or a publish refers to.
+  const last = currentRounds(run).findLast(
+    ({ outcome, requests }) =>
+      outcome?.kind !== 'replied' || requests.some(({ kind }) => kind !== 'feedback'),
+  );
   const waiting = waitingRound(run);
   const [issues, retries, feedback] = [ofKind(run, 'issue'), ofKind(run, 'retry'), ofKind(run, 'feedback')];
-  const fresh = (...requests: Request[]): Move => ({ kind: 'round', requests, continues: false });
+  const fresh = (...requests: Request[]): Move => ({ kind: 'round', requests });
   const carryOn = (round: Round, ...more: Request[]): Move => ({
     kind: 'round',
     requests: [...round.requests, ...more],
-    continues: true,
+    continues: round,
   });
 
   if (issues.length > 0) return fresh(...issues, ...retries, ...feedback);
-  if (retries.length > 0) {
-    const again = (last?.requests ?? []).filter(({ kind }) => kind !== 'approve' && kind !== 'publish');
-    return fresh(...again, ...retries, ...feedback);
-  }
+  if (retries.length > 0) return fresh(...unfinished(run, last), ...retries, ...feedback);
 
   const [approvals, publishes] = [ofKind(run, 'approve'), ofKind(run, 'publish')];
-  if (approvals.length > 0 && waiting) return carryOn(waiting, ...approvals, ...feedback);
+  if (approvals.length > 0 && waiting?.outcome?.kind === 'planned')
+    return carryOn(waiting, ...approvals, ...feedback);
   if (publishes.length > 0 && last && holdsPatch(last)) return carryOn(last, ...publishes);
   const misplaced =
     dismiss(approvals, 'no plan was waiting', 'No plan is waiting for approval.') ??
@@ -90,6 +92,19 @@ function work(run: Run): Move {
   if (waiting || !run.pull)
     return dismiss(noticed, 'the run is waiting or has no pull request') ?? { kind: 'rest' };
   return noticed.length > 0 ? { kind: 'inspect', requests: noticed } : { kind: 'rest' };
+}
+
+/** What a retry takes up: whatever was stopped before it began, and the last round unless that has been published. */
+function unfinished(run: Run, last: Round | undefined): Request[] {
+  const served = new Set(run.rounds.flatMap(({ requests }) => requests));
+  const shelved = run.requests
+    .slice(run.requests.findLastIndex((request) => served.has(request)) + 1)
+    .filter(
+      (request) =>
+        request.kind === 'feedback' && !run.pending.includes(request) && !isOnClosedPull(run, request),
+    );
+  const again = shelved.length > 0 && last?.pushed ? [] : (last?.requests ?? []);
+  return [...again.filter(({ kind }) => kind !== 'approve' && kind !== 'publish'), ...shelved];
 }
 
 function holdsPatch(round: Round): boolean {

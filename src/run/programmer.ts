@@ -9,7 +9,7 @@ import { answerInterruptedCalls, runLoop } from '../agent/loop.ts';
 import { renderBrief } from '../agent/prompts/brief.ts';
 import { PROGRAMMER_INSTRUCTIONS } from '../agent/prompts/instructions.ts';
 import * as notices from '../agent/prompts/notices.ts';
-import { describeRequests, HOW_TO_ANSWER } from '../agent/prompts/requests.ts';
+import { describeRequests, HOW_TO_ANSWER_MIDWAY } from '../agent/prompts/requests.ts';
 import type { Journal } from '../events/journal.ts';
 import { enter, ledgerOf } from '../events/ledger.ts';
 import type { Outcome } from '../events/outcome.ts';
@@ -105,7 +105,7 @@ function actionsFor(area: WorkArea, court: Court, needsApproval: boolean): Actio
     ...(needsApproval ? changing.map(untilApproved) : changing),
     ...(court.journal.run.pull ? [findCauseAction(area, court)] : []),
     askAction,
-    replyAction,
+    replyAction(() => holdsUnfinishedWork(court.journal)),
     giveUpAction,
   ];
 }
@@ -121,8 +121,12 @@ async function begin(
   const isOwn = briefedAt !== undefined && (round.continues || briefedAt > (round.events[0]?.seq ?? 0));
   if (isOwn) {
     await answerInterruptedCalls(journal);
-    const last = round.events.findLast(({ type }) => type === 'work.moved' || type === 'model.replied');
-    if (last?.type !== 'work.moved') await journal.append({ type: 'message', text: notices.RESTORED });
+    const moved = round.events.findLast(({ type }) => type === 'work.moved' || type === 'model.replied');
+    if (moved?.type !== 'work.moved') return journal.append({ type: 'message', text: notices.RESTORED });
+    if (eventsOf(round.events, 'message').some(({ seq }) => seq > moved.seq)) return;
+    const { commit, conflicts } = moved.start;
+    const problem = conflicts.length > 0 ? notices.conflictsIn(conflicts) : notices.SUBMIT_AGAIN;
+    await journal.append({ type: 'message', text: notices.workMoved(commit, problem) });
     return;
   }
   const { repository, recipe, limits } = environment;
@@ -157,7 +161,7 @@ async function tellRequests({ journal, inbox }: RunContext): Promise<void> {
   const text = paragraphs(
     reopened && notices.ARRIVED_BEFORE_PUBLISHING,
     described,
-    requests.flatMap(notesOf).length > 0 && HOW_TO_ANSWER,
+    requests.flatMap(notesOf).length > 0 && HOW_TO_ANSWER_MIDWAY,
   );
   await journal.append({ type: 'message', text, requestIds: requests.map(({ id }) => id) });
 }
@@ -171,6 +175,13 @@ export async function tellRefusedHosts(
   if (hosts.length === 0) return;
   await journal.append({ type: 'network.refused', hosts });
   await journal.append({ type: 'message', text: notices.refusedHosts(hosts, allowed) });
+}
+
+/** A question that arrived midway must not be answered at the price of the work that it interrupted. */
+function holdsUnfinishedWork({ run, round }: Journal): boolean {
+  const wasInterrupted =
+    eventsOf(run.conversation, 'message').filter(({ requestIds }) => requestIds).length > 1;
+  return wasInterrupted && round.checkpoints.length > 0;
 }
 
 /** The patch was only sent back for a test, and nothing has been asked or pushed since. */

@@ -34,14 +34,28 @@ export function waitingRound(run: Run): Round | undefined {
 }
 
 /** Whether a plain comment on the issue is meant for the App, rather than part of the maintainers' own talk. */
-export function isListening(run: Run): boolean {
+export function isListening(run: Run, writtenAt: string): boolean {
   const round = activeRound(run);
   const queued = run.pending.some(
     (request) => (request.kind === 'issue' || request.kind === 'retry') && !stopAfter(run, request),
   );
   const working =
     round !== undefined && (!round.outcome || (round.outcome.kind === 'accepted' && !round.pushed));
-  return queued || working || waitingRound(run) !== undefined;
+  return (
+    queued ||
+    working ||
+    waitingRound(run) !== undefined ||
+    run.rounds.some((past) => wasWorkingAt(past, writtenAt))
+  );
+}
+
+/** For a comment whose delivery was slower than the round. The forge's clock drops the fraction of a second. */
+function wasWorkingAt({ events, requests }: Round, at: string): boolean {
+  const concluded = events.findLast(({ type }) => type === 'round.concluded');
+  const askedMs = Math.min(...requests.map((request) => Date.parse(request.at)));
+  return (
+    concluded !== undefined && Date.parse(at) > askedMs && Date.parse(at) + 1000 <= Date.parse(concluded.at)
+  );
 }
 
 /** Requests that the round under way must take in before it publishes. */

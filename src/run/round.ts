@@ -7,6 +7,7 @@ import type { Round, Submission } from '../events/round-state.ts';
 import { count } from '../report/text.ts';
 import type { Patch } from '../workspace/repository.ts';
 import type { RunContext } from './context.ts';
+import { survey } from './environment.ts';
 import type { Forge, Ground, PublishResult } from './forge.ts';
 import { roundsSpent } from './inspect.ts';
 import { judgeTree, startOf, type Court } from './judge.ts';
@@ -23,14 +24,16 @@ export const NO_MODEL =
  * that after an interruption nothing finished is done, or paid for, again.
  */
 export async function settleRound(context: RunContext): Promise<void> {
-  const { journal, forge } = context;
-  const { round } = journal;
+  const { journal } = context;
+  const { run, round } = journal;
   const conclude = (outcome: Outcome): Promise<void> => journal.append({ type: 'round.concluded', outcome });
-  if (round.outcome && round.outcome.kind !== 'accepted') return;
+  const decided = round.outcome ? undefined : unrecordedOutcome(round);
+  if (decided) await conclude(decided);
+  if ((round.outcome && round.outcome.kind !== 'accepted') || (round.pushed && run.pull)) return;
   if (context.attempt === 'hopeless') throw new Error('The worker died each time that it tried this round.');
   if (!round.outcome && isOnlyPublishing(round)) await conclude({ kind: 'accepted' });
 
-  const ground = await forge.survey();
+  const ground = await survey(context);
   if ('kind' in ground) return conclude(ground);
   // A stored patch is published without a sandbox.
   let preparing: Promise<Court> | undefined;
@@ -46,6 +49,15 @@ export async function settleRound(context: RunContext): Promise<void> {
     else await moveOnto(result.head, await court());
     context.signal.throwIfAborted();
   }
+}
+
+/** The action that ended the loop was logged, and the worker stopped before it could conclude. */
+function unrecordedOutcome({ preparation, events }: Round): Outcome | undefined {
+  const settled = ['round.prepared', 'round.concluded', 'round.reopened', 'work.moved'];
+  const last = events.findLast(
+    (event) => settled.includes(event.type) || (event.type === 'action.finished' && event.outcome),
+  );
+  return preparation && last?.type === 'action.finished' ? last.outcome : undefined;
 }
 
 function isOnlyPublishing(round: Round): boolean {

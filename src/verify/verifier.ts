@@ -21,8 +21,11 @@ export interface VerifyRequest {
   baseCommit?: string;
   /** Tests of requirements that a maintainer has since replaced. They may be removed, though not left failing. */
   retired?: readonly string[];
-  /** After a merge: the pull request's own tests, which must still pass as they did on its head. */
-  kept?: { commit: string; tests: readonly string[] };
+  /**
+   * After a merge, when `commit` is the base branch's and `patch` the whole pull request. The tests that it has
+   * added since `forkPoint` must pass as they did on its `head`. Only `authored`, the resolution, can be forbidden.
+   */
+  merged?: { head: string; forkPoint: string | undefined; authored: Patch };
   signal?: AbortSignal;
 }
 
@@ -53,7 +56,9 @@ export function createVerifier({ environment, protectedPaths, onProgress }: Veri
     if (patch.changes.length === 0) {
       return { verdict: 'rejected', reason: 'The patch is empty: it changes no file.' };
     }
-    const refusals = await refusalsFor(environment.repository, patch, { protectedPaths });
+    const refusals = await refusalsFor(environment.repository, request.merged?.authored ?? patch, {
+      protectedPaths,
+    });
     if (refusals.length > 0) return refuse(refusals);
     if (command === null) {
       const reason = 'No test command was detected. Set `test` in .github/fixwright.yml.';
@@ -117,7 +122,7 @@ function toVerification(findings: Findings, tree: string): Verification {
 
 async function openCase(environment: Environment, trial: Trial, request: VerifyRequest): Promise<Case> {
   const { repository, recipe, limits } = environment;
-  const { commit, patch, baseCommit = commit, retired = [], kept } = request;
+  const { commit, patch, baseCommit = commit, retired = [], merged } = request;
   const baseline = async (of: string, label: string): Promise<Baseline> => {
     const subject = { commit: of, tree: await repository.treeOf(of), label };
     return { subject, outcomes: await trial.run(subject) };
@@ -129,7 +134,14 @@ async function openCase(environment: Environment, trial: Trial, request: VerifyR
   const head = await baseline(commit, baseCommit === commit ? 'the base' : "the pull request's head");
   const baselines =
     baseCommit === commit ? [head] : [head, await baseline(baseCommit, "the pull request's base")];
-  if (kept) baselines.push({ ...(await baseline(kept.commit, "the pull request's head")), only: kept.tests });
+  if (merged) {
+    const own = await baseline(merged.head, "the pull request's head");
+    const fork = merged.forkPoint ? await baseline(merged.forkPoint, "the pull request's old base") : head;
+    const only = own.outcomes.passed
+      .map(({ name }) => name)
+      .filter((name) => fork.outcomes.statusOf(name) !== 'passed');
+    baselines.push({ ...own, only });
+  }
   const patched = { commit, tree: patch.tree, label: 'the patch' };
   const after = await trial.run(patched);
 

@@ -162,7 +162,7 @@ describe('a round stops and says why', () => {
   test('time before the model begins, and time while no worker ran, is not counted', () => {
     const at = (minute: number) => new Date(minute * 60_000).toISOString();
     const { rounds } = foldRun([
-      { seq: 1, at: at(0), type: 'round.started', requestIds: [], continues: false },
+      { seq: 1, at: at(0), type: 'round.started', requestIds: [] },
       { seq: 2, at: at(10), type: 'conversation.started', role: 'programmer', instructions: '' },
       { seq: 3, at: at(12), type: 'message', text: '' },
       { seq: 4, at: at(600), type: 'round.resumed' },
@@ -246,4 +246,15 @@ describe('submit', () => {
       'diff --git a/test/sum.test.js',
     ]);
   });
+});
+
+test("the operator's cap on rounds applies whatever the repository asks for", async () => {
+  const { outcome, requests } = await solveWith([], {
+    ...withLimits('rounds: 1000'),
+    limitCaps: { rounds: 0 },
+  });
+  expect([outcome, requests]).toEqual([
+    expect.objectContaining({ remedy: expect.stringContaining('limits.rounds') }),
+    [],
+  ]);
 });

@@ -55,7 +55,7 @@ test("a comment gets eyes at once, and a verified commit on top of a person's", 
 });
 
 test('a review with only a body is one round', async () => {
-  const repository = await app.withPull();
+  const repository = await app.withQuickPull();
   app.script(NOTES);
   await repository.review(2, { state: 'changes_requested', body: 'Add some notes.' });
   await app.settle();
@@ -129,7 +129,7 @@ test('a question gets a reply and no commit, and its thread is remembered withou
 });
 
 test('approval, thanks, talk between people, strangers, bots and other pull requests start and post nothing', async () => {
-  const repository = await app.withPull();
+  const repository = await app.withQuickPull();
   const others = [
     await repository.openPull({ files: { 'a.txt': 'a' } }),
     await repository.openPull({ files: { 'b.txt': 'b' }, fork: true }),
@@ -153,7 +153,7 @@ test('approval, thanks, talk between people, strangers, bots and other pull requ
 });
 
 test('with requireMention, only a comment that addresses the App is heard', async () => {
-  const repository = await app.withPull({ config: 'requireMention: true' });
+  const repository = await app.withQuickPull({ config: 'requireMention: true' });
   app.script(reply('One.'), reply('Two.'));
   for (const body of ['Add some notes.', '@fixwright what changed?', '/agent and why?']) {
     await repository.comment(2, body);
@@ -165,7 +165,7 @@ test('with requireMention, only a comment that addresses the App is heard', asyn
 
 describe('a push during a round', () => {
   async function pushWhileWorking(files: Record<string, string>, ...later: ReturnType<typeof step>[]) {
-    const repository = await app.withPull();
+    const repository = await app.withQuickPull();
     const working = held(step(edit('README.md', 'whole cents', 'integer cents'), submit('Say integer.')));
     app.script(working.answer, ...later);
     await repository.comment(2, 'Say integer in the README.');
@@ -239,7 +239,7 @@ test('a later instruction supersedes an earlier one, visibly, and may remove its
 });
 
 test('the cap on rounds ends the spending', async () => {
-  const repository = await app.withPull({ config: 'limits: { rounds: 2 }' });
+  const repository = await app.withQuickPull({ config: 'limits: { rounds: 2 }' });
   app.answerWith(() => reply('An answer.'));
   for (const body of ['Why?', 'And why that?']) {
     await repository.comment(2, body);
@@ -252,7 +252,7 @@ test('the cap on rounds ends the spending', async () => {
 test.each([true, false])(
   'the outcome is recorded (merged: %s), and nothing more is heard',
   async (merged) => {
-    const repository = await app.withPull();
+    const repository = await app.withQuickPull();
     await (merged ? repository.merge(2) : repository.close(2));
     await repository.comment(2, 'One more thing: add notes.');
     await app.settle();
@@ -268,7 +268,7 @@ test.each([true, false])(
 );
 
 test('a reopened pull request is heard again, with its ledger', async () => {
-  const repository = await app.withPull();
+  const repository = await app.withQuickPull();
   await repository.close(2);
   await app.settle();
   await repository.reopen(2);
@@ -276,5 +276,19 @@ test('a reopened pull request is heard again, with its ledger', async () => {
   await repository.comment(2, 'Add some notes.');
   await app.settle();
   expect(app.prompt).toContain('R1 (done in');
+  expect(repository.readFile('NOTES.md', repository.pull(2).head.sha)).toBe('Notes\n');
+});
+
+test("a test is renamed at a reviewer's request, visibly, and stays excused in later rounds", async () => {
+  const repository = await app.withQuickPull();
+  const answers = [
+    { id: 'R2', outcome: 'done', note: 'Renamed.', retires: ['test/split.test.js › adds a tip'] },
+  ];
+  app.script(step(edit('test/split.test.js', 'adds a tip', 'tips'), submit('Rename.', { answers })), NOTES);
+  for (const words of ['Rename the tip test.', 'Add some notes.']) {
+    await repository.comment(2, words);
+    await app.settle();
+  }
+  expect(repository.pull(2).body).toMatch(/done in \w+, retiring `test\/split\.test\.js › adds a tip`/);
   expect(repository.readFile('NOTES.md', repository.pull(2).head.sha)).toBe('Notes\n');
 });

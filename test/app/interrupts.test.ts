@@ -1,14 +1,19 @@
 import { existsSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { RepositoryDriver } from '../../src/demo/github/stand-in.ts';
+import type { InboxItem } from '../../src/github/origin.ts';
 import { held, useApp } from '../support/app.ts';
 import { bash, call, create, step, submit } from '../support/replies.ts';
 
 const app = useApp();
 const note = (name: string) => step(create(`${name}.md`, `${name}\n`), submit(`Add ${name}.`));
-const received = (repository: RepositoryDriver, kind: string) =>
-  app.github.waitFor(async () =>
-    (await app.run(repository)).requests.some((request) => request.kind === kind),
+async function received(repository: RepositoryDriver, kind: string) {
+  const { store } = app.running;
+  const runId = await app.github.waitFor(() => store.findRun(String(repository.id), 1));
+  await app.github.waitFor(async () =>
+    (await store.readInbox(runId, 0)).some(({ body }) => (body as InboxItem).request.kind === kind),
   );
+}
 const filesOf = (repository: RepositoryDriver, ...names: string[]) =>
   names.filter((name) => repository.readFile(name, repository.pull(2).head.sha));
 
@@ -241,4 +246,98 @@ test('another open pull request that fixes the issue is pointed out before anyth
   await repository.comment(1, '/agent retry');
   await app.settle();
   expect(repository.botComments(1)[1]!.body).toContain('Opened #4');
+});
+
+test('a question asked midway does not cost the work', async () => {
+  const repository = await app.repository();
+  const editing = held(step(create('first.md', 'x\n')));
+  const answers = [{ id: 'R2', outcome: 'answered', note: 'It is the simplest.' }];
+  app.script(
+    editing.answer,
+    step(bash('true')),
+    step(call('reply', { message: 'It is the simplest.' })),
+    step(submit('Add it.', { answers })),
+  );
+  await repository.label(1, 'agent');
+  await editing.arrived;
+  await repository.comment(1, 'Why this approach?');
+  await received(repository, 'feedback');
+  editing.release();
+  await app.settle();
+
+  expect(app.prompt).toContain('this would discard your edits');
+  expect(repository.botComments(1)[0]!.body).toMatch(/Opened #2[^]*answered\. It is the simplest/);
+});
+
+test('a comment that was written during a round and delivered after it is still heard', async () => {
+  const repository = await app.repository();
+  const working = held(note('first'));
+  app.script(working.answer, note('second'));
+  await repository.label(1, 'agent');
+  await working.arrived;
+  await sleep(1000);
+  app.github.webhooks.hold();
+  await repository.comment(1, 'Add a second note.');
+  const late = app.github.webhooks.takeHeld();
+  await app.github.webhooks.release();
+  await sleep(1000);
+  working.release();
+  await app.settle();
+  await app.github.webhooks.send(...late);
+  await app.settle();
+  expect(filesOf(repository, 'first.md', 'second.md')).toEqual(['first.md', 'second.md']);
+});
+
+test('a patch that is held back can still be published after a question about it', async () => {
+  const repository = await app.repository({ files: { '.github/fixwright.yml': 'test: no-such-runner' } });
+  await app.label(repository, note('first'), step(call('reply', { message: 'The runner is missing.' })));
+  for (const words of ['/agent why unverified?', '/agent publish']) {
+    await repository.comment(1, words);
+    await app.settle();
+  }
+  expect(filesOf(repository, 'first.md')).toEqual(['first.md']);
+});
+
+describe('requests that pile up while no worker is free', () => {
+  /** Both workers are kept busy while `act` runs. */
+  async function whileBusy(act: () => Promise<unknown>, ...replies: ReturnType<typeof step>[]) {
+    const blockers = [1, 2].map(() => held(step(call('reply', { message: 'Nothing to do.' }))));
+    app.script(...blockers.map(({ answer }) => answer), ...replies);
+    for (const { arrived } of blockers) {
+      await (await app.repository()).label(1, 'agent');
+      await arrived;
+    }
+    await act();
+    for (const { release } of blockers) release();
+    await app.settle();
+  }
+
+  test('closing and reopening the pull request leaves it open and heard', async () => {
+    const repository = await app.repository();
+    await app.label(repository, note('first'));
+    await whileBusy(async () => {
+      await repository.close(2);
+      await received(repository, 'pull-closed');
+      await repository.reopen(2);
+      await repository.comment(2, 'Add a second note.');
+      await received(repository, 'feedback');
+    }, note('second'));
+    expect(filesOf(repository, 'second.md')).toEqual(['second.md']);
+    expect((await app.events(repository)).filter(({ type }) => type === 'pull.closed')).toHaveLength(1);
+  });
+
+  test('a request that was stopped before it began is the one that /agent retry takes up', async () => {
+    const repository = await app.repository();
+    await app.label(repository, note('first'));
+    await whileBusy(async () => {
+      await repository.comment(2, 'Add a second note.');
+      await received(repository, 'feedback');
+      await repository.comment(2, '/agent stop');
+      await received(repository, 'stop');
+    }, note('second'));
+    expect(repository.botComments(2)[0]!.body).toContain('before starting');
+    await repository.comment(2, '/agent retry');
+    await app.settle();
+    expect(app.prompt).toMatch(/# Your task\n<maintainer id="R2" author="maintainer">\nAdd a second note/);
+  });
 });

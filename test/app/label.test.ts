@@ -1,7 +1,8 @@
 import { createHmac } from 'node:crypto';
 import { SIZE_LIMITS } from '../../src/config/size-limits.ts';
+import { createRepository, git } from '../support/git.ts';
 import { held, MODEL_KEY, useApp } from '../support/app.ts';
-import { ADD_TEST, bash, call, FIX, SOLUTION, step, submit } from '../support/replies.ts';
+import { ADD_TEST, bash, call, FIX, QUICK, SOLUTION, step, submit } from '../support/replies.ts';
 
 const app = useApp();
 const GIVE_UP = step(call('give_up', { reason: 'Nothing to do.' }));
@@ -10,7 +11,7 @@ describe('who and what starts a run', () => {
   test('a null body, a deleted author, the label in another case and a default branch of another name', async () => {
     const repository = await app.repository({ defaultBranch: 'develop', issue: { body: null } });
     await repository.comment(1, 'Same here with seven people.', { by: null });
-    app.script(SOLUTION);
+    app.script(QUICK);
     await repository.label(1, 'Agent');
     await app.settle();
 
@@ -58,7 +59,7 @@ describe('who and what starts a run', () => {
 
   test('one delivery twice at once, under an id too large for a number, beside another label, is one run', async () => {
     const repository = await app.repository();
-    app.script(SOLUTION);
+    app.script(QUICK);
     app.github.webhooks.hold();
     app.github.webhooks.useNextId('3804004623172239366');
     await repository.label(1, 'agent');
@@ -79,7 +80,7 @@ describe('who and what starts a run', () => {
 
   test('the same label under a new delivery id joins the round under way', async () => {
     const repository = await app.repository();
-    const reply = held(SOLUTION);
+    const reply = held(QUICK);
     app.script(reply.answer);
     const { deliveries } = await repository.label(1, 'agent');
     await reply.arrived;
@@ -209,6 +210,30 @@ describe('what the model is shown', () => {
     expect(secrets.filter((secret) => everything.includes(secret))).toEqual([]);
   });
 });
+
+test.each([true, false])(
+  "a private submodule is fetched with the App's token only for a private repository (%s)",
+  async (isPrivate) => {
+    const library = app.github.createRepository({
+      name: `library-${isPrivate}`,
+      files: { 'lib.txt': 'Shared\n' },
+    });
+    const directory = createRepository({
+      '.gitmodules': `[submodule "lib"]\npath = lib\nurl = ../${library.name}.git\n`,
+    });
+    git(directory, 'update-index', '--add', '--cacheinfo', `160000,${library.sha()},lib`);
+    git(directory, 'commit', '--quiet', '--message', 'Add the library');
+    const repository = app.github.createRepository({
+      name: `uses-${library.name}`,
+      directory,
+      private: isPrivate,
+    });
+    await repository.openIssue({ title: 'Read the library' });
+    await app.label(repository, step(bash('cat lib/lib.txt')), GIVE_UP);
+    expect(app.prompt.includes('Shared')).toBe(isPrivate);
+    expect(/submodule/i.test(repository.botComments(1)[0]!.body.split('<details>')[0]!)).toBe(!isPrivate);
+  },
+);
 
 describe('the webhook endpoint', () => {
   function post(body: string, secret = app.github.env.WEBHOOK_SECRET) {

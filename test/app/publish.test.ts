@@ -9,6 +9,7 @@ import {
   edit,
   FIX,
   PROOF,
+  QUICK,
   SOLUTION,
   step,
   submit,
@@ -97,14 +98,14 @@ describe('the pull request', () => {
 
   test("takes the issue's title as plain text", async () => {
     const title = "Don't `crash` $(now)";
-    const repository = await app.withPull({ issue: { title } });
+    const repository = await app.withQuickPull({ issue: { title } });
     const pull = repository.pull(2);
     expect([pull.title, pull.head.ref]).toEqual([title, 'fixwright/issue-1-dont-crash-now']);
     expect(repository.commit(pull.head.sha).message.split('\n')[0]).toBe(title);
   });
 
   test('follows the settings for prefix, draft and sign-off', async () => {
-    const repository = await app.withPull({ config: 'branchPrefix: bots/\ndraft: true\nsignOff: true' });
+    const repository = await app.withQuickPull({ config: 'branchPrefix: bots/\ndraft: true\nsignOff: true' });
     const { head, draft } = repository.pull(2);
     expect([head.ref.split('/')[0], draft]).toEqual(['bots', true]);
     expect(repository.commit(head.sha).message).toMatch(
@@ -113,15 +114,15 @@ describe('the pull request', () => {
   });
 
   test('is an ordinary one where drafts are not available', async () => {
-    const repository = await app.withPull({ config: 'draft: true', drafts: false });
+    const repository = await app.withQuickPull({ config: 'draft: true', drafts: false });
     expect(repository.pull(2).draft).toBe(false);
   });
 
   test("carries the repository's template, filled in if the model did so", async () => {
     const files = { '.github/PULL_REQUEST_TEMPLATE.md': '## Why\n<!-- Say why -->\n\n- [ ] Tests added\n' };
-    const unfilled = await app.withPull({ files });
+    const unfilled = await app.withQuickPull({ files });
     expect(unfilled.pull(2).body).toMatch(
-      /Shares were rounded alike[^]*## Why\n<!-- Say why -->\n\n- \[ \] Tests added/,
+      /Add a document[^]*## Why\n<!-- Say why -->\n\n- \[ \] Tests added/,
     );
 
     const filled = await app.repository({ files });
@@ -186,7 +187,7 @@ describe('a long and hostile trace', () => {
 
   test('too long for a few comments becomes a file on no branch', async () => {
     const repository = await app.repository();
-    await app.label(repository, ...Array.from({ length: 22 }, (_, index) => noisy(index)), SOLUTION);
+    await app.label(repository, ...Array.from({ length: 22 }, (_, index) => noisy(index)), QUICK);
 
     expectHarmless(repository.pull(2).body!);
     const [, commit] = /\/blob\/(\w+)\/trace\.md/.exec(repository.pull(2).body!)!;
@@ -198,19 +199,19 @@ describe('a long and hostile trace', () => {
 
 describe('labelling again', () => {
   test('after the pull request was closed gives a new branch and pull request', async () => {
-    const repository = await app.withPull();
+    const repository = await app.withQuickPull();
     const first = { ...repository.pull(2).head };
     await repository.close(2);
     await repository.unlabel(1, 'agent');
     await app.settle();
-    await app.label(repository, SOLUTION);
+    await app.label(repository, QUICK);
 
     expect(repository.pull(3).head.ref).toBe(`${first.ref}-2`);
     expect(repository.sha(first.ref)).toBe(first.sha);
   });
 
   test("while it is open adds to it, and keeps a person's commit", async () => {
-    const repository = await app.withPull();
+    const repository = await app.withQuickPull();
     const { sha } = await repository.push(repository.pull(2).head.ref, { 'mine.txt': 'By hand\n' });
     await repository.unlabel(1, 'agent');
     await app.settle();
@@ -224,7 +225,7 @@ describe('labelling again', () => {
   test("never takes over a person's branch of the same name", async () => {
     const repository = await app.repository({ issue: { title: 'Cent' } });
     const { sha } = await repository.push('fixwright/issue-1-cent', { 'mine.txt': 'By hand\n' });
-    await app.label(repository, SOLUTION);
+    await app.label(repository, QUICK);
     expect(repository.sha('fixwright/issue-1-cent')).toBe(sha);
     expect(repository.pull(2).head.ref).toBe('fixwright/issue-1-cent-2');
   });
@@ -233,7 +234,7 @@ describe('labelling again', () => {
 describe("GitHub's troubles", () => {
   test('61 minutes between clone and publish take a fresh token, not more work', async () => {
     const repository = await app.repository();
-    await app.label(repository, () => (app.github.clock.advance({ minutes: 61 }), SOLUTION));
+    await app.label(repository, () => (app.github.clock.advance({ minutes: 61 }), QUICK));
     expect(app.github.traffic.some(({ status }) => status === 401)).toBe(true);
     expect(repository.pulls()).toHaveLength(1);
     expect(app.model.requests).toHaveLength(1);
@@ -243,7 +244,7 @@ describe("GitHub's troubles", () => {
     const repository = await app.repository();
     for (const path of ['/comments', '/git/refs', '/pulls', '/check-runs'])
       app.github.faults.fail({ method: 'POST', path, when: 'after', status: 502 });
-    await app.label(repository, SOLUTION);
+    await app.label(repository, QUICK);
 
     expect([
       repository.pulls().length,
@@ -266,7 +267,7 @@ describe("GitHub's troubles", () => {
       status: 403,
       headers: { 'retry-after': '2' },
     });
-    await app.label(repository, SOLUTION);
+    await app.label(repository, QUICK);
     expect(repository.pulls()).toHaveLength(1);
     expect(times[1]! - times[0]!).toBeGreaterThanOrEqual(2000);
   });
@@ -274,7 +275,7 @@ describe("GitHub's troubles", () => {
   test('an outage longer than one attempt ends with the stored patch published', async () => {
     const repository = await app.repository();
     app.github.faults.fail({ method: 'POST', path: '/pulls', status: 503, times: 5 });
-    await app.label(repository, SOLUTION);
+    await app.label(repository, QUICK);
 
     expect(app.errors).toHaveLength(1);
     app.logLines.length = 0;
@@ -285,7 +286,7 @@ describe("GitHub's troubles", () => {
   test('check runs being unavailable ends nothing', async () => {
     const repository = await app.repository();
     app.github.faults.fail({ method: 'POST', path: '/check-runs', status: 403 });
-    await app.label(repository, SOLUTION);
+    await app.label(repository, QUICK);
     expect(repository.botComments(1)[0]!.body).toContain('Opened #2');
   });
 

@@ -8,8 +8,7 @@ const note = () => step(create(`note-${++notes}.md`, 'Note\n'), submit('Satisfy 
 const headOf = (repository: RepositoryDriver) => repository.pull(2).head.sha;
 
 async function withQuickPull(config?: string) {
-  const repository = await app.repository({ config });
-  await app.label(repository, note());
+  const repository = await app.withQuickPull({ config });
   app.answerWith(note);
   return repository;
 }
@@ -23,16 +22,8 @@ describe("the repository's own CI", () => {
   test("failing on the App's commit starts a round with the log and the annotations", async () => {
     const repository = await withQuickPull();
     const failing = headOf(repository);
-    const log = `${'2026-01-01T00:00:00.0Z installing\n'.repeat(5000)}2026-01-01T00:00:01.0Z \x1b[31mMissing heading\x1b[0m\n2026-01-01T00:00:01.0Z ##[error]Exit code 1\n${'cleaning up\n'.repeat(5000)}`;
-    const annotations = [
-      {
-        path: 'README.md',
-        start_line: 3,
-        end_line: 3,
-        annotation_level: 'failure',
-        message: 'Line too long',
-      },
-    ];
+    const log = `${'installing\n'.repeat(5000)}\x1b[31mMissing heading\x1b[0m\n##[error]Exit code 1\n${'cleaning up\n'.repeat(5000)}`;
+    const annotations = [{ path: 'README.md', line: 3, message: 'Line too long' }];
     await fail(repository, { log, annotations });
 
     expect(app.prompt).toMatch(
@@ -114,7 +105,9 @@ describe('a base branch that moves', () => {
 
   test('into a conflict is merged in, resolved and verified, with no force', async () => {
     const repository = await app.withPull();
-    const before = headOf(repository);
+    const { sha: before } = await repository.push(repository.pull(2).head.ref, {
+      '.github/workflows/mine.yml': 'on: push\n',
+    });
     app.script(
       step(takeOurs, bash('rm test/sum.test.js'), submit('Drop the test.')),
       step(
@@ -145,11 +138,11 @@ describe('a base branch that moves', () => {
   });
 
   test('is not tried again after a merge has failed, nor at all when switched off', async () => {
-    const failing = await app.withPull();
-    const switchedOff = await app.withPull({ config: 'resolveConflicts: false' });
+    const failing = await app.withQuickPull();
+    const switchedOff = await app.withQuickPull({ config: 'resolveConflicts: false' });
     app.answerWith(() => step(call('give_up', { reason: 'The two sides disagree.' })));
     for (const repository of [failing, switchedOff]) {
-      for (const files of [THEIRS, { 'other.txt': 'Other\n' }]) {
+      for (const files of [{ 'first.md': 'Theirs\n' }, { 'other.txt': 'Other\n' }]) {
         await repository.push('main', files);
         await app.settle();
       }

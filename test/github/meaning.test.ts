@@ -8,6 +8,8 @@ test.each([
   ['/agent stop working on this', 'stop', 'working on this'],
   ['/agent publish it anyway, please', 'publish', 'it anyway, please'],
   ['/agent', 'help', ''],
+  ['Looks good.\n/agent approve', 'approve', ''],
+  ['Wait, this is wrong.\r\n/agent stop', 'stop', 'Wait, this is wrong.'],
   ['@fixwright /agent approve', 'approve', ''],
   ['> quoted\n\n/agent publish', 'publish', ''],
   ['/agent retry\nLook in `split.js`.', 'retry', 'Look in `split.js`.'],
@@ -25,6 +27,13 @@ test.each([
 
 test.each([
   'Fix this',
+  '@Override is missing',
+  '@property would be cleaner here',
+  '@types/node should be a dev dependency',
+  'Rename this to total. cc @bob',
+  'Looks good except the name',
+  'Great now add a test',
+  '```\n/agent stop\n```\nPut that in the docs',
   'Thanks, but rename it',
   'Thanks! Now fix that one',
   'Is this ok?',
@@ -42,6 +51,8 @@ test.each([
   'Thanks!',
   'thank you very much',
   'LGTM',
+  'LGTM, thanks for the quick turnaround!',
+  'Thanks, merging once CI is green',
   '👍',
   ':+1:',
   '+1',
@@ -54,7 +65,16 @@ test.each([
 test.each([
   '@alice can you review?',
   'cc @org/team',
+  '@alice please take a look',
+  '@alice is this right?',
   'Hey @alice, is this the right place?',
   'What do you think, @alice?',
   'I am unsure. @alice could you check',
 ])('%j is for someone else', (body) => expect(of(body)).toEqual({ kind: 'for-someone-else' }));
+
+test('the name without the suffix that registration added is the App too', () => {
+  expect(meaningOf('@fixwright please rename', 'fixwright-ab12')).toEqual({
+    kind: 'instruction',
+    addressed: true,
+  });
+});

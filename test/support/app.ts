@@ -20,8 +20,9 @@ import { startApp, type RunningApp } from '../../src/github/app.ts';
 import { createModel } from '../../src/model/create-model.ts';
 import type { DockerSettings } from '../../src/sandbox/sandbox.ts';
 import { freshDataDir } from './database.ts';
+import { withoutExtraCertificates } from './offline.ts';
 import { expectTrafficToMatchSpec } from './openapi.ts';
-import { sample, SOLUTION } from './replies.ts';
+import { QUICK, sample, SOLUTION } from './replies.ts';
 
 export const MODEL_KEY = 'model-key-0123456789';
 
@@ -45,6 +46,7 @@ export class TestApp {
   }
 
   async open() {
+    withoutExtraCertificates();
     [this.github, this.model, this.dataDir] = await Promise.all([
       startGitHub(),
       startModelServer((request) => this.#answer(request)),
@@ -130,12 +132,17 @@ export class TestApp {
   }
 
   /** A repository whose issue the App has fixed in pull request 2. */
-  async withPull(options: Parameters<TestApp['repository']>[0] = {}) {
+  async withPull(options: Parameters<TestApp['repository']>[0] = {}, reply = SOLUTION) {
     const repository = await this.repository(options);
-    await this.label(repository, SOLUTION);
+    await this.label(repository, reply);
     expect(repository.pulls()).toHaveLength(1);
     this.script();
     return repository;
+  }
+
+  /** The same with only a document added, which takes two runs of the tests instead of seven. */
+  withQuickPull(options?: Parameters<TestApp['repository']>[0]) {
+    return this.withPull(options, QUICK);
   }
 
   /** Resolves when every delivery has been sent and no job is left. */

@@ -11,7 +11,6 @@ const INHERITED = [
   'PYENV_ROOT',
   'DOCKER_HOST',
   'DOCKER_CERT_PATH',
-  'NODE_EXTRA_CA_CERTS',
   'FIXWRIGHT_BASE_IMAGE',
 ];
 const children: ReturnType<typeof spawn>[] = [];

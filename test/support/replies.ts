@@ -31,3 +31,6 @@ export const PROOF = 'test/sum.test.js › shares add up';
 
 /** Resolves the sample's issue in one step. */
 export const SOLUTION = step(ADD_TEST, FIX, submit());
+
+/** Gives a `passing` patch in one step, for tests that are not about the proof. */
+export const QUICK = step(create('first.md', 'First\n'), submit('Add a document.'));

@@ -12,6 +12,7 @@ import type { SandboxProvider } from '../../src/sandbox/sandbox.ts';
 import { createFileLog } from '../../src/store/file-log.ts';
 import { openLocalRepository } from '../../src/workspace/local-repository.ts';
 import { createRepository, type Files } from './git.ts';
+import { withoutExtraCertificates } from './offline.ts';
 import { call, sample, step } from './replies.ts';
 import { tempDirectory } from './temp.ts';
 
@@ -30,6 +31,7 @@ interface Options extends Partial<Pick<Resources, 'dataDir' | 'limitCaps' | 'set
 
 /** Plays one round of the real pipeline against a scripted model, on the host sandbox unless told otherwise. */
 export async function solveWith(script: (ScriptedReply | Answer)[] | Answer, options: Options = {}) {
+  if (!options.provider) withoutExtraCertificates();
   const server = await startModelServer(Array.isArray(script) ? inOrder(script) : script);
   const local = await openLocalRepository(
     options.directory ?? createRepository({ ...sample.files, ...options.files }),

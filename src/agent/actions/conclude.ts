@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { answerSchema, stopped } from '../../events/outcome.ts';
-import { defineAction, type Action, type ActionResult } from '../action.ts';
+import { defineAction, failed, type Action, type ActionResult } from '../action.ts';
+import { REPLY_DISCARDS_WORK } from '../prompts/notices.ts';
 import { words } from './arguments.ts';
 
 const answers = z
@@ -42,16 +43,22 @@ export const askAction = defineAction({
   run: ({ question }) => ({ output: 'The question was posted.', outcome: { kind: 'asked', question } }),
 });
 
-export const replyAction = defineAction({
-  name: 'reply',
-  description:
-    'Finish with a message and no commit: to answer a question, or when no change is called for. Edits are discarded.',
-  schema: z.object({ message: words, answers }),
-  run: ({ message, answers = [] }) => ({
-    output: 'The reply was posted.',
-    outcome: { kind: 'replied', message, answers },
-  }),
-});
+/** While `wouldLoseWork`, the first reply is sent back. */
+export function replyAction(wouldLoseWork: () => boolean): Action {
+  let isWarned = false;
+  return defineAction({
+    name: 'reply',
+    description:
+      'Finish with a message and no commit: to answer a question, or when no change is called for. Edits are discarded.',
+    schema: z.object({ message: words, answers }),
+    run({ message, answers = [] }) {
+      if (isWarned || !wouldLoseWork())
+        return { output: 'The reply was posted.', outcome: { kind: 'replied', message, answers } };
+      isWarned = true;
+      return failed(REPLY_DISCARDS_WORK);
+    },
+  });
+}
 
 export const giveUpAction = defineAction({
   name: 'give_up',

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { REDACTED } from '../../config/redact.ts';
 import { count } from '../../report/text.ts';
 import { defineAction, failed, type Action, type Desk } from '../action.ts';
 import { lineWindow } from '../line-window.ts';
@@ -71,6 +72,11 @@ export function createAction(desk: Desk): Action {
         const { sandbox } = workspace;
         const reading = await readPath(sandbox, path, desk.signal);
         if (reading.kind === 'directory') return failed(`${path} is a directory.`);
+        if (reading.kind === 'text' && content.includes(REDACTED) && !reading.file.text.includes(REDACTED)) {
+          return failed(
+            `Not written: ${REDACTED} stands for text of ${path} that you were not shown. Use edit on the lines around it.`,
+          );
+        }
         const bytes =
           reading.kind === 'text'
             ? reading.file.encode(withLf(content).replaceAll('\n', lineEndingAt(reading.file.text, 0)))

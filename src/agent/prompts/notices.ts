@@ -36,6 +36,11 @@ export const PLAN_APPROVED = 'The plan is approved. Carry it out.';
 export const ARRIVED_BEFORE_PUBLISHING =
   'Nothing has been published yet, because more arrived from the maintainers. Your edits are still in the work tree. Take it into account, then submit again.';
 
+export const SUBMIT_AGAIN = 'Check that it still works, and submit again.';
+
+export const REPLY_DISCARDS_WORK =
+  'Not posted: this would discard your edits. To answer and keep them, finish the work and submit, with your answer in `answers`. To discard them, reply again.';
+
 export const NO_FAILING_TEST =
   'Nothing regressed, but no test fails without your change, so it is not proven. Add a test that fails before the fix and passes after it, and submit again. ' +
   'If no test can show this change, as with a refactoring, submit again as it is.';

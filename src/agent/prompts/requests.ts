@@ -1,32 +1,35 @@
 import { SIZE_LIMITS } from '../../config/size-limits.ts';
 import type { Requirement } from '../../events/ledger.ts';
 import { notesOf, type Issue, type Note, type Request } from '../../events/request.ts';
-import { clip, oneLine, paragraphs, tail } from '../../report/text.ts';
+import { clip, head, oneLine, paragraphs, tail } from '../../report/text.ts';
 import { asData, visibleText, withoutInvisible } from '../untrusted.ts';
 import { PLAN_APPROVED } from './notices.ts';
 
 export function describeIssue({ number, title, body, author, discussion }: Issue): string {
-  const comments = discussion.map((comment) =>
-    asData('untrusted', { kind: 'comment', author: comment.author }, clip(visibleText(comment.body), 16_000)),
+  // Only the end is cut: cutting the middle could drop the opening of an HTML comment and bare its text.
+  const [first, last] = endsOf(
+    discussion.map((comment) => ({ ...comment, body: head(comment.body, 16_000) })),
   );
+  const leftOut = discussion.length - first.length - last.length;
+  const describe = (comment: Issue['discussion'][number]): string =>
+    asData('untrusted', { kind: 'comment', author: comment.author }, visibleText(comment.body));
   const text = paragraphs(`Title: ${withoutInvisible(title)}`, visibleText(body) || '(no description)');
   return paragraphs(
     asData('untrusted', { kind: 'issue', number: number?.toString(), author }, text),
-    ...withinBytes(comments, SIZE_LIMITS.discussionBytes),
+    ...first.map(describe),
+    leftOut > 0 && `[${leftOut} comments left out]`,
+    ...last.map(describe),
   );
 }
 
-/** Keeps the first and the last comments, where the report and the conclusion usually are. */
-function withinBytes(comments: readonly string[], bytes: number): string[] {
-  const size = (texts: readonly string[]): number =>
-    texts.reduce((sum, text) => sum + Buffer.byteLength(text), 0);
-  if (size(comments) <= bytes) return [...comments];
-  const fitting = (texts: readonly string[]): string[] => {
-    let room = bytes / 2;
-    return texts.filter((text) => (room -= Buffer.byteLength(text)) >= 0);
+/** Of a long discussion, the first and the last comments, where the report and the conclusion usually are. */
+function endsOf(comments: Issue['discussion']): [Issue['discussion'], Issue['discussion']] {
+  const fitting = (some: Issue['discussion']): Issue['discussion'] => {
+    let room = SIZE_LIMITS.discussionBytes / 2;
+    return some.filter(({ body }) => (room -= Buffer.byteLength(body) + 60) >= 0);
   };
-  const [first, last] = [fitting(comments), fitting(comments.toReversed()).toReversed()];
-  return [...first, `[${comments.length - first.length - last.length} comments left out]`, ...last];
+  const first = fitting(comments);
+  return [first, fitting(comments.slice(first.length).toReversed()).toReversed()];
 }
 
 /** What these requests ask of the model. `ledger` already lists their notes. */
@@ -86,6 +89,10 @@ export function describeLedger(ledger: readonly Requirement[]): string {
   return lines.join('\n');
 }
 
-export const HOW_TO_ANSWER =
-  'Deal with every request. If they are only questions, call reply and change nothing. Otherwise submit, with an entry in `answers` for each. ' +
-  'Decline one only for a good reason, and give it. What was asked earlier must keep working; where a new request replaces an earlier one, name that one in `supersedes`, which lets you change or remove its tests.';
+const ON_EARLIER_REQUESTS =
+  'Decline a request only for a good reason, and give it. What was asked earlier must keep working. Where a request replaces an earlier one, name that in `supersedes`; ' +
+  'where it makes you rename or remove a test, name the test in `retires`.';
+
+export const HOW_TO_ANSWER = `Deal with every request. If they are only questions, call reply and change nothing. Otherwise submit, with an entry in \`answers\` for each. ${ON_EARLIER_REQUESTS}`;
+
+export const HOW_TO_ANSWER_MIDWAY = `Take this into account and carry on. When you finish, give it an entry in \`answers\`, which is also the place to answer a question. ${ON_EARLIER_REQUESTS}`;

@@ -1,4 +1,5 @@
-import type { Note } from '../../events/request.ts';
+import { notesOf, type Note } from '../../events/request.ts';
+import type { Run } from '../../events/run-state.ts';
 import { HELP } from '../../report/help.ts';
 import { isListening, waitingRound } from '../../run/request-order.ts';
 import { unlessMissing } from '../api.ts';
@@ -19,7 +20,6 @@ interface Remark {
 
 /** Remarks made together: one comment, or a review with its inline comments. */
 interface Utterance {
-  id: string;
   at: string;
   actor: string;
   on: number;
@@ -30,18 +30,17 @@ interface Utterance {
 export async function onComment(reception: Reception, issue: IssuePayload, comment: Comment): Promise<void> {
   const { api, app } = reception;
   const { id, body, html_url: url, user, created_at: at } = comment;
-  const meaning = meaningOf(body, app.slug);
   const isOnPull = Boolean(issue.pull_request);
   const runId = await reception.findRun(issue.number);
-  if (!user || (!runId && (isOnPull || meaning.kind !== 'command'))) return;
+  if (!user || (!runId && (isOnPull || !/\/agent/i.test(body)))) return;
   if (isOnPull && issue.state === 'closed') return reception.ignore('the pull request is closed');
   if (!(await reception.mayWrite(user))) return reception.ignore(`${user.login} has no write access`);
 
+  const meaning = meaningOf(body, app.slug);
   const note = { id: `comment:${id}`, url, body };
   const react = (): Promise<unknown> =>
     api.rest.reactions.createForIssueComment({ ...api.repo, comment_id: id, content: 'eyes' });
   await hear(reception, runId, {
-    id: note.id,
     at,
     actor: user.login,
     on: issue.number,
@@ -66,9 +65,9 @@ export async function onReview(
   const reviewId = 'review' in delivery ? delivery.review.id : given?.pull_request_review_id;
   const review = 'review' in delivery ? delivery.review : await readReview(reception, pull.number, reviewId);
   const listed = await api.persist(() =>
-    api.paginate(api.rest.pulls.listReviewComments, { ...where, per_page: 100 }),
+    unlessMissing(api.paginate(api.rest.pulls.listReviewComments, { ...where, per_page: 100 })),
   );
-  const all = listed.map((comment) => inlineCommentSchema.parse(comment));
+  const all = (listed ?? []).map((comment) => inlineCommentSchema.parse(comment));
   if (given && !all.some(({ id }) => id === given.id)) all.push(given);
   const inline = all.filter((comment) =>
     reviewId ? comment.pull_request_review_id === reviewId : comment.id === given?.id,
@@ -88,9 +87,8 @@ export async function onReview(
       react,
     });
   }
-  const id = reviewId ? `review:${reviewId}` : `inline:${given?.id}`;
   const at = review?.submitted_at ?? given?.created_at ?? pull.updated_at;
-  await hear(reception, runId, { id, at, actor: sender.login, on: pull.number, isOnPull: true, remarks });
+  await hear(reception, runId, { at, actor: sender.login, on: pull.number, isOnPull: true, remarks });
 }
 
 async function readReview(
@@ -138,21 +136,19 @@ async function inlineNote(
 }
 
 async function hear(reception: Reception, runId: string | undefined, utterance: Utterance): Promise<void> {
-  const { id, at, actor, on, remarks } = utterance;
+  const { at, actor, on, remarks } = utterance;
   for (const remark of remarks) await obey(reception, runId, utterance, remark);
   if (!runId) return;
 
-  const instructions = await meantForUs(reception, runId, utterance);
-  if (instructions.length > 0) {
-    await reception.post(runId, {
-      kind: 'feedback',
-      id,
-      at,
-      actor,
-      on,
-      notes: instructions.map(({ note }) => note),
-    });
-  }
+  const run = await reception.peek(runId);
+  // Each of a review's deliveries brings all of it that could be read, so only what is new is passed on.
+  const known = new Set(run.requests.flatMap(notesOf).map(({ id }) => id));
+  const instructions = (await meantForUs(reception, run, utterance)).filter(
+    ({ note }) => !known.has(note.id),
+  );
+  const notes = instructions.map(({ note }) => note);
+  const id = `feedback:${notes[0]?.id}+${notes.length}`;
+  if (notes.length > 0) await reception.post(runId, { kind: 'feedback', id, at, actor, on, notes });
   const commands = remarks.filter(({ meaning }) => meaning.kind === 'command' && meaning.command !== 'help');
   for (const { react } of [...commands, ...instructions].slice(0, MOST_REACTIONS)) {
     if (react) await reception.optional('react to the comment', react());
@@ -176,8 +172,8 @@ async function obey(
 
 async function meantForUs(
   reception: Reception,
-  runId: string,
-  { remarks, isOnPull }: Utterance,
+  run: Run,
+  { remarks, isOnPull, at }: Utterance,
 ): Promise<Remark[]> {
   const candidates = remarks.filter(
     ({ meaning }) => meaning.kind === 'instruction' || meaning.kind === 'courtesy',
@@ -185,11 +181,10 @@ async function meantForUs(
   const addressed = candidates.filter(({ meaning }) => meaning.kind === 'instruction' && meaning.addressed);
   if (addressed.length === candidates.length) return candidates;
 
-  const run = await reception.peek(runId);
   // "Ok" is small talk, except as the answer to a question.
   if (waitingRound(run)?.outcome?.kind === 'asked' && run.pending.length === 0) return candidates;
   const instructions = candidates.filter(({ meaning }) => meaning.kind === 'instruction');
   if (addressed.length > 0) return instructions;
-  const isHeard = !(await reception.config()).requireMention && (isOnPull || isListening(run));
+  const isHeard = !(await reception.config()).requireMention && (isOnPull || isListening(run, at));
   return isHeard ? instructions : [];
 }

@@ -57,6 +57,7 @@ function dispatch(reception: Reception, delivery: Delivery): Promise<void> {
       return onReview(reception, delivery);
     case 'pull_request.closed':
       return onPullClosed(reception, delivery);
+    case 'pull_request.reopened':
     case 'pull_request.opened':
     case 'pull_request.synchronize':
       return onBranchMoved(reception, delivery.pull_request.number);

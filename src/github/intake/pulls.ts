@@ -18,17 +18,19 @@ export async function onPullClosed(
   });
 }
 
-/** One pull request's branch has moved, or with no number the default branch, under all of them. */
+/** One pull request has been pushed to or reopened; or, with no number, the default branch has moved under all. */
 export async function onBranchMoved(reception: Reception, number?: number): Promise<void> {
-  for (const { runId, pullNumber } of await reception.openPulls()) {
-    if (number !== undefined && number !== pullNumber) continue;
-    const at = new Date().toISOString();
-    await reception.post(runId, {
-      kind: 'branch-moved',
-      id: `moved:${reception.deliveryId}`,
-      at,
-      actor: null,
-      on: pullNumber,
-    });
+  const pulls =
+    number === undefined
+      ? await reception.openPulls()
+      : [{ runId: await reception.findRun(number), pullNumber: number }];
+  const common = {
+    kind: 'branch-moved',
+    id: `moved:${reception.deliveryId}`,
+    at: new Date().toISOString(),
+    actor: null,
+  } as const;
+  for (const { runId, pullNumber } of pulls) {
+    if (runId) await reception.post(runId, { ...common, on: pullNumber });
   }
 }
