@@ -1,6 +1,7 @@
 import { ledgerOf, type Requirement } from '../events/ledger.ts';
 import type { Submission } from '../events/round-state.ts';
 import { commitsOf, currentRounds, type RoundCommit, type Run } from '../events/run-state.ts';
+import { isPublishable } from '../events/verification.ts';
 import { bullets, code, inert, plain, prose, proseOnTemplate, table } from './markdown.ts';
 import { proofRows, proofTable, suiteSummary, verdictHeadline, warningList, type ProofRow } from './proof.ts';
 import { spendingOf } from './spending.ts';
@@ -30,11 +31,13 @@ export function renderDescription(run: Run): string {
   const latest = commits.at(-1);
   if (!latest) return '';
   const ledger = ledgerOf(run);
+  const proof = standingProof(commits, ledger);
   return paragraphs(
     typeof run.issue?.number === 'number' && `Fixes #${run.issue.number}`,
     account(commits),
-    `### ${headline(commits, latest)}`,
-    proofTable(standingProof(commits, ledger)),
+    `### ${headline(latest, proof)}`,
+    proofTable(proof),
+    proof.length > 0 && unproven(commits),
     suiteSummary(latest.verification, latest.round.preparation?.sandbox),
     warningList(commits.map(({ verification }) => verification)),
     ledger.length > 1 && `### Requests\n\n${ledgerTable(ledger)}`,
@@ -60,9 +63,20 @@ function account(commits: readonly RoundCommit[]): string {
   );
 }
 
-function headline(commits: readonly RoundCommit[], latest: RoundCommit): string {
-  const text = verdictHeadline(latest.verification);
-  return commits.length > 1 ? `${text} (latest commit)` : text;
+/** Earlier commits' proofs stand for as long as the latest verification still saw their tests pass. */
+function headline({ verification }: RoundCommit, proof: readonly ProofRow[]): string {
+  const stands =
+    proof.length > 0 && verification.evidence === 'per-test' && isPublishable(verification.verdict);
+  return verdictHeadline(
+    stands ? { ...verification, verdict: 'proven', failToPass: proof.map(({ name }) => name) } : verification,
+  );
+}
+
+function unproven(commits: readonly RoundCommit[]): string {
+  const lines = commits
+    .filter(({ verification }) => verification.verdict !== 'proven')
+    .map(({ commit, verification }) => `${commit}: ${verdictHeadline(verification)}.`);
+  return bullets(lines, 10);
 }
 
 function standingProof(commits: readonly RoundCommit[], ledger: readonly Requirement[]): ProofRow[] {

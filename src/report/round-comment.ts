@@ -184,7 +184,10 @@ function stoppedText(run: Run, round: Round, { cause, reason, remedy, output }: 
 function whatWasTried(round: Round): string {
   const replies = eventsOf(round.events, 'model.replied').map(({ reply }) => reply);
   if (replies.length === 0) return '';
-  const calls = replies.flatMap((reply) => reply.calls).map((call) => describeCall(call, 80));
+  const calls = replies
+    .flatMap((reply) => reply.calls)
+    .filter(({ name }) => !['give_up', 'plan', 'submit'].includes(name))
+    .map((call) => describeCall(call, 80));
   const submissions = round.submissions.map(
     ({ summary, verification }) =>
       `Submitted (${verification?.verdict ?? 'not verified'}): ${plain(summary, 200)}`,

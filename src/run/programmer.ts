@@ -122,7 +122,8 @@ async function begin(
   if (isOwn) {
     await answerInterruptedCalls(journal);
     const moved = round.events.findLast(({ type }) => type === 'work.moved' || type === 'model.replied');
-    if (moved?.type !== 'work.moved') return journal.append({ type: 'message', text: notices.RESTORED });
+    if (moved?.type !== 'work.moved')
+      return journal.append({ type: 'message', text: moved ? notices.RESTORED : notices.CONTINUED });
     if (eventsOf(round.events, 'message').some(({ seq }) => seq > moved.seq)) return;
     const { commit, conflicts } = moved.start;
     const problem = conflicts.length > 0 ? notices.conflictsIn(conflicts) : notices.SUBMIT_AGAIN;

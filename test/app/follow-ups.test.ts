@@ -99,6 +99,7 @@ test('a review with five inline comments is one round, and each is answered in i
     [`Done in ${sha}.`],
     [`Done in ${sha}.`],
   ]);
+  expect(repository.pull(2).body).toMatch(new RegExp(`### Proven: 1 test[^]*- ${sha}: Passing, not proven`));
   expect(repository.threads(2).map(([first]) => eyes(first!))).toEqual(Array(5).fill(['eyes']));
 });
 

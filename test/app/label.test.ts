@@ -1,4 +1,5 @@
 import { createHmac } from 'node:crypto';
+import { parseRepoConfig } from '../../src/config/repo-config.ts';
 import { SIZE_LIMITS } from '../../src/config/size-limits.ts';
 import { createRepository, git } from '../support/git.ts';
 import { held, MODEL_KEY, useApp } from '../support/app.ts';
@@ -142,6 +143,17 @@ describe('nothing to work on costs nothing', () => {
     expect(repository.botComments()[0]!.body).toContain('$ echo no such package; exit 7\nno such package');
     expect(app.model.requests).toEqual([]);
   });
+});
+
+test('a repaired recipe is offered as configuration that works as it stands', async () => {
+  const manifest = JSON.stringify({ type: 'module', dependencies: { gone: 'file:gone.tgz' } });
+  const repository = await app.repository({
+    files: { 'package.json': manifest, '.github/fixwright.yml': null },
+  });
+  await app.label(repository, step(call('propose', { test: 'node --test' })), QUICK);
+  const [, offered] = /```yaml\n([^`]*)```/.exec(repository.botComments(1)[0]!.body)!;
+  expect(parseRepoConfig(offered!, 'offered.yml')).toMatchObject({ setup: '', test: 'node --test' });
+  expect(repository.pulls()).toHaveLength(1);
 });
 
 describe('what the model is shown', () => {

@@ -243,7 +243,7 @@ describe('bad usage exits with 2 and names the cause', () => {
     ['refuses the host sandbox', ['serve', '--sandbox', 'host']],
     ['WEBHOOK_SECRET', ['serve'], { APP_ID: '1' }],
     ['DATABASE_URL', ['serve', '--role', 'worker']],
-  ])('%s', async (cause, args, env) => {
+  ])('%s', async (cause, args, env = {}) => {
     const { exitCode, json, stderr } = await cli([...args, '--json'], {
       env: { OPENAI_BASE_URL: model.url, ...env },
     });

@@ -72,7 +72,7 @@ function history(run: Run, round: Round): string {
   return paragraphs(
     run.pull &&
       "# The pull request\nYou opened it for this issue, and the checkout is its head. People's own commits on it must be kept.",
-    commits.length > 0 && `Your commits:\n${commits.join('\n')}`,
+    commits.length > 0 && `Your commits, which \`git show\` has in full:\n${commits.join('\n')}`,
     earlier.length > 0 && `Asked for so far:\n${describeLedger(earlier)}`,
     previous?.kind === 'replied' && `Your last reply was: ${clip(previous.message, 2000)}`,
     previous?.kind === 'stopped' &&

@@ -20,6 +20,9 @@ const WHAT_IS_LOST =
 
 export const RESTORED = `You are in a new sandbox. ${WHAT_IS_LOST}`;
 
+export const CONTINUED =
+  'You are in a new sandbox. Your edits are there; running processes, packages that you installed and files outside the repository are not.';
+
 export const SANDBOX_LOST = `The sandbox died, so this action did not finish. It has been replaced. ${WHAT_IS_LOST}`;
 
 export const RUNNING_OUT =
