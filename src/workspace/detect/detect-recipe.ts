@@ -11,6 +11,10 @@ import { readTestJobs } from './workflows.ts';
 
 const CONFIGURATION = 'configuration';
 const MAX_CANDIDATES = 4;
+const OTHER_MANIFESTS = [
+  '**/*.{lock,gemspec,cabal,csproj,sbt}',
+  '**/{Gemfile,composer.json,mix.exs,pubspec.yaml,Package.swift,cpanfile,conanfile.*,vcpkg.json,environment.y*ml}',
+];
 
 interface Detection {
   project: Project;
@@ -109,12 +113,22 @@ function dependencyGlobs(
   setup: string | undefined,
   config: RepoConfig,
 ): string[] {
-  // A setup that is not ours may install anything, from any file that it names.
   const isOwn = ecosystem !== undefined && !config.setup;
-  const named = isOwn ? [] : (setup ?? '').split(/[\s"';&|<>()=]+/).filter((file) => directory.has(file));
-  const files = [...(plan.setupFiles ?? []), ...named.map((file) => directory.pathOf(file))];
+  const own = isOwn ? ecosystem.dependencyGlobs : globsOfForeignSetup(setup ?? '', directory.path);
+  return unique([...own, ...(plan.setupFiles ?? []).map(literal)]);
+}
+
+/** A setup that detection did not write may install from any manifest, and from any file that it names. */
+export function globsOfForeignSetup(setup: string, directory: string): string[] {
+  const named = setup.split(/[\s"';&|<>()=]+/).filter((file) => /^[\w.]/.test(file));
   return unique([
-    ...(isOwn ? [ecosystem] : ECOSYSTEMS).flatMap((each) => each.dependencyGlobs),
-    ...files.map((file) => file.replace(/[*?[\]{}()!\\]/g, '\\$&')),
+    ...ECOSYSTEMS.flatMap((each) => each.dependencyGlobs),
+    ...OTHER_MANIFESTS,
+    ...(/\bmake\b/.test(setup) ? ['**/{Makefile,makefile,GNUmakefile}'] : []),
+    ...named.map((file) => literal(posix.join(directory, file))),
   ]);
+}
+
+function literal(path: string): string {
+  return path.replace(/[*?[\]{}()!\\]/g, '\\$&');
 }

@@ -6,6 +6,8 @@ import { commandsOfScript, scriptsOf } from './node-scripts.ts';
 
 const MAX_MEMBERS = 20;
 const SAMPLED_TESTS = 4;
+const COMPILER =
+  /(?<![\w./-])(tsc|tshy|tsup|babel|swc|esbuild|rollup|webpack|microbundle|unbuild|coffee|vite build)(?![\w./-])/;
 
 export interface NodePackage {
   folder: Folder;
@@ -85,4 +87,11 @@ function isOutputFolder(folder: Folder, name: string): boolean {
 async function mapsImports(folder: Folder): Promise<boolean> {
   const file = folder.files.find((name) => /^(jest|vitest)\.config\.\w+$/.test(name));
   return file !== undefined && /alias|moduleNameMapper|tsconfigPaths/.test(await folder.text(file));
+}
+
+/** An install hook that compiles by itself. Setup is cached, so without a build its output would go stale. */
+export function compilingHook(manifest: unknown): string | undefined {
+  const scripts = scriptsOf(manifest);
+  const compiles = (command: string): boolean => COMPILER.test(command);
+  return ['prepare', 'postinstall'].find((name) => commandsOfScript(scripts, name).some(compiles));
 }

@@ -1,7 +1,7 @@
 import semver from 'semver';
 import { isAside, ownFiles, type Folder } from './folder.ts';
 import { at, textAt } from './manifest.ts';
-import { dependenciesOf, needsBuild, readMembers } from './node-build.ts';
+import { compilingHook, dependenciesOf, needsBuild, readMembers } from './node-build.ts';
 import { declaresWorkspaces, readPackageManager, type PackageManager } from './node-manager.ts';
 import { onlyTestsInBrowser, runScript, scriptsOf, testCommand } from './node-scripts.ts';
 import { commandsFrom, type Ecosystem, type Plan, type Project } from './plan.ts';
@@ -62,6 +62,7 @@ async function plan(project: Project): Promise<Plan> {
     (tests.some((file) => /\.[cm]?js$/.test(file)) && 'node --test');
   const testsWholeScript = test === runScript(manager, 'test');
   const builds = await needsBuild({ folder, manifest }, { members, tests, testsWholeScript });
+  const hook = compilingHook(manifest);
   const hasTypeScript = dependencies.includes('typescript') && folder.has('tsconfig.json');
 
   return {
@@ -69,7 +70,7 @@ async function plan(project: Project): Promise<Plan> {
     commands: {
       ...commandsFrom(manager.source, { setup: installs && manager.setup }),
       ...commandsFrom(source, {
-        build: builds && script('build'),
+        build: builds ? script('build') : hook && !script('build') && script(hook),
         test,
         format: script('format:write', 'format:fix', 'format', 'fmt', 'prettier'),
         lint: script('lint:check', 'lint', 'test:lint', 'eslint'),

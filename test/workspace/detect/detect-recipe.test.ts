@@ -170,3 +170,9 @@ test('malformed manifests never throw', async () => {
   });
   await fc.assert(property, { seed: 1, numRuns: 500 });
 });
+
+test('a configured setup is run again when the lock file of any other ecosystem changes', async () => {
+  const { dependencyGlobs } = await recipeFor({ Gemfile: '', Makefile: '' }, 'setup: make deps');
+  const paths = ['Gemfile.lock', 'api/composer.json', 'Makefile'];
+  expect([...paths, 'lib/a.rb'].filter((path) => picomatch.isMatch(path, dependencyGlobs))).toEqual(paths);
+});

@@ -119,6 +119,11 @@ test.each<Case>([
     { build: 'npm run build' },
   ],
   [
+    'an install hook that compiles, with no build script',
+    project({ scripts: { test: 'mocha', compile: 'tsc', prepare: 'npm run compile' } }),
+    { build: 'npm run prepare' },
+  ],
+  [
     'members that need each other built',
     project(
       { scripts: builds, workspaces: ['*'] },
