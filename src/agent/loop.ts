@@ -20,7 +20,7 @@ export interface Loop {
   signal: AbortSignal;
   /** Puts whatever has arrived from outside into the conversation. */
   beforeStep?: () => Promise<void>;
-  /** May start work, such as a checkpoint, that overlaps the model's next answer. */
+  /** Called as the last action returns. May start work, such as a checkpoint, that overlaps the model's next answer. */
   afterStep?: () => void;
   onProgress: (line: string) => void;
 }
@@ -37,7 +37,6 @@ export async function runLoop(loop: Loop): Promise<Outcome> {
     const reply = await askModel(loop);
     if ('kind' in reply) return reply;
     const outcome = await act(loop, reply);
-    loop.afterStep?.();
     if (outcome) return outcome;
     await advise(loop, reply);
   }
@@ -114,6 +113,7 @@ async function act(loop: Loop, reply: ModelReply): Promise<Outcome | undefined> 
     const result: ActionResult = outcome
       ? failed(notices.AFTER_THE_END)
       : await perform(loop, call, reply, troubled);
+    if (call === reply.calls.at(-1)) loop.afterStep?.();
     const { output, status = 'done' } = result;
     await loop.journal.append({
       type: 'action.finished',

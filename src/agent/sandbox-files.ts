@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { posix } from 'node:path';
 import { formatBytes, SIZE_LIMITS } from '../config/size-limits.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
@@ -5,12 +6,22 @@ import { decodeTextFile, type TextFile } from './text-file.ts';
 
 const TIMEOUT_MS = 30_000;
 const [MISSING, DIRECTORY] = [3, 4];
+/** Starting a program is most of what an edit costs, so bash itself moves text up to this size. */
+const SHORT_BYTES = 16 * 1024;
+/** Bash cannot hold the first of these bytes, and old versions garble the others. */
+const UNSAFE_BYTES = [0, 1, 127];
 const READ = `
 if [ -d "$1" ]; then LC_ALL=C ls -Ap "$1"; exit ${DIRECTORY}; fi
 [ -f "$1" ] || exit ${MISSING}
+LC_ALL=C
+if [ -r "$1" ] && ! IFS= read -r -d '' -n ${SHORT_BYTES} text <"$1" && [[ $text != *[$'\\1\\177']* ]]; then
+  printf %s "$text"; exit
+fi
 exec head -c "$2" "$1"`;
 // Written in place, so that the mode stays and a symlink is followed.
-const WRITE = '{ [ -d "$2" ] || mkdir -p "$2"; } && exec cat > "$1"';
+const WRITE = `
+[ -d "$2" ] || mkdir -p "$2" || exit
+if [ $# = 3 ]; then printf %s "$3"; else exec cat; fi >"$1"`;
 
 export type Reading =
   | { kind: 'text'; file: TextFile }
@@ -51,10 +62,12 @@ export async function writePath(
   signal: AbortSignal,
 ): Promise<string | undefined> {
   const absolute = absolutePath(sandbox, path);
-  const args = [absolute, posix.dirname(absolute)];
+  const isShortText =
+    content.length <= SHORT_BYTES && isUtf8(content) && !UNSAFE_BYTES.some((byte) => content.includes(byte));
+  const args = [absolute, posix.dirname(absolute), ...(isShortText ? [content.toString()] : [])];
   const { exitCode, stderr } = await sandbox.script(WRITE, {
     args,
-    input: content,
+    input: isShortText ? undefined : content,
     maxBytes: 0,
     timeoutMs: TIMEOUT_MS,
     signal,

@@ -23,6 +23,7 @@ export class WorkArea implements Desk {
   #workspace: Workspace | undefined;
   /** Work that overlaps the model's answer. The next use waits for it, and inherits its failure. */
   #background: Promise<unknown> = Promise.resolve();
+  #saving: Promise<unknown> = Promise.resolve();
   #losses = 0;
 
   constructor(options: Options) {
@@ -57,7 +58,10 @@ export class WorkArea implements Desk {
   startCheckpoint(): void {
     this.#inBackground(async (workspace) => {
       const checkpoint = await workspace.checkpoint(this.signal);
-      if (checkpoint) await this.#options.saveCheckpoint(checkpoint);
+      // The next action waits for the files to be read, not for the log. Each checkpoint builds on the last.
+      await this.#saving;
+      if (checkpoint) this.#saving = this.#options.saveCheckpoint(checkpoint);
+      this.#saving.catch(() => undefined);
     });
   }
 
@@ -72,6 +76,7 @@ export class WorkArea implements Desk {
     this.#opening = this.#workspace = undefined;
     this.#background = Promise.resolve();
     await workspace?.close();
+    await this.#saving;
   }
 
   #inBackground(work: (workspace: Workspace) => Promise<unknown>): void {

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import type { Files } from '../support/git.ts';
 import { bash, call, create, edit, step } from '../support/replies.ts';
 import { GIVE_UP, solveWith } from '../support/solve.ts';
@@ -10,6 +11,9 @@ async function resultsOf(files: Files, ...calls: ReturnType<typeof call>[]) {
 const numbered = (count: number, word = 'line') =>
   Array.from({ length: count }, (_, index) => `${word} ${index + 1}\n`).join('');
 const hex = (path: string) => bash(`od -An -v -tx1 '${path}' | tr -d ' \\n'`);
+const blobId = (path: string) => bash(`git hash-object --no-filters '${path}'`);
+const blobIdOf = (bytes: Buffer) =>
+  createHash('sha1').update(`blob ${bytes.length}\0`).update(bytes).digest('hex');
 
 test('view shows a numbered window and how to go on', async () => {
   const files = {
@@ -112,6 +116,8 @@ test('edit keeps every other byte of a file', async () => {
     bom: (text) => Buffer.from(`\ufeff${text}`),
     latin1: (text) => Buffer.from(text, 'latin1'),
     utf16: (text) => Buffer.from(`\ufeff${text.replaceAll('\n', '\r\n')}`, 'utf16le'),
+    control: (text) => Buffer.from(`\x01\x7f%s\\n${text}\n\n`),
+    long: (text) => Buffer.from(text + 'é'.repeat(9000)),
     unterminated: (text) => Buffer.from(text.trimEnd()),
   };
   const names = Object.keys(forms);
@@ -119,10 +125,10 @@ test('edit keeps every other byte of a file', async () => {
   const results = await resultsOf(
     files,
     ...names.map((name) => edit(name, 'café\nold\n', 'café\nnéw\nmore\n')),
-    ...names.map(hex),
+    ...names.map(blobId),
   );
   expect(results.slice(names.length)).toEqual(
-    names.map((name) => forms[name]!('café\nnéw\nmore\nend\n').toString('hex')),
+    names.map((name) => blobIdOf(forms[name]!('café\nnéw\nmore\nend\n'))),
   );
 });
 
