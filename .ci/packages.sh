@@ -14,6 +14,8 @@ install_missing_packages() {
     apt-get update -qq || echo 'Some package lists could not be updated.' >&2
     DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
   fi
+  # From Debian 13 on, the client is a package of its own.
+  command -v docker >/dev/null || DEBIAN_FRONTEND=noninteractive apt-get install -y -qq docker-cli
   # The python3 on PATH may not be Debian's.
   has_pytest || python3 -m pip install --quiet pytest
 }

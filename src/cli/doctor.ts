@@ -1,10 +1,11 @@
 import { planEnvironment, withRepair } from '../run/environment.ts';
 import { findRepair } from '../run/kept-repairs.ts';
 import { describeSetupError } from '../run/repair-setup.ts';
+import { tryEnvironment } from '../run/working-environment.ts';
 import { clip, duration, paragraphs } from '../report/text.ts';
 import { describeRun, ranToEnd, runSuite, totalsOf } from '../verify/suite-run.ts';
 import { SetupError } from '../workspace/environment.ts';
-import { prepareEnvironment, type EnvironmentOptions } from '../workspace/prepare-environment.ts';
+import type { EnvironmentOptions } from '../workspace/prepare-environment.ts';
 import { COMMAND_NAMES, type Recipe } from '../workspace/recipe.ts';
 import { loadLocalSettings } from './inputs.ts';
 import { interruption, progress, redactor, type Result } from './output.ts';
@@ -47,10 +48,7 @@ export async function doctorCommand(flags: RepositoryFlags): Promise<Result> {
 
 async function diagnose(options: EnvironmentOptions): Promise<Diagnosis> {
   const startedMs = Date.now();
-  const environment = await prepareEnvironment(options).catch((error: unknown) => {
-    if (error instanceof SetupError) return error;
-    throw error;
-  });
+  const environment = await tryEnvironment(options);
   if (environment instanceof SetupError) {
     return {
       works: false,

@@ -5,6 +5,7 @@ import { readApp, type AppCredentials } from './app-credentials.ts';
 import { embeddedSecrets } from './embedded-secrets.ts';
 import { ConfigError } from './errors.ts';
 import { mapLimits, type Limits } from './limits.ts';
+import type { DockerSettings, ModelSettings } from './part-settings.ts';
 import type { Problem } from './problems.ts';
 import { openVariables, type VariableSource } from './variable-source.ts';
 import {
@@ -48,31 +49,8 @@ export interface Settings {
     adminToken?: string;
   };
   /** Undefined when neither a key nor a server is set. */
-  model:
-    | {
-        name: string;
-        api: 'responses' | 'chat';
-        baseUrl?: string;
-        apiKey?: string;
-        reasoningEffort?: string;
-        maxOutputTokens?: number;
-        contextTokens?: number;
-        price?: { input: number; cachedInput: number; output: number };
-      }
-    | undefined;
-  docker: {
-    host?: string;
-    certPath?: string;
-    instance: string;
-    memoryMb: number;
-    cpus: number;
-    processes: number;
-    baseImage: string;
-    allowHosts: readonly string[];
-    upstreamProxy?: string;
-    noProxy?: readonly string[];
-    caCertificates?: string;
-  };
+  model: ModelSettings | undefined;
+  docker: DockerSettings;
   store: { databaseUrl?: string; dataDir: string };
   dataDir: string;
   concurrency: number;
@@ -80,6 +58,7 @@ export interface Settings {
   limitCaps: Partial<Limits>;
   /** Lent to setup on a trusted commit only. `files` maps a path within the home folder to its content. */
   setupSecrets: { env: Record<string, string>; files: Record<string, string> };
+  sandboxEnv: Record<string, string>;
   /** Tokens by host. */
   gitCredentials: Record<string, string>;
   logLevel: LogLevel;
@@ -140,14 +119,25 @@ export function loadSettings(options: SettingsOptions = {}): Settings {
     cacheBytes: Math.round(local.FIXWRIGHT_CACHE_GB * GIB),
     limitCaps: mapLimits((_, name) => caps[capVariable(name)]),
     setupSecrets: {
-      env: lendVariables(network.FIXWRIGHT_SETUP_ENV, source, problems),
+      env: lendVariables('FIXWRIGHT_SETUP_ENV', network.FIXWRIGHT_SETUP_ENV, source, problems),
       files: network.FIXWRIGHT_SETUP_HOME ?? {},
     },
+    sandboxEnv: lendVariables('FIXWRIGHT_SANDBOX_ENV', network.FIXWRIGHT_SANDBOX_ENV, source, problems),
     gitCredentials: Object.fromEntries(network.FIXWRIGHT_GIT_TOKENS),
     logLevel: local.LOG_LEVEL,
   };
+  const secrets = secretsOf(settings, source);
+  for (const [name, value] of Object.entries(settings.sandboxEnv)) {
+    if (!secrets.includes(value) && embeddedSecrets(value).length === 0) continue;
+    problems.push(
+      source.problem(
+        'FIXWRIGHT_SANDBOX_ENV',
+        `${name} holds a secret, which the model would read. List it in FIXWRIGHT_SETUP_ENV instead.`,
+      ),
+    );
+  }
   if (problems.length > 0) throw source.error(problems);
-  return { ...settings, secrets: secretsOf(settings, source) };
+  return { ...settings, secrets };
 }
 
 /** Undefined when no credential is set, so that registration can be offered. Throws when they are faulty. */
@@ -193,15 +183,17 @@ function readModel(source: VariableSource, problems: Problem[]): Settings['model
   };
 }
 
-function lendVariables(names: string[], source: VariableSource, problems: Problem[]): Record<string, string> {
+function lendVariables(
+  key: string,
+  names: string[],
+  source: VariableSource,
+  problems: Problem[],
+): Record<string, string> {
   const lent: Record<string, string> = {};
   for (const name of names) {
     const value = source.get(name);
     if (value !== undefined) lent[name] = value;
-    else
-      problems.push(
-        source.problem('FIXWRIGHT_SETUP_ENV', `${name} is not set. Set it, or take it off this list.`),
-      );
+    else problems.push(source.problem(key, `${name} is not set. Set it, or take it off this list.`));
   }
   return lent;
 }

@@ -181,6 +181,11 @@ export const NETWORK_VARIABLES = {
   NODE_EXTRA_CA_CERTS: fileText
     .optional()
     .describe('A PEM file of authorities for sandboxes to trust. Node itself ignores it in `.env`.'),
+  FIXWRIGHT_SANDBOX_ENV: listOf(variableName)
+    .default(() => [])
+    .describe(
+      'Names of variables that every sandbox gets, such as `PIP_INDEX_URL` for a mirror. The model can read them.',
+    ),
   FIXWRIGHT_SETUP_ENV: listOf(variableName)
     .default(() => [])
     .describe('Names of variables, such as `NPM_TOKEN`, that are lent to setup on a trusted commit.'),

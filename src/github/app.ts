@@ -13,7 +13,7 @@ import { registration } from './registration.ts';
 import { webhookRoute } from './webhooks.ts';
 import { workOnRun } from './worker.ts';
 
-const PRUNE_EVERY_MS = 3_600_000;
+const TIDY_EVERY_MS = 3_600_000;
 
 export type Role = 'all' | 'web' | 'worker';
 
@@ -61,7 +61,7 @@ export async function startApp(options: AppOptions): Promise<RunningApp> {
       await startIntake({ client, store, logger, allowedOwners: settings.github.allowedOwners });
       const worker = { client, store, resources, logger, redactor, gitCredentials: settings.gitCredentials };
       await store.workOnRuns(settings.concurrency, (lease) => workOnRun(worker, lease));
-      stops.push(keepMirrorsPruned(settings, logger));
+      stops.push(keepTidy(resources, logger));
     };
   }
 
@@ -106,13 +106,16 @@ export async function startApp(options: AppOptions): Promise<RunningApp> {
   }
 }
 
-/** Returns the function that stops it. */
-function keepMirrorsPruned({ dataDir, cacheBytes }: Settings, logger: Logger): () => void {
-  const prune = (): void =>
-    void pruneMirrors({ dataDir, maxBytes: cacheBytes }).catch((err: unknown) =>
-      logger.warn({ err }, 'Could not prune the mirrors'),
-    );
-  const timer = setInterval(prune, PRUNE_EVERY_MS);
+/** Bounds the mirrors and removes what dead workers left behind. Returns the function that stops it. */
+function keepTidy({ dataDir, cacheBytes, sandboxes }: Resources, logger: Logger): () => void {
+  const complain = (err: unknown): void => logger.warn({ err }, 'Could not tidy up');
+  const prune = (): void => void pruneMirrors({ dataDir, maxBytes: cacheBytes }).catch(complain);
+  const timer = setInterval(() => {
+    prune();
+    sandboxes()
+      .then((provider) => provider.sweep())
+      .catch(complain);
+  }, TIDY_EVERY_MS);
   prune();
   return () => clearInterval(timer);
 }

@@ -1,5 +1,7 @@
 import type { ModelReply } from '../events/model-reply.ts';
 
+export type { ModelSettings } from '../config/part-settings.ts';
+
 export type Message =
   | { role: 'user'; text: string }
   | { role: 'assistant'; reply: ModelReply }
@@ -36,16 +38,4 @@ export interface Model {
   readonly contextTokens: number | undefined;
   /** Waits out rate limits and outages. Throws only the signal's reason. */
   complete(request: ModelRequest): Promise<ModelResult>;
-}
-
-export interface ModelSettings {
-  name: string;
-  api: 'responses' | 'chat';
-  baseUrl?: string;
-  apiKey?: string;
-  reasoningEffort?: string;
-  maxOutputTokens?: number;
-  contextTokens?: number;
-  /** Dollars per million tokens; overrides the published price. */
-  price?: { input: number; cachedInput: number; output: number };
 }

@@ -12,6 +12,8 @@ export interface Resources {
   model: Model | undefined;
   limitCaps: Partial<Limits>;
   setupSecrets: { env: Record<string, string>; files: Record<string, string> };
+  /** Not secret: every sandbox gets these, such as the address of a mirror. */
+  sandboxEnv?: Record<string, string>;
   dataDir: string;
   cacheBytes: number;
 }

@@ -1,7 +1,7 @@
 import { capLimits, type RepoConfig } from '../config/repo-config.ts';
 import type { Stop } from '../events/outcome.ts';
 import type { Repair } from '../events/run-event.ts';
-import { detectRecipe } from '../workspace/detect/detect-recipe.ts';
+import { detectRecipe, globsOfForeignSetup } from '../workspace/detect/detect-recipe.ts';
 import type { EnvironmentOptions } from '../workspace/prepare-environment.ts';
 import type { Resources, RunContext } from './context.ts';
 import type { Ground } from './forge.ts';
@@ -26,10 +26,11 @@ export async function planEnvironment(
 ): Promise<EnvironmentOptions> {
   const { repository, base, submodules } = ground;
   const config = capped(ground.config, resources);
-  const [provider, recipe] = await Promise.all([
+  const [provider, detected] = await Promise.all([
     resources.sandboxes(),
     detectRecipe(repository, base.commit, config),
   ]);
+  const recipe = { ...detected, env: { ...resources.sandboxEnv, ...detected.env } };
   const { setupSecrets: secrets, cacheBytes } = resources;
   return {
     provider,
@@ -59,5 +60,9 @@ export function withRepair(options: EnvironmentOptions, repair: Repair): Environ
     ...recipe.image,
     packages: [...new Set([...(recipe.image.packages ?? []), ...repair.packages])],
   };
-  return { ...options, secrets: undefined, recipe: { ...recipe, commands, sources, image } };
+  const dependencyGlobs = [
+    ...recipe.dependencyGlobs,
+    ...globsOfForeignSetup(commands.setup ?? '', recipe.directory),
+  ];
+  return { ...options, secrets: undefined, recipe: { ...recipe, commands, sources, image, dependencyGlobs } };
 }

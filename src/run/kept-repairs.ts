@@ -1,4 +1,5 @@
 import { createHash, randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { repairSchema, type Repair } from '../events/run-event.ts';
@@ -31,4 +32,15 @@ export async function keepRepair(
   await mkdir(dirname(file), { recursive: true, mode: 0o700 });
   await writeFile(partial, JSON.stringify(repair));
   await rename(partial, file);
+}
+
+/** Whether the tests were seen to start, or the model has already tried and failed to make them. */
+export function isChecked(dataDir: string, detected: EnvironmentOptions): boolean {
+  return existsSync(`${fileFor(dataDir, detected)}.checked`);
+}
+
+export async function markChecked(dataDir: string, detected: EnvironmentOptions): Promise<void> {
+  const file = `${fileFor(dataDir, detected)}.checked`;
+  await mkdir(dirname(file), { recursive: true, mode: 0o700 });
+  await writeFile(file, '');
 }

@@ -2,19 +2,15 @@ import { decodeText } from '../config/decode-text.ts';
 import type { Start } from '../events/run-event.ts';
 import { head as headOf } from '../report/text.ts';
 import { createVerifier } from '../verify/verifier.ts';
-import { SetupError, type Environment } from '../workspace/environment.ts';
-import { prepareEnvironment, type EnvironmentOptions } from '../workspace/prepare-environment.ts';
 import type { RunContext } from './context.ts';
-import { planEnvironment, withRepair } from './environment.ts';
+import { planEnvironment } from './environment.ts';
 import type { Ground } from './forge.ts';
 import type { Court } from './judge.ts';
-import { findRepair, keepRepair } from './kept-repairs.ts';
 import { mergeCommits } from './merge.ts';
-import { describeSetupError, repairSetup, whyTestsCannotStart } from './repair-setup.ts';
+import { workingEnvironment } from './working-environment.ts';
 
 const TEMPLATE = /^(?:\.github\/|docs\/)?pull_request_template(?:\.md|\.txt)?$/i;
 const TEMPLATE_BYTES = 4000;
-const LOOKS_LIKE_A_TEST = /(^|\/)(tests?|specs?|__tests__)\/|(^|\/)test_[^/]+$|[._](test|spec)\.\w+$/;
 
 /** Makes the environment and the verifier, and records what the round starts from. */
 export async function prepareRound(context: RunContext, latest: Ground): Promise<Court> {
@@ -38,54 +34,6 @@ export async function prepareRound(context: RunContext, latest: Ground): Promise
   }
   const verifier = createVerifier({ environment, protectedPaths: ground.config.protectedPaths, onProgress });
   return { journal, environment, verifier, signal };
-}
-
-/** The detected recipe, or the repair kept from an earlier run, or failing both a new repair. */
-async function workingEnvironment(context: RunContext, detected: EnvironmentOptions): Promise<Environment> {
-  const { journal, resources } = context;
-  const { config } = detected;
-  const kept = config.review
-    ? (journal.round.repair ?? (await findRepair(resources.dataDir, detected)))
-    : undefined;
-  const first = await prepareEnvironment(kept ? withRepair(detected, kept) : detected).catch(
-    (error: unknown) => {
-      if (error instanceof SetupError) return error;
-      throw error;
-    },
-  );
-
-  // What a maintainer configured is theirs to mend, and so is a registry that the operator has not allowed.
-  const mayRepair =
-    config.review &&
-    !journal.round.preparation &&
-    config.network !== 'none' &&
-    config.image === undefined &&
-    config.setup === undefined;
-  const problem = mayRepair && (await problemWith(first, detected));
-  const repaired =
-    problem && resources.model && (await repairSetup(context, resources.model, detected, problem));
-  if (repaired) {
-    await journal.append({ type: 'recipe.repaired', repair: repaired.repair });
-    await keepRepair(resources.dataDir, detected, repaired.repair);
-    return repaired.environment;
-  }
-  if (first instanceof SetupError) throw first;
-  return first;
-}
-
-async function problemWith(
-  attempt: Environment | SetupError,
-  { repository, commit, config, signal }: EnvironmentOptions,
-): Promise<string | undefined> {
-  if (attempt instanceof SetupError)
-    return attempt.refusedHosts.length > 0 ? undefined : describeSetupError(attempt);
-  if (attempt.warm || config.test !== undefined) return undefined;
-  const { setup, test } = attempt.recipe.commands;
-  // With nothing installed there is nothing that could have been installed wrongly.
-  const isWorthProbing = test
-    ? Boolean(setup)
-    : (await repository.listFiles(commit)).some(({ path }) => LOOKS_LIKE_A_TEST.test(path));
-  return isWorthProbing ? whyTestsCannotStart(attempt, commit, signal) : undefined;
 }
 
 async function chooseStart({ journal }: RunContext, { repository, base, head }: Ground): Promise<Start> {

@@ -167,11 +167,7 @@ async function tellRequests({ journal, inbox }: RunContext): Promise<void> {
   await journal.append({ type: 'message', text, requestIds: requests.map(({ id }) => id) });
 }
 
-export async function tellRefusedHosts(
-  journal: Journal,
-  area: WorkArea,
-  allowed: readonly string[],
-): Promise<void> {
+async function tellRefusedHosts(journal: Journal, area: WorkArea, allowed: readonly string[]): Promise<void> {
   const hosts = area.takeRefusedHosts();
   if (hosts.length === 0) return;
   await journal.append({ type: 'network.refused', hosts });

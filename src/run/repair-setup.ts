@@ -58,7 +58,7 @@ export async function repairSetup(
   model: Model,
   detected: EnvironmentOptions,
   problem: string,
-): Promise<{ repair: Repair; environment: Environment } | undefined> {
+): Promise<{ repair: Repair; environment: Environment } | 'failed' | 'interrupted'> {
   const { journal, signal, onProgress } = context;
   const { provider, repository, recipe, config, commit } = detected;
   const networked: SandboxProvider = {
@@ -96,8 +96,8 @@ export async function repairSetup(
   });
   try {
     const actions = [viewAction(area), searchAction(area), bashAction(area), propose, giveUpAction];
-    await runLoop({ journal, model, actions, limits, signal, onProgress });
-    return found;
+    const outcome = await runLoop({ journal, model, actions, limits, signal, onProgress });
+    return found ?? (outcome.kind === 'stopped' && outcome.cause === 'model' ? 'interrupted' : 'failed');
   } finally {
     await area.close();
   }

@@ -1,6 +1,8 @@
 import type { Readable } from 'node:stream';
 import type { Service } from '../config/repo-config.ts';
 
+export type { DockerSettings } from '../config/part-settings.ts';
+
 export interface CommandOptions {
   timeoutMs: number;
   /** Default: `paths.work`. */
@@ -134,25 +136,4 @@ export interface SandboxProvider {
   };
   /** Removes what a killed process of this instance left behind, and nothing of a live process or another instance. */
   sweep(): Promise<number>;
-}
-
-export interface DockerSettings {
-  /** `DOCKER_HOST`; default: the usual local sockets. */
-  host?: string;
-  /** `DOCKER_CERT_PATH`, for an engine behind TLS. */
-  certPath?: string;
-  /** Labels containers and snapshots, so that instances sharing an engine leave each other alone. */
-  instance: string;
-  memoryMb: number;
-  cpus: number;
-  processes: number;
-  /** The Debian image that the default sandbox and the relay are built on. */
-  baseImage: string;
-  /** Hosts that may be reached although their address is private. */
-  allowHosts: readonly string[];
-  /** The operator's outbound proxy, possibly with credentials, and the hosts that bypass it. */
-  upstreamProxy?: string;
-  noProxy?: readonly string[];
-  /** PEM text of extra certificate authorities. */
-  caCertificates?: string;
 }

@@ -86,6 +86,8 @@ async function runTests(
     signal,
   });
   const execution = executionOf(command, result);
+  const { refused } = sandbox.takeNetworkLog();
+  if (refused.length > 0) execution.output += `\nRefused hosts: ${refused.join(', ')}`;
   execution.output = withoutPlaces(execution.output, places);
   // Maven was told to carry on past failing tests, which also makes it exit with 0.
   if (/^\[ERROR\] (There (are|were) test failures|Tests run:)/m.test(result.output)) execution.exitCode ||= 1;

@@ -67,6 +67,8 @@ export async function runTrustedSetup(options: {
           redact,
           signal,
         });
+        // A daemon that setup left could write a secret after the search for them.
+        await sandbox.endProcesses();
         // Restores the tracked files that setup changed.
         if (save) await checkOut(sandbox, { repository, target, held, signal });
         return reached;

@@ -9,6 +9,10 @@ const parse = (content: string | Buffer) => parseRepoConfig(content, 'fixwright.
 test('defaults', () => {
   expect(defaultRepoConfig()).toEqual({
     label: 'agent',
+    approval: 'none',
+    ciRepairs: 2,
+    requireMention: false,
+    resolveConflicts: true,
     packages: [],
     env: {},
     services: {},
@@ -24,6 +28,7 @@ test('defaults', () => {
       testSeconds: 900,
       setupSeconds: 1200,
       rejections: 3,
+      rounds: 20,
     },
     branchPrefix: 'fixwright/',
     draft: false,

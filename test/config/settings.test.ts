@@ -236,3 +236,14 @@ describe('saveToEnvFile', () => {
     await fc.assert(property, { seed: 1, numRuns: 60 });
   });
 });
+
+test('variables for every sandbox are passed on, unless they hold a secret', () => {
+  const withIndex = (PIP_INDEX_URL: string) =>
+    loadSettings({ envFile: false, env: { FIXWRIGHT_SANDBOX_ENV: 'PIP_INDEX_URL', PIP_INDEX_URL } });
+  expect(withIndex('https://mirror.example/simple').sandboxEnv).toEqual({
+    PIP_INDEX_URL: 'https://mirror.example/simple',
+  });
+  expect(() => withIndex('https://ci:hunter2hunter2@mirror.example/simple')).toThrow(
+    'PIP_INDEX_URL holds a secret',
+  );
+});

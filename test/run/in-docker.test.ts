@@ -5,7 +5,7 @@ import { traceBlocks } from '../../src/report/trace.ts';
 import { connectDocker } from '../../src/sandbox/docker-provider.ts';
 import { LABELS } from '../../src/sandbox/docker/labels.ts';
 import { connectTestDocker, describeDocker, dockerClient, dockerSettings } from '../support/docker.ts';
-import { ADD_TEST, bash, FIX, step, submit } from '../support/replies.ts';
+import { ADD_TEST, bash, create, FIX, step, submit } from '../support/replies.ts';
 import { GIVE_UP, solveWith } from '../support/solve.ts';
 
 describeDocker('a round in Docker', () => {
@@ -38,7 +38,7 @@ describeDocker('a round in Docker', () => {
     expect(await containers()).toEqual([]);
   });
 
-  test('reaches the hosts that setup used; another is refused, told to the model and listed in the trace', async () => {
+  test('reaches the hosts that setup used; another is refused, even to a patched install script, told to the model and listed in the trace', async () => {
     const visits: string[] = [];
     const servers = ['registry', 'elsewhere'].map((name) =>
       createServer((_, response) => (visits.push(name), response.end(name))).listen(0, '127.0.0.2'),
@@ -61,9 +61,35 @@ describeDocker('a round in Docker', () => {
       expect(visits).toEqual(['registry', 'registry']);
       expect(messages[1]).toContain(`refused connections to ${elsewhere}. Only ${registry} can be reached`);
       expect(traceBlocks(round).join('\n')).toContain(`refused access to \`${elsewhere}\``);
+
+      const patched = await solveWith([step(create('install.sh', get(elsewhere)), submit()), GIVE_UP], {
+        provider: await connectTestDocker({ allowHosts: ['127.0.0.2'] }),
+        files: { 'install.sh': get(registry) },
+        config: 'test: node --test\nsetup: bash install.sh',
+      });
+      expect(patched.verification).toMatchObject({
+        verdict: 'rejected',
+        output: expect.stringContaining(`Refused hosts: ${elsewhere}`),
+      });
+      expect(visits).not.toContain('elsewhere');
     } finally {
       for (const server of servers) server.close();
     }
+  });
+
+  test("two repositories with one recipe share no cache, and neither can name the other's", async () => {
+    const provider = await connectTestDocker();
+    const rounds = [];
+    for (const owner of ['first', 'second'])
+      rounds.push(await solveWith([step(bash('cat owner')), GIVE_UP], { provider, files: { owner } }));
+    expect(rounds.map(({ results, round }) => [results[0], round.preparation?.warm])).toEqual([
+      ['first', false],
+      ['second', false],
+    ]);
+
+    const [{ name }] = await provider.snapshots!.list();
+    const { outcome } = await solveWith([], { provider, config: `image: ${name}\nworkdir: /mine` });
+    expect(outcome).toMatchObject({ cause: 'setup', output: expect.stringContaining('cached environment') });
   });
 
   test('an image that cannot be had is named, and nothing is spent', async () => {

@@ -26,7 +26,7 @@ export function createImageChooser(images: ImageStore, debian: string): SandboxP
     request: ImageRequest,
     watcher: Watcher,
   ): Promise<{ image: Image; lacks?: string }> {
-    if (request.named) return { image: await images.pulled(request.named, watcher) };
+    if (request.named) return { image: await images.named(request.named, watcher) };
     const wanted = request.base === debian ? undefined : request.base;
     const toolchain = wanted ? await findToolchain(wanted, watcher) : undefined;
     const base = toolchain ?? (await images.pulled(debian, watcher));

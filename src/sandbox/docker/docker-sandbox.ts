@@ -34,7 +34,7 @@ export async function openDockerSandbox(
   const wantedServices = Object.entries(spec.services ?? {});
   const [image] = await Promise.all([
     preparedImage(engine, images, spec.image, paths, spec),
-    ...wantedServices.map(([, service]) => images.pulled(service.image, spec)),
+    ...wantedServices.map(([, service]) => images.named(service.image, spec)),
   ]);
 
   const container = await createSandboxContainer(engine, image);

@@ -9,6 +9,7 @@ import { packageFile } from '../../config/package-files.ts';
 import { ImageError } from '../sandbox.ts';
 import { reasonOf, unlessMissing } from './engine.ts';
 import type { Engine } from './engine.ts';
+import { LABELS } from './labels.ts';
 import { SharedWork } from './shared-work.ts';
 import type { Watcher } from './shared-work.ts';
 
@@ -71,6 +72,13 @@ export class ImageStore {
     const made = await this.find(name);
     if (!made) throw new ImageError(`The image ${name} vanished as soon as it was made. Try again.`);
     return made;
+  }
+
+  /** An image that a repository names. Any repository may name any, so never one that holds another's code. */
+  async named(name: string, watcher: Watcher): Promise<Image> {
+    const image = await this.pulled(name, watcher);
+    if (!image.labels[LABELS.snapshotOf]) return image;
+    throw new ImageError(`${name} is a repository's cached environment, and cannot be named as an image.`);
   }
 
   pulled(name: string, watcher: Watcher): Promise<Image> {

@@ -1,0 +1,34 @@
+// The settings that the model and the sandbox each take, apart from the rest.
+
+export interface ModelSettings {
+  name: string;
+  api: 'responses' | 'chat';
+  baseUrl?: string;
+  apiKey?: string;
+  reasoningEffort?: string;
+  maxOutputTokens?: number;
+  contextTokens?: number;
+  /** Dollars per million tokens; overrides the published price. */
+  price?: { input: number; cachedInput: number; output: number };
+}
+
+export interface DockerSettings {
+  /** `DOCKER_HOST`; default: the usual local sockets. */
+  host?: string;
+  /** `DOCKER_CERT_PATH`, for an engine behind TLS. */
+  certPath?: string;
+  /** Labels containers and snapshots, so that instances sharing an engine leave each other alone. */
+  instance: string;
+  memoryMb: number;
+  cpus: number;
+  processes: number;
+  /** The Debian image that the default sandbox and the relay are built on. */
+  baseImage: string;
+  /** Hosts that may be reached although their address is private. */
+  allowHosts: readonly string[];
+  /** The operator's outbound proxy, possibly with credentials, and the hosts that bypass it. */
+  upstreamProxy?: string;
+  noProxy?: readonly string[];
+  /** PEM text of extra certificate authorities. */
+  caCertificates?: string;
+}

@@ -1,0 +1,60 @@
+import { SetupError, type Environment } from '../workspace/environment.ts';
+import { prepareEnvironment, type EnvironmentOptions } from '../workspace/prepare-environment.ts';
+import type { RunContext } from './context.ts';
+import { withRepair } from './environment.ts';
+import { findRepair, isChecked, keepRepair, markChecked } from './kept-repairs.ts';
+import { describeSetupError, repairSetup, whyTestsCannotStart } from './repair-setup.ts';
+
+const LOOKS_LIKE_A_TEST = /(^|\/)(tests?|specs?|__tests__)\/|(^|\/)test_[^/]+$|[._](test|spec)\.\w+$/;
+
+/** The repair kept from an earlier run, or the detected recipe, or failing both a new repair. */
+export async function workingEnvironment(
+  context: RunContext,
+  detected: EnvironmentOptions,
+): Promise<Environment> {
+  const { journal, resources } = context;
+  const { config } = detected;
+  const { dataDir, model } = resources;
+  const kept = config.review ? (journal.round.repair ?? (await findRepair(dataDir, detected))) : undefined;
+  const asKept = kept && (await tryEnvironment(withRepair(detected, kept)));
+  const first = asKept && !(asKept instanceof SetupError) ? asKept : await tryEnvironment(detected);
+
+  // What a maintainer configured is theirs to mend.
+  const isDetected = config.network !== 'none' && config.image === undefined && config.setup === undefined;
+  const isKnown = !(first instanceof SetupError) && first.warm && isChecked(dataDir, detected);
+  if (model && config.review && isDetected && !isKnown && !journal.round.preparation) {
+    const problem = await problemWith(first, detected);
+    const result = problem ? await repairSetup(context, model, detected, problem) : undefined;
+    if (result !== 'interrupted') await markChecked(dataDir, detected);
+    if (typeof result === 'object') {
+      await journal.append({ type: 'recipe.repaired', repair: result.repair });
+      await keepRepair(dataDir, detected, result.repair);
+      return result.environment;
+    }
+  }
+  if (first instanceof SetupError) throw first;
+  return first;
+}
+
+export function tryEnvironment(options: EnvironmentOptions): Promise<Environment | SetupError> {
+  return prepareEnvironment(options).catch((error: unknown) => {
+    if (error instanceof SetupError) return error;
+    throw error;
+  });
+}
+
+async function problemWith(
+  result: Environment | SetupError,
+  { repository, commit, config, signal }: EnvironmentOptions,
+): Promise<string | undefined> {
+  // A registry that the operator has not allowed is not the model's to get around.
+  if (result instanceof SetupError)
+    return result.refusedHosts.length > 0 ? undefined : describeSetupError(result);
+  if (config.test !== undefined) return undefined;
+  const { setup, test } = result.recipe.commands;
+  // With nothing installed there is nothing that could have been installed wrongly.
+  const isWorthProbing = test
+    ? Boolean(setup)
+    : (await repository.listFiles(commit)).some(({ path }) => LOOKS_LIKE_A_TEST.test(path));
+  return isWorthProbing ? whyTestsCannotStart(result, commit, signal) : undefined;
+}
