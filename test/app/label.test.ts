@@ -233,8 +233,7 @@ test.each([true, false])(
     const directory = createRepository({
       '.gitmodules': `[submodule "lib"]\npath = lib\nurl = ../${library.name}.git\n`,
     });
-    git(directory, 'update-index', '--add', '--cacheinfo', `160000,${library.sha()},lib`);
-    git(directory, 'commit', '--quiet', '--message', 'Add the library');
+    git(directory, 'clone', '--quiet', library.gitDirectory, 'lib');
     const repository = app.github.createRepository({
       name: `uses-${library.name}`,
       directory,

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { ConfigError } from '../../src/config/errors.ts';
 import type { SandboxProvider } from '../../src/sandbox/sandbox.ts';
-import { connectTestDocker, describeDocker } from '../support/docker.ts';
+import { LABELS } from '../../src/sandbox/docker/labels.ts';
+import { connectTestDocker, describeDocker, dockerClient, TEST_IMAGE_LABEL } from '../support/docker.ts';
 import { createEnvironment, type TestEnvironmentOptions } from '../support/environment.ts';
 import { commitFiles, createRepository, git } from '../support/git.ts';
 import { serveRepositories } from './git-server.ts';
@@ -62,7 +63,12 @@ describeDocker('in Docker', () => {
     const fill = `git init -q; echo future | tee a later kept.so; git add a later
       git -c user.name=T -c user.email=t@example.com commit -qm future; git remote add origin /elsewhere`;
     await sandbox.run(fill, { timeoutMs: 60_000 });
-    await sandbox.snapshot!(image, {}).finally(() => sandbox.close());
+    await sandbox.snapshot!(`${image}-draft`, {}).finally(() => sandbox.close());
+    // A repository may not name a snapshot, so it is saved again as an ordinary image.
+    const draft = await dockerClient().createContainer({ Image: `${image}-draft`, Cmd: ['true'] });
+    const [repo, tag] = image.split(':');
+    const changes = `LABEL ${LABELS.snapshotOf}="" ${TEST_IMAGE_LABEL}=${provider.snapshots!.instance}`;
+    await draft.commit({ repo, tag, changes }).finally(() => draft.remove());
 
     const files = { a: 'present\n', '.gitignore': '*.so\n' };
     const workspace = await (await create({ image, files, config: { workdir: '/testbed' } })).open();
