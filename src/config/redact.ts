@@ -1,3 +1,5 @@
+import { PASSWORD_SHAPES, TOKEN_SHAPES, type Shape } from './secret-shapes.ts';
+
 export const REDACTED = '[redacted]';
 
 /** Anything shorter is a dummy, and replacing it would damage ordinary text. */
@@ -75,47 +77,6 @@ function removeAll(text: string, needles: readonly string[]): string {
   }
   return result + text.slice(done);
 }
-
-interface Shape {
-  /** Two groups: the text to keep, then the secret. */
-  pattern: RegExp;
-  isSecret?: (candidate: string) => boolean;
-}
-
-// Each pattern stays linear: a scan that can fail is bounded, or cannot start again inside what it covered.
-const TOKEN_SHAPES: readonly Shape[] = [
-  {
-    pattern:
-      /()(-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:(?!-----)[^]){0,16000}-----END [A-Z ]{0,20}PRIVATE KEY-----)/g,
-    isSecret: (block) => /[A-Za-z0-9+/]{32}/.test(block),
-  },
-  // The same, cut off before its end.
-  {
-    pattern: /()(-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:(?:\s|\\[rn]){1,16}[A-Za-z0-9+/=]{16,}){1,400})/g,
-  },
-  {
-    pattern:
-      /()(ghs_\d{1,20}_[\w.-]{19,}[\w-]|gh[pousr]_[A-Za-z0-9]{30,}|github_pat_[A-Za-z0-9]{20}\w{20,})/g,
-  },
-  {
-    pattern: /(?<![\w-])()(sk-[\w-]{20,})/g,
-    isSecret: (key) => /[A-Za-z0-9]{32}/.test(key) || (/\d/.test(key) && /[A-Z]/.test(key)),
-  },
-  { pattern: /(?<![\w-])()(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)/g },
-  { pattern: /()(\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\bnpm_[A-Za-z0-9]{36,}|pypi-Ag[\w-]{40,})/g },
-];
-
-const PASSWORD_SHAPES: readonly Shape[] = [
-  {
-    pattern: /(:\/\/[^\s:/?#@"'`]{0,256}:)([^\s/?#"'`]{1,2048})(?=@)/g,
-    isSecret: (password) => !/^(\$[A-Za-z_]\w*|%\w|%\w+%|\*+)$|[{}<>]|^[$%]\(/.test(password),
-  },
-  {
-    pattern:
-      /(authorization\\?["']?[ \t]{0,8}[:=][ \t]{0,8}\\?["']?(?:bearer|basic|token)[ \t]{1,8})([\w.~+/=-]{8,})/gi,
-    isSecret: (credential) => !/^[A-Z]+(_[A-Z]+)+$/.test(credential),
-  },
-];
 
 function removeShape(text: string, { pattern, isSecret }: Shape): string {
   return text.replace(pattern, (match, kept: string, candidate: string) =>

@@ -1,6 +1,7 @@
 import picomatch from 'picomatch';
 import { formatBytes, SIZE_LIMITS } from '../config/size-limits.ts';
 import { fieldsOf } from './git-process.ts';
+import { secretReason } from './patch-secrets.ts';
 import { type Change, type Patch, type Refusal, type Repository, SUBMODULE_MODE } from './repository.ts';
 import { withIndex } from './temporary-index.ts';
 
@@ -32,9 +33,14 @@ export async function refusalsFor(
         : fileSizeReason(after?.sizeBytes ?? 0));
     return reason === undefined ? [] : [{ path, reason }];
   });
-  if (refusals.length === 0 && Buffer.byteLength(patch.text) > SIZE_LIMITS.patchBytes) {
+  if (refusals.length > 0) return refusals;
+  if (Buffer.byteLength(patch.text) > SIZE_LIMITS.patchBytes) {
     const sizeOf = ({ before, after }: Change) => Math.max(before?.sizeBytes ?? 0, after?.sizeBytes ?? 0);
     return [patchTooLarge(changes.map((change) => ({ path: change.path, sizeBytes: sizeOf(change) })))];
+  }
+  for (const change of changes) {
+    const reason = await secretReason(repository, patch, change);
+    if (reason) refusals.push({ path: change.path, reason });
   }
   return refusals;
 }
