@@ -18,3 +18,10 @@ export PYTHONPATH=$FIXWRIGHT_REPORTERS/python${PYTHONPATH:+:$PYTHONPATH}
 export NODE_OPTIONS="--require \"$FIXWRIGHT_REPORTERS/node/preload.cjs\"${NODE_OPTIONS:+ $NODE_OPTIONS}"
 # One module's failing test must not hide the modules that depend on it.
 export MAVEN_OPTS="${MAVEN_OPTS:+$MAVEN_OPTS }-Dmaven.test.failure.ignore=true"
+
+# A file named `selection` here lists the only test files to run.
+if [[ -f $FIXWRIGHT_REPORTERS/selection ]]; then
+  fixwright_classes=$(sed -nE 's#.*/(Test\w*|\w*Tests?|\w*TestCase)\.(java|kt|groovy|scala)$#\1,\1$*#p' "$FIXWRIGHT_REPORTERS/selection" | paste -sd,)
+  MAVEN_OPTS+=" -Dtest=${fixwright_classes:-NoSuchTest} -Dsurefire.failIfNoSpecifiedTests=false -DfailIfNoTests=false"
+  unset fixwright_classes
+fi

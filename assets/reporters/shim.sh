@@ -47,6 +47,14 @@ run_go() {
       *) kept+=("$argument") ;;
     esac
   done
+  local selection=$FIXWRIGHT_REPORTERS/selection file names
+  if [[ -f $selection ]]; then
+    # A -run of the command's own comes later, and wins.
+    names=$(while IFS= read -r file; do
+      [[ $file == *_test.go && -f $file ]] && sed -nE 's/^func ((Test|Example|Fuzz)[^(]*)\(.*/\1/p' "$file"
+    done <"$selection" | paste -sd'|')
+    kept=(-run "^($names)\$" "${kept[@]}")
+  fi
   unset FIXWRIGHT_REPORTS
   "$real" test -json -count=1 "${kept[@]}" | tee "$report.go" | "${show[@]}"
   finish "${PIPESTATUS[0]}" "$report.go"

@@ -1,4 +1,4 @@
-const { claimReport, describeError, faultOf, nameOf } = require('./report.cjs');
+const { claimReport, describeError, faultOf, isSelected, nameOf } = require('./report.cjs');
 
 function titlesOf(node) {
   return node.parent ? titlesOf(node.parent).concat(node.title) : [];
@@ -7,6 +7,11 @@ function titlesOf(node) {
 function neverBail(suite) {
   suite.bail(false);
   suite.suites.forEach(neverBail);
+}
+
+function select(suite) {
+  suite.tests = suite.tests.filter((test) => isSelected(test.file));
+  suite.suites.forEach(select);
 }
 
 function listen(runner, report) {
@@ -32,6 +37,7 @@ exports.attach = (Runner) => {
     const report = claimReport('mocha');
     if (report) {
       neverBail(this.suite);
+      select(this.suite);
       listen(this, report);
     }
     return run.apply(this, arguments);

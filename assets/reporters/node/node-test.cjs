@@ -1,5 +1,5 @@
 const { resolve } = require('path');
-const { claimReport, describeError, faultOf, nameOf } = require('./report.cjs');
+const { claimReport, describeError, faultOf, isSelected, nameOf } = require('./report.cjs');
 
 const STDERR_CHARACTERS = 3000;
 
@@ -36,7 +36,7 @@ function record(report, passed, data, file, titles, stderr) {
   const skipped = [data.skip, data.todo].some((flag) => flag !== undefined && flag !== false);
   if (isFile && passed) {
     // A script of plain assertions is one test.
-    report.add('test', { name: file, file, status: 'passed' });
+    if (isSelected(file)) report.add('test', { name: file, file, status: 'passed' });
   } else if (isFile || type === 'suite') {
     if (passed || skipped || (error && error.failureType === 'subtestsFailed')) return;
     report.add('fault', isFile ? faultOf(file, [], stderr || message) : faultOf(file, titles, message));

@@ -3,7 +3,7 @@ const { ChildProcess } = require('child_process');
 const { realpathSync } = require('fs');
 const Module = require('module');
 const { basename, join } = require('path');
-const { faultOf, openReport } = require('./report.cjs');
+const { faultOf, hasSelection, isSelected, openReport } = require('./report.cjs');
 
 const SHIMS = join(__dirname, '..', 'bin');
 const JEST = /\/(jest(-cli)?\/bin\/jest\.js|react-scripts\/scripts\/test\.js)$/;
@@ -72,10 +72,12 @@ function watchForMocha() {
 function attach(directory) {
   const script = mainScript();
   if (process.env.NODE_TEST_CONTEXT) {
+    if (!isSelected(script)) process.exit(0);
     delete process.env.FIXWRIGHT_REPORTS;
     watchForEarlyExit(directory, script);
   } else if (JEST.test(script)) {
-    addOptions(['--reporters=default', `--reporters=${join(__dirname, 'jest.cjs')}`]);
+    const selecting = hasSelection ? [`--testSequencer=${join(__dirname, 'jest-sequencer.cjs')}`] : [];
+    addOptions(['--reporters=default', `--reporters=${join(__dirname, 'jest.cjs')}`, ...selecting]);
   } else if (VITEST.test(script)) {
     addOptions(['--reporter=default', `--reporter=${join(__dirname, 'vitest.mjs')}`]);
   } else {

@@ -1,5 +1,5 @@
 // Writes the event lines that src/verify/reports/events.ts reads. These files also run on old versions of Node.
-const { openSync, writeSync } = require('fs');
+const { existsSync, openSync, readFileSync, realpathSync, writeSync } = require('fs');
 const { join } = require('path');
 
 const MESSAGE_CHARACTERS = 4000;
@@ -28,6 +28,21 @@ function claimReport(runner) {
   return { add, end };
 }
 
+const SELECTION = join(__dirname, '..', 'selection');
+const hasSelection = existsSync(SELECTION);
+let selection;
+
+function real(file) {
+  return existsSync(file) ? realpathSync(file) : file;
+}
+
+/** Whether the tests of this file are to run. */
+function isSelected(file) {
+  if (!hasSelection || !file) return true;
+  selection = selection || new Set(readFileSync(SELECTION, 'utf8').split('\n').map(real));
+  return selection.has(real(file));
+}
+
 function nameOf(file, titles) {
   return [file].concat(titles).filter(Boolean).join(' › ');
 }
@@ -45,4 +60,4 @@ function describeError(error) {
   return stack.includes(message) ? stack : `${message}\n${stack}`;
 }
 
-module.exports = { claimReport, describeError, faultOf, nameOf, openReport };
+module.exports = { claimReport, describeError, faultOf, hasSelection, isSelected, nameOf, openReport };

@@ -1,12 +1,21 @@
 import { createRequire } from 'node:module';
 
-const { claimReport, describeError, faultOf, nameOf } = createRequire(import.meta.url)('./report.cjs');
+const { claimReport, describeError, faultOf, hasSelection, isSelected, nameOf } = createRequire(import.meta.url)('./report.cjs');
 
 const STATUSES = { pass: 'passed', fail: 'failed' };
 
 export default class VitestReporter {
   constructor() {
     this.report = claimReport('vitest');
+  }
+
+  onInit({ config: { sequence } }) {
+    if (!this.report || !hasSelection) return;
+    sequence.sequencer = class extends sequence.sequencer {
+      async sort(files) {
+        return (await super.sort(files)).filter((file) => isSelected(file.moduleId ?? file[1]));
+      }
+    };
   }
 
   /** Vitest 3 and later. */

@@ -1,7 +1,7 @@
 """A pytest plugin that reports each test. Under xdist it runs in the controller only. PYTEST_DONT_REWRITE"""
 import os
 
-from fixwright_report import Report
+from fixwright_report import Report, read_selection
 
 # Passed, failed, nothing collected. The rest are interruptions and errors of pytest itself.
 FINISHED_STATUSES = (0, 1, 5)
@@ -14,12 +14,15 @@ def attach(config_module):
 def pytest_cmdline_main(config):
     if any(getattr(config.option, name, False) for name in ("help", "version", "collectonly", "markers")):
         return
+    selection = read_selection()
     report = Report.claim("pytest")
     if report is not None:
         lift_failure_limit(config)
         config.option.stepwise = False
         config.option.continue_on_collection_errors = True
         config.pluginmanager.register(Recorder(report, config), "fixwright-recorder")
+        if selection is not None:
+            select(config, selection)
 
 
 # What pytest.hookimpl(tryfirst=True) sets; pytest cannot be imported this early.
@@ -34,6 +37,34 @@ def lift_failure_limit(config):
         args.insert(args.index("--") if "--" in args else len(args), "--maxfail=0")
         object.__setattr__(invocation, "args", tuple(args))
     config.option.maxfail = 0
+
+
+def select(config, selection):
+    # xdist's workers would not know of the selection.
+    if hasattr(config.option, "numprocesses"):
+        vars(config.option).update(numprocesses=0, dist="no", distload=False, tx=[])
+    config.pluginmanager.register(Selector(selection), "fixwright-selector")
+
+
+class Selector(object):
+    def __init__(self, selection):
+        self.selection = selection
+
+    def is_selected(self, collector):
+        path = str(getattr(collector, "path", None) or collector.fspath)
+        return os.path.isdir(path) or os.path.realpath(path) in self.selection
+
+    def pytest_make_collect_report(self, collector):
+        """Other files are not even imported, which is most of a short run's time."""
+        if hasattr(collector, "perform_collect") or type(collector).__name__ == "Package":
+            return None
+        if self.is_selected(collector):
+            return None
+        from _pytest.runner import CollectReport
+
+        return CollectReport(collector.nodeid, "passed", None, [])
+
+    pytest_make_collect_report.pytest_impl = {"tryfirst": True}
 
 
 def is_test_function(nodeid, location):

@@ -8,6 +8,16 @@ from os import getpid, write
 MESSAGE_CHARACTERS = 4000
 
 
+def read_selection():
+    """The real paths of the only test files to run. None for all, and inside another runner's tests."""
+    path = os.path.join(os.path.dirname(os.environ.get("FIXWRIGHT_REPORTS", "")), "selection")
+    if Report.active or not os.environ.get("FIXWRIGHT_REPORTS") or not os.path.isfile(path):
+        return None
+    with open(path, "rb") as lines:
+        decode = getattr(os, "fsdecode", str)
+        return set(os.path.realpath(decode(line.rstrip(b"\n"))) for line in lines)
+
+
 class Report(object):
     active = False
 

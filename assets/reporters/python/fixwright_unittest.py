@@ -1,8 +1,31 @@
 """Reports each test of unittest's text runner, which Django's runner also uses."""
+import os
 import re
 import sys
 
-from fixwright_report import Report
+from fixwright_report import Report, read_selection
+
+
+def attach_loader(loader_module):
+    """Narrows discovery, and modules named on the command line, to the selected files."""
+    loader_class = loader_module.TestLoader
+    match_path, load_module = loader_class._match_path, loader_class.loadTestsFromModule
+
+    def is_selected(path):
+        selection = read_selection()
+        return selection is None or os.path.realpath(path) in selection
+
+    def _match_path(self, path, full_path, pattern):
+        return match_path(self, path, full_path, pattern) and is_selected(full_path)
+
+    def loadTestsFromModule(self, module, *args, **kwargs):
+        # A module with load_tests may gather other files' tests.
+        if hasattr(module, "load_tests") or is_selected(getattr(module, "__file__", None) or ""):
+            return load_module(self, module, *args, **kwargs)
+        return self.suiteClass()
+
+    if read_selection() is not None:
+        loader_class._match_path, loader_class.loadTestsFromModule = _match_path, loadTestsFromModule
 
 
 def attach(runner_module):

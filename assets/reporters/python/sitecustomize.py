@@ -79,6 +79,7 @@ if os.environ.get("FIXWRIGHT_REPORTS"):
     for name, attach in (
         ("_pytest.config", fixwright_pytest.attach),
         ("unittest.runner", fixwright_unittest.attach),
+        ("unittest.loader", fixwright_unittest.attach_loader),
         ("subprocess", attach_subprocess),
     ):
         if name in sys.modules:
