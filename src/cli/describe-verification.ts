@@ -1,4 +1,5 @@
 import type { Verification } from '../events/verification.ts';
+import { NEED, placeOf } from '../report/proof.ts';
 import { paragraphs } from '../report/text.ts';
 
 const MOST_NAMES = 20;
@@ -10,6 +11,8 @@ export function describeVerification({
   regressions,
   failingNew,
   flaky,
+  removed,
+  hunks,
   warnings,
   output,
 }: Verification): string {
@@ -22,7 +25,15 @@ export function describeVerification({
     ].join('\n  ');
   return paragraphs(
     output.trim(),
+    list(
+      'Removed on purpose:',
+      removed.map(({ name }) => name),
+    ),
     list('Fails before, passes after:', failToPass),
+    list(
+      'Each change, and the test that needs it:',
+      hunks.map((hunk) => `${placeOf(hunk)}: ${hunk.test ?? NEED[hunk.status]}`),
+    ),
     list('Regressions:', regressions),
     list('New and failing:', failingNew),
     list('Flaky:', flaky),

@@ -66,7 +66,12 @@ onRepository(
   program
     .command('verify')
     .description("judge a patch against the repository's HEAD, with no model")
-    .requiredOption('--patch <file>', 'a diff, or - for standard input'),
+    .requiredOption('--patch <file>', 'a diff, or - for standard input')
+    .option(
+      '--removes <test...>',
+      'passing tests, or files of them, that the patch removes or skips on purpose',
+    )
+    .option('--because <reason>', 'why it does'),
 ).action(run(async () => (await import('./verify.ts')).verifyCommand));
 
 onRepository(

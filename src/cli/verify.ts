@@ -1,7 +1,9 @@
+import { ConfigError } from '../config/errors.ts';
 import { SIZE_LIMITS } from '../config/size-limits.ts';
 import { isPublishable, type Verification } from '../events/verification.ts';
 import { planEnvironment } from '../run/environment.ts';
-import { createVerifier, refusedVerification, unpreparedVerification } from '../verify/verifier.ts';
+import { refusedVerification, unpreparedVerification } from '../verify/findings.ts';
+import { createVerifier } from '../verify/verifier.ts';
 import { SetupError } from '../workspace/environment.ts';
 import { refusalsFor } from '../workspace/patch-policy.ts';
 import { prepareEnvironment } from '../workspace/prepare-environment.ts';
@@ -11,7 +13,11 @@ import { interruption, progress as onProgress, redactor, type Result } from './o
 import { resourcesFrom } from './resources.ts';
 import { openLocalTarget, type RepositoryFlags } from './target.ts';
 
-export async function verifyCommand(flags: RepositoryFlags & { patch: string }): Promise<Result> {
+type Flags = RepositoryFlags & { patch: string; removes?: string[]; because?: string };
+
+export async function verifyCommand(flags: Flags): Promise<Result> {
+  const { removes = [], because: reason = '' } = flags;
+  if (removes.length > 0 && !reason.trim()) throw new ConfigError('--removes needs a reason: add --because.');
   const resources = resourcesFrom(await loadLocalSettings(), flags.sandbox);
   const diff = await readInput('patch', flags.patch, SIZE_LIMITS.patchBytes);
   const signal = interruption();
@@ -29,9 +35,15 @@ export async function verifyCommand(flags: RepositoryFlags & { patch: string }):
         await planEnvironment(resources, target.ground, { signal, onProgress }),
       );
       environment.notes.forEach(onProgress);
-      return await createVerifier({ environment, protectedPaths, onProgress }).verify({
+      return await createVerifier({
+        environment,
+        protectedPaths,
+        dataDir: resources.dataDir,
+        onProgress,
+      }).verify({
         commit: base.commit,
         patch,
+        removals: removes.map((name) => ({ name, reason })),
         signal,
       });
     } catch (error) {

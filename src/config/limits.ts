@@ -37,6 +37,12 @@ const LIMITS = {
   },
   testSeconds: { schema: seconds, usual: 900, cap: 3600, description: 'Seconds for one run of the tests.' },
   setupSeconds: { schema: seconds, usual: 1200, cap: 3600, description: 'Seconds for setup.' },
+  auditSeconds: {
+    schema: wholeNumber(0, MAX_MINUTES * 60),
+    usual: 120,
+    cap: 1800,
+    description: "Seconds for reverting a proven patch's hunks one by one. 0 switches that off.",
+  },
   rejections: {
     schema: wholeNumber(0, 100),
     usual: 3,

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { modelReplySchema } from './model-reply.ts';
 import { answerSchema, outcomeSchema } from './outcome.ts';
 import { requestSchema } from './request.ts';
-import { verificationSchema } from './verification.ts';
+import { removalSchema, verificationSchema } from './verification.ts';
 
 /** Raised only together with a migration that keeps older logs readable. */
 export const LOG_FORMAT = 1;
@@ -36,6 +36,7 @@ const submissionSchema = z.object({
   summary: z.string(),
   description: z.string().optional(),
   answers: z.array(answerSchema),
+  removes: z.array(removalSchema).optional(),
   tree: z.string(),
   /** A packed diff against the round's start, or against the base where that is merged in. */
   patch: z.string(),

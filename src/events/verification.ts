@@ -9,6 +9,21 @@ export type TestStatus = z.infer<typeof testStatusSchema>;
 const warningSchema = z.object({ kind: z.string(), path: z.string().nullable(), message: z.string() });
 export type Warning = z.infer<typeof warningSchema>;
 
+export const removalSchema = z.object({ name: z.string(), reason: z.string() });
+/** A passing test that the patch removes, renames or skips on purpose. */
+export type Removal = z.infer<typeof removalSchema>;
+
+const auditedHunkSchema = z.object({
+  path: z.string(),
+  /** In the patched file. Null where the whole file is the change. */
+  lines: z.object({ first: z.number(), last: z.number() }).nullable(),
+  /** `unneeded-nearby`: the nearest tests pass without it, and there was no time for the others. */
+  status: z.enum(['needed', 'unneeded', 'unneeded-nearby', 'unchecked']),
+  /** One that stops passing without it. Absent where the build fails or the suite hangs. */
+  test: z.string().optional(),
+});
+export type AuditedHunk = z.infer<typeof auditedHunkSchema>;
+
 export const verificationSchema = z.object({
   verdict: verdictSchema,
   /** Why, in a sentence or two that a maintainer or the model can act on. */
@@ -24,12 +39,18 @@ export const verificationSchema = z.object({
   flaky: z.array(z.string()),
   /** The tests named above and those that the patch adds. `before` is with only its test changes. */
   tests: z.array(z.object({ name: z.string(), before: testStatusSchema, after: testStatusSchema })),
-  /** The whole suite with the patch. */
+  removed: z.array(removalSchema),
+  /** Present when only these test files ran: the `nearest` rejected the patch, or the suite is too slow. */
+  scope: z.object({ kind: z.enum(['nearest', 'related']), files: z.array(z.string()) }).optional(),
+  hunks: z.array(auditedHunkSchema),
+  /** All that ran with the patch. */
   totals: z.object({ passed: z.number(), failed: z.number(), skipped: z.number() }),
   warnings: z.array(warningSchema),
   /** Bounded output that explains a `rejected` or `unverified` verdict. */
   output: z.string(),
   durationMs: z.number(),
+  /** The hunk audit's part of that. */
+  auditMs: z.number(),
 });
 export type Verification = z.infer<typeof verificationSchema>;
 

@@ -45,7 +45,19 @@ export function code(text: string, characters = 200): string {
 
 /** One line in which no character is markup. */
 export function plain(text: string, characters = 200): string {
-  return inert(oneLine(text, characters)).replace(/[\\`*_[\]<>&~]/g, '\\$&');
+  return escapeAll(inert(oneLine(text, characters)));
+}
+
+/** As `plain`, for the harness's own sentences, which put names between backticks. */
+export function plainWithCode(text: string, characters: number): string {
+  return oneLine(text, characters)
+    .split(/`([^`]+)`/)
+    .map((part, index) => (index % 2 ? code(part, characters) : escapeAll(inert(part))))
+    .join('');
+}
+
+function escapeAll(text: string): string {
+  return text.replace(/[\\`*_[\]<>&~]/g, '\\$&');
 }
 
 /** Markdown from the model or a tool. Its formatting stays; its HTML and images become text, and its fences close. */

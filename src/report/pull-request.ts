@@ -3,7 +3,16 @@ import type { Submission } from '../events/round-state.ts';
 import { commitsOf, currentRounds, type RoundCommit, type Run } from '../events/run-state.ts';
 import { isPublishable } from '../events/verification.ts';
 import { bullets, code, inert, plain, prose, proseOnTemplate, table } from './markdown.ts';
-import { proofRows, proofTable, suiteSummary, verdictHeadline, warningList, type ProofRow } from './proof.ts';
+import {
+  hunkTable,
+  proofRows,
+  proofTable,
+  removalNotice,
+  suiteSummary,
+  verdictHeadline,
+  warningList,
+  type ProofRow,
+} from './proof.ts';
 import { spendingOf } from './spending.ts';
 import { clip, count, oneLine, paragraphs } from './text.ts';
 
@@ -32,14 +41,17 @@ export function renderDescription(run: Run): string {
   if (!latest) return '';
   const ledger = ledgerOf(run);
   const proof = standingProof(commits, ledger);
+  const verifications = commits.map(({ verification }) => verification);
   return paragraphs(
+    removalNotice(verifications),
     typeof run.issue?.number === 'number' && `Fixes #${run.issue.number}`,
     account(commits),
     `### ${headline(latest, proof)}`,
     proofTable(proof),
+    hunkTable(auditedHunks(commits)),
     proof.length > 0 && unproven(commits),
     suiteSummary(latest.verification, latest.round.preparation?.sandbox),
-    warningList(commits.map(({ verification }) => verification)),
+    warningList(verifications),
     ledger.length > 1 && `### Requests\n\n${ledgerTable(ledger)}`,
     `<sub>${spendingOf(currentRounds(run))} · Comment or review to ask for changes; \`/agent help\` lists the commands.</sub>`,
   );
@@ -70,6 +82,14 @@ function headline({ verification }: RoundCommit, proof: readonly ProofRow[]): st
   return verdictHeadline(
     stands ? { ...verification, verdict: 'proven', failToPass: proof.map(({ name }) => name) } : verification,
   );
+}
+
+/** A merge audits the whole change again, which outdates the commits before it. */
+function auditedHunks(commits: readonly RoundCommit[]): Parameters<typeof hunkTable>[0] {
+  const merged = commits.findLastIndex(({ round }) => round.start?.merge);
+  return commits
+    .slice(Math.max(0, merged))
+    .flatMap(({ commit, verification }) => verification.hunks.map((hunk) => ({ ...hunk, commit })));
 }
 
 function unproven(commits: readonly RoundCommit[]): string {

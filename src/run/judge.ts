@@ -1,19 +1,25 @@
 import { failed, type ActionResult } from '../agent/action.ts';
 import type { Offer } from '../agent/actions/conclude.ts';
-import { NO_FAILING_TEST } from '../agent/prompts/notices.ts';
+import { formatted, NO_FAILING_TEST, staticErrors } from '../agent/prompts/notices.ts';
 import type { Journal } from '../events/journal.ts';
 import { ledgerOf, retiredBy } from '../events/ledger.ts';
 import { stopped } from '../events/outcome.ts';
 import { pack } from '../events/packed-text.ts';
 import type { Round } from '../events/round-state.ts';
 import { eventsOf, type Start } from '../events/run-event.ts';
+import { commitsOf } from '../events/run-state.ts';
 import type { Verification } from '../events/verification.ts';
 import { count, paragraphs } from '../report/text.ts';
-import { refusedVerification, type Verifier } from '../verify/verifier.ts';
+import { refusedVerification } from '../verify/findings.ts';
+import type { Verifier } from '../verify/verifier.ts';
 import type { Environment } from '../workspace/environment.ts';
+import { formatPatch } from '../workspace/format-patch.ts';
 import type { Patch, Refusal } from '../workspace/repository.ts';
 import { findCause } from './find-cause.ts';
 import { checkoutOf, mergeBase, originOf, unresolved } from './merge.ts';
+
+/** How often lint and type errors go back to the model. After that the pull request shows them. */
+const MOST_STATIC_RETURNS = 2;
 
 export interface Court {
   journal: Journal;
@@ -36,7 +42,10 @@ export async function judgeTree(court: Court, offer: Offer, tree: string): Promi
   const marked = await unresolved(repository, tree, start.conflicts);
   if (marked.length > 0) return failed(`Not submitted: conflict markers remain in ${marked.join(', ')}.`);
   const commit = originOf(start);
-  const patch = await repository.diff(commit, tree);
+  const written = await repository.diff(commit, tree);
+  // A merge holds other people's files, which are not ours to format.
+  const tidied = start.merge ? undefined : await formatPatch(environment, commit, written, signal);
+  const patch = tidied?.patch ?? written;
   if (patch.changes.length === 0)
     return failed(
       'Not submitted: nothing has changed. Make the change, or finish with reply if none is needed.',
@@ -59,7 +68,24 @@ export async function judgeTree(court: Court, offer: Offer, tree: string): Promi
         },
       }
     : { baseCommit: forkPoint };
-  return decide(court, await verifier.verify({ commit, patch, retired, signal, ...history }), patch);
+  const removals = [
+    ...(offer.removes ?? []),
+    ...commitsOf(run).flatMap(({ verification }) => verification.removed),
+  ];
+  const guarded = ledger.flatMap(({ state, tests }) => (state === 'done' ? tests : []));
+  const verification = await verifier.verify({
+    commit,
+    patch,
+    retired,
+    removals,
+    guarded,
+    signal,
+    ...history,
+  });
+  const result = await decide(court, verification, patch);
+  return tidied?.formatted.length
+    ? { ...result, output: paragraphs(result.output, formatted(tidied.formatted)) }
+    : result;
 }
 
 /** For a work tree that could not even be exported. */
@@ -75,13 +101,14 @@ export async function judgeRefusals(
 }
 
 function submit(journal: Journal, offer: Offer, patch: Patch): Promise<void> {
-  const { title, summary, description, answers = [] } = offer;
+  const { title, summary, description, removes, answers = [] } = offer;
   const files = patch.changes.map(({ path }) => path);
   const submission = {
     title,
     summary,
     description,
     answers,
+    removes,
     tree: patch.tree,
     patch: pack(patch.text),
     files,
@@ -119,8 +146,27 @@ async function decide(court: Court, verification: Verification, patch: Patch): P
   if (verdict === 'unverified' && !round.requests.some(({ kind }) => kind === 'publish')) {
     return { output: paragraphs(heading, output), outcome: { kind: 'unverified' } };
   }
-  if (wantsTest(journal, verification, patch)) return { output: `Verdict: passing. ${NO_FAILING_TEST}` };
+  const errors = unheardStaticErrors(round);
+  const wishes = paragraphs(
+    wantsTest(journal, verification, patch) && NO_FAILING_TEST,
+    errors.length > 0 && staticErrors(errors),
+  );
+  if (wishes) return { output: `Verdict: ${verdict}. ${wishes}` };
   return { output: heading, outcome: { kind: 'accepted' } };
+}
+
+/** The last submission's lint and type errors, unless the model has had its chances or has chosen to keep them. */
+function unheardStaticErrors({ submissions }: Round): string[] {
+  const all = submissions.map(({ verification }) =>
+    (verification?.warnings ?? [])
+      .filter(({ kind }) => kind === 'lint' || kind === 'typecheck')
+      .map(({ message }) => message),
+  );
+  const last = all.pop() ?? [];
+  const earlier = all.filter((errors) => errors.length > 0);
+  const isHeard =
+    earlier.length >= MOST_STATIC_RETURNS || earlier.some((errors) => errors.join() === last.join());
+  return isHeard ? [] : last;
 }
 
 /** A first fix to code without proof goes back once. Follow-ups are often renames and tidying, so they do not. */

@@ -32,7 +32,12 @@ export async function prepareRound(context: RunContext, latest: Ground): Promise
     };
     await journal.append({ type: 'round.prepared', preparation, start: await chooseStart(context, ground) });
   }
-  const verifier = createVerifier({ environment, protectedPaths: ground.config.protectedPaths, onProgress });
+  const verifier = createVerifier({
+    environment,
+    protectedPaths: ground.config.protectedPaths,
+    dataDir: resources.dataDir,
+    onProgress,
+  });
   return { journal, environment, verifier, signal };
 }
 

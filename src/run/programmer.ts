@@ -25,7 +25,7 @@ import type { RunContext } from './context.ts';
 import { findCauseAction } from './find-cause.ts';
 import type { Ground } from './forge.ts';
 import { judgeRefusals, judgeTree, startOf, type Court } from './judge.ts';
-import { checkoutOf } from './merge.ts';
+import { checkoutOf, originOf } from './merge.ts';
 import { unreadRequests } from './request-order.ts';
 import { WorkArea } from './work-area.ts';
 
@@ -42,6 +42,7 @@ export async function program(
   const needsApproval =
     ground.config.approval === 'plan' && !run.pull && !round.requests.some(({ kind }) => kind === 'approve');
   const area = openArea(context, environment);
+  const baseline = testBaseMeanwhile(court);
   try {
     // From a cached image of the default branch little can fail, so the sandbox starts while the model reads.
     const opening = area.open();
@@ -58,14 +59,36 @@ export async function program(
         await tellRefusedHosts(journal, area, environment.hosts);
         await tellRequests(context);
       },
-      afterStep: () => needsApproval || area.startCheckpoint(),
+      afterStep: () => {
+        if (needsApproval) return;
+        area.startCheckpoint();
+        baseline.start();
+      },
     });
     return outcome.kind === 'stopped' && outcome.cause !== 'gave-up' && hasPassingPatch(round)
       ? { kind: 'accepted' }
       : outcome;
   } finally {
-    await area.close();
+    await Promise.all([area.close(), baseline.stop()]);
   }
+}
+
+/** Not started before the first step, which it would slow, and with which a mere question often ends. */
+function testBaseMeanwhile({ journal, verifier, signal }: Court): { start(): void; stop(): Promise<void> } {
+  const stopping = new AbortController();
+  let running: Promise<void> | undefined;
+  return {
+    start() {
+      running ??= verifier.prepare(
+        originOf(startOf(journal.round)),
+        AbortSignal.any([signal, stopping.signal]),
+      );
+    },
+    async stop() {
+      stopping.abort();
+      await running;
+    },
+  };
 }
 
 function openArea({ journal, signal }: RunContext, environment: Environment): WorkArea {

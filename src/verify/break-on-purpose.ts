@@ -2,7 +2,7 @@ import type { Warning } from '../events/verification.ts';
 import type { Change, Repository } from '../workspace/repository.ts';
 import { isDependencyFile, isDocumentation } from './changes/test-paths.ts';
 import { findRegressions } from './compare.ts';
-import type { Subject, Trial } from './trial.ts';
+import type { Case } from './judgement.ts';
 import { warning } from './warnings.ts';
 
 /** Each file costs a run of the suite. */
@@ -27,13 +27,9 @@ function isWorthBreaking({ path, after, lines }: Change): boolean {
 
 /** Breaks changed source files, and warns of those whose breaking no test notices. */
 export async function findUntestedChanges(
-  trial: Trial,
+  { trial, focus, nearest, patched, split }: Case,
   repository: Repository,
-  patched: Subject,
-  sourceChanges: readonly Change[],
 ): Promise<Warning[]> {
-  const intact = await trial.run(patched);
-
   async function goesUnnoticed(changes: readonly Change[]): Promise<boolean> {
     const edits = [];
     for (const { path, after } of changes) {
@@ -48,12 +44,18 @@ export async function findUntestedChanges(
     }
     const tree = await repository.withChanges(patched.tree, edits);
     const label = `the patch with ${edits.map((edit) => edit.path).join(', ')} ${MESSAGE}`;
-    const result = await trial.run({ commit: patched.commit, tree, label });
-    if (intact.run.kind === 'exit-code') return result.succeeded;
-    return result.ranToEnd && findRegressions(intact, result).length === 0;
+    for (const tests of new Set([focus(nearest), trial])) {
+      const intact = await tests.run(patched);
+      if (!intact.ranToEnd) continue;
+      const result = await tests.run({ commit: patched.commit, tree, label });
+      const isExitCode = trial === tests && intact.run.kind === 'exit-code';
+      if (isExitCode ? !result.succeeded : !result.ranToEnd || findRegressions(intact, result).length > 0)
+        return false;
+    }
+    return true;
   }
 
-  const changes = sourceChanges.filter(isWorthBreaking);
+  const changes = split.sourceChanges.filter(isWorthBreaking);
   const unnoticed = (change: Change): Warning =>
     warning('untested-change', change.path, `No test runs ${change.path}: none failed with it ${MESSAGE}.`);
   if (changes.length === 0) return [];

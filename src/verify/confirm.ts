@@ -3,14 +3,17 @@ import { findProofs, type Proof, type Sides } from './compare.ts';
 import type { Outcomes } from './outcomes.ts';
 import type { Subject, Trial } from './trial.ts';
 
-// Reruns are always of the whole suite: a test that another test breaks would pass on its own.
-
 const QUICK_SUITE_MS = 5000;
 const SLOW_SUITE_MS = 300_000;
 
+/** Starting a sandbox costs about as much as the tests, so there is no point in running fewer. */
+export function isQuick(outcomes: Outcomes): boolean {
+  return outcomes.run.durationMs < QUICK_SUITE_MS;
+}
+
 /** How many runs of a tree must agree. */
 export function runsToAgree(outcomes: Outcomes): number {
-  return outcomes.run.durationMs < QUICK_SUITE_MS ? 3 : 2;
+  return isQuick(outcomes) ? 3 : 2;
 }
 
 export interface Suspect {
@@ -79,23 +82,28 @@ function isCleared(name: string, run: Outcomes, first: Outcomes): boolean {
   return isFault ? run.statusOf(name) !== 'failed' : run.statusOf(name) === 'passed';
 }
 
-/** Keeps the proofs that hold in every run of both trees. */
+/**
+ * Keeps the proofs that hold in every run of both trees.
+ *
+ * @param wider Where `trial` is narrowed, the patch's wider run, which counts as one of its repeats.
+ */
 export async function confirmProofs(
   trial: Trial,
   subjects: { before: Subject; patched: Subject },
   sides: Sides,
   split: SplitPatch,
+  wider?: Outcomes,
 ): Promise<{ proofs: Proof[]; flaky: string[]; confirmed: boolean }> {
   const candidates = findProofs(sides, split);
   if (candidates.length === 0) return { proofs: [], flaky: [], confirmed: true };
   const confirmed = sides.after.run.durationMs < SLOW_SUITE_MS;
-  const count = confirmed ? runsToAgree(sides.after) : 1;
+  const count = confirmed ? runsToAgree(wider ?? sides.after) : 1;
 
   // An import error is not chance, and a hang is too dear to wait for twice.
   const repeatBefore =
     candidates.some((proof) => proof.by === 'failure') && sides.before.run.ending === 'exited';
   await trial.runs(subjects.before, repeatBefore ? count : 1);
-  await trial.runs(subjects.patched, count);
+  await trial.runs(subjects.patched, wider ? count - 1 : count);
 
   const holds = ({ name, by }: Proof): boolean =>
     trial.known(subjects.patched).every((run) => run.ranToEnd && run.statusOf(name) === 'passed') &&

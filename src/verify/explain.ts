@@ -52,6 +52,19 @@ export function explainFailures(outcomes: Outcomes, names: readonly string[]): s
   return parts.join('\n\n');
 }
 
+/** The line of a failure's message that says most. */
+export function causeOf(message: string): string {
+  const lines = withoutRunnerFrames(message)
+    .split('\n')
+    .map((line) => line.trim())
+    .filter(Boolean);
+  const cause =
+    lines.find((line) => /^E\s/.test(line)) ??
+    lines.findLast((line) => /^[\w.]*(Error|Exception)\b/.test(line)) ??
+    lines.find((line) => !/^(=== RUN|--- FAIL)/.test(line));
+  return clip(cause?.replace(/^E\s+/, '') ?? '', MAX_NAME_BYTES);
+}
+
 function withoutRunnerFrames(message: string): string {
   return message
     .replace(/^\s+at .*(node_modules\/|node:|<harness>|<anonymous>\)|org\.junit\.|java\.base\/).*\n?/gm, '')

@@ -1,15 +1,21 @@
 import type { Verification } from '../events/verification.ts';
 import type { SplitPatch } from './changes/split-patch.ts';
 import type { Outcomes } from './outcomes.ts';
+import type { Allowances } from './removals.ts';
 import type { Subject, Trial } from './trial.ts';
 
 /** A verdict with whichever details apply to it. */
 export type Judgement = Pick<Verification, 'verdict' | 'reason'> &
   Partial<
-    Pick<Verification, 'failToPass' | 'regressions' | 'failingNew' | 'flaky' | 'warnings' | 'output'>
+    Pick<
+      Verification,
+      'failToPass' | 'regressions' | 'failingNew' | 'flaky' | 'removed' | 'warnings' | 'output'
+    >
   > & {
     /** The run with only the test changes, if one was needed. */
     before?: Outcomes;
+    /** Where the proof was found. */
+    provenIn?: Trial;
   };
 
 export interface Baseline {
@@ -22,13 +28,16 @@ export interface Baseline {
 /** What is known once the base and the whole patch have each been tested. */
 export interface Case {
   trial: Trial;
+  /** The test files nearest to the patch. */
+  nearest: readonly string[];
+  /** A trial of just these test files, or `trial` itself where that is quick or cannot be narrowed. */
+  focus: (files: readonly string[]) => Trial;
   split: SplitPatch;
   /** What the patch applies to. */
   base: Outcomes;
   /** That, and in a later round the pull request's base. Nothing may regress against any of them. */
   baselines: readonly Baseline[];
-  /** Tests that may be missing with the patch. */
-  retired: readonly string[];
+  allowances: Allowances;
   patched: Subject;
   after: Outcomes;
   testLimitMs: number;

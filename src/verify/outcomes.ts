@@ -28,6 +28,11 @@ export class Outcomes {
     return this.tests.filter((test) => test.status === 'passed');
   }
 
+  /** The files that hold its tests, where the runner tells. */
+  get files(): string[] {
+    return [...new Set(this.tests.flatMap(({ file }) => file ?? []))];
+  }
+
   get failures(): (TestResult | Fault)[] {
     return [...this.faults, ...this.tests.filter((test) => test.status === 'failed')];
   }
@@ -41,6 +46,12 @@ export class Outcomes {
     return (
       this.test(name)?.status ?? (this.faults.some((fault) => fault.name === name) ? 'failed' : 'missing')
     );
+  }
+
+  /** Nothing that this run of some test files shows differs from what the wider run showed. */
+  agreesWith(wider: Outcomes): boolean {
+    const names = [...this.tests, ...this.faults].map(({ name }) => name);
+    return this.ranToEnd && names.every((name) => this.statusOf(name) === wider.statusOf(name));
   }
 
   /** The fault that may have kept this test from running. */

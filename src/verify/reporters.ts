@@ -45,24 +45,34 @@ function directoryIn(sandbox: Sandbox): string {
   return `${sandbox.paths.harness}/reporters`;
 }
 
-async function packReporters(): Promise<Buffer> {
+let packed: Promise<string> | undefined;
+
+/** The reporters' files, as they travel. */
+export function packedReporters(): Promise<string> {
+  return (packed ??= packReporters());
+}
+
+async function packReporters(): Promise<string> {
   const root = packageFile('assets/reporters');
   const entries = await readdir(root, { recursive: true, withFileTypes: true });
   const files = entries
     .filter((entry) => entry.isFile() && /\.(sh|py|[cm]js)$/.test(entry.name))
     .map((entry) => join(entry.parentPath, entry.name));
-  const packed = files.map(async (file) => `${relative(root, file)}\0${await readFile(file, 'utf8')}\0`);
-  return Buffer.from((await Promise.all(packed)).join(''));
+  const contents = files
+    .sort()
+    .map(async (file) => `${relative(root, file)}\0${await readFile(file, 'utf8')}\0`);
+  return (await Promise.all(contents)).join('');
 }
 
 /** Puts the reporters in the sandbox, and returns the command with them switched on. */
 export async function withReporters(
   sandbox: Sandbox,
   command: string,
-  signal?: AbortSignal,
+  { files, signal }: { files?: readonly string[]; signal?: AbortSignal } = {},
 ): Promise<string> {
   const directory = directoryIn(sandbox);
-  const input = await packReporters();
+  const selection = files?.map((path) => `${sandbox.paths.work}/${path}\n`).join('');
+  const input = Buffer.from((await packedReporters()) + (selection ? `selection\0${selection}\0` : ''));
   const options = { args: [directory], input, timeoutMs: SCRIPT_TIMEOUT_MS, maxBytes: 1024, signal };
   const { exitCode, stderr } = await sandbox.script(INSTALL, options);
   if (exitCode !== 0) throw new Error(`The test reporters could not be put in the sandbox: ${stderr}`);

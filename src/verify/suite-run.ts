@@ -39,15 +39,24 @@ export async function runSuite(
   signal?: AbortSignal,
 ): Promise<SuiteRun> {
   const command = environment.recipe.commands.test;
-  return command?.trim() ? attemptSuite(environment, command, target, signal) : { kind: 'no-command' };
+  return command?.trim() ? attemptSuite(environment, target, { command, signal }) : { kind: 'no-command' };
+}
+
+export interface SuiteOptions {
+  command: string;
+  /** The test files to run, from the repository's top. A runner that cannot be narrowed runs all. */
+  files?: readonly string[];
+  /** Default: the environment's limit. */
+  timeoutMs?: number;
+  signal?: AbortSignal;
 }
 
 export async function attemptSuite(
   environment: Environment,
-  command: string,
   target: WorkspaceTarget,
-  signal?: AbortSignal,
+  options: SuiteOptions,
 ): Promise<Attempt> {
+  const { signal, timeoutMs = environment.limits.testSeconds * 1000 } = options;
   let workspace: Workspace;
   try {
     workspace = await environment.open(target, signal);
@@ -66,7 +75,7 @@ export async function attemptSuite(
         ...executionOf(environment.recipe.commands.build ?? '', build),
       };
     }
-    return await runTests(workspace, command, environment.limits.testSeconds * 1000, signal);
+    return await runTests(workspace, { ...options, timeoutMs });
   } finally {
     await workspace.close();
   }
@@ -74,12 +83,10 @@ export async function attemptSuite(
 
 async function runTests(
   { sandbox, projectDirectory }: Workspace,
-  command: string,
-  timeoutMs: number,
-  signal?: AbortSignal,
+  { command, files, timeoutMs, signal }: SuiteOptions & { timeoutMs: number },
 ): Promise<Attempt> {
   const places = { ...sandbox.paths, project: projectDirectory };
-  const result = await sandbox.run(await withReporters(sandbox, command, signal), {
+  const result = await sandbox.run(await withReporters(sandbox, command, { files, signal }), {
     cwd: projectDirectory,
     timeoutMs,
     maxOutputBytes: MAX_OUTPUT_BYTES,

@@ -1,9 +1,11 @@
 import type { Environment } from '../workspace/environment.ts';
+import type { BaseCache } from './base-cache.ts';
+import { counted } from './explain.ts';
 import { Outcomes } from './outcomes.ts';
 import { attemptSuite, describeRun } from './suite-run.ts';
 
-/** Enough for two bases and the trees of the last few submissions. */
-const REMEMBERED_TREES = 16;
+/** Enough for two bases and the trees of the last few submissions, whole and narrowed. */
+const REMEMBERED_SUBJECTS = 32;
 
 export interface Subject {
   commit: string;
@@ -12,40 +14,71 @@ export interface Subject {
   label: string;
 }
 
-/** The runs of each tree, the least recently used first. */
+/** The runs of each tree and selection, the least recently used first. */
 export type RunMemory = Map<string, Outcomes[]>;
 
 /** Runs suites for one verification. Asking again for a run that was made costs nothing and cannot change it. */
 export interface Trial {
+  /** The test files that its runs are narrowed to. Undefined for the whole suite. */
+  readonly files: readonly string[] | undefined;
   /** Run number `index` of this tree, from 0. */
   run(subject: Subject, index?: number): Promise<Outcomes>;
   /** The first `count` runs of this tree. */
   runs(subject: Subject, count: number): Promise<Outcomes[]>;
   /** The runs of this tree so far. */
   known(subject: Subject): readonly Outcomes[];
+  /** A run with a time limit of its own, which is therefore not remembered. */
+  probe(subject: Subject, timeoutMs: number): Promise<Outcomes>;
+  within(files: readonly string[]): Trial;
 }
 
-export function createTrial(options: {
+interface TrialOptions {
   environment: Environment;
   command: string;
   memory: RunMemory;
+  cache?: BaseCache;
+  files?: readonly string[];
   onProgress?: (line: string) => void;
   signal?: AbortSignal;
-}): Trial {
-  const { environment, command, memory, onProgress, signal } = options;
+}
 
-  async function run({ commit, tree, label }: Subject, index = 0): Promise<Outcomes> {
+export function createTrial(options: TrialOptions): Trial {
+  const { environment, command, memory, files, onProgress, signal } = options;
+  const keyOf = (tree: string): string => [tree, ...(files ?? [])].join('\0');
+  const known = ({ tree }: Subject): Outcomes[] => memory.get(keyOf(tree)) ?? [];
+  const scope = files ? ` (${counted(files.length, 'test file')})` : '';
+
+  async function attempt({ commit, tree, label }: Subject, why = '', timeoutMs?: number): Promise<Outcomes> {
     signal?.throwIfAborted();
-    const runs = memory.get(tree) ?? [];
-    memory.delete(tree);
-    memory.set(tree, runs);
-    for (const old of [...memory.keys()].slice(0, -REMEMBERED_TREES)) memory.delete(old);
+    onProgress?.(`Testing ${label}${scope}${why}`);
+    const run = await attemptSuite(environment, { commit, tree }, { command, files, timeoutMs, signal });
+    onProgress?.(`Tested ${label}: ${describeRun(run)}`);
+    return new Outcomes(run);
+  }
+
+  async function firstRun(subject: Subject): Promise<Outcomes> {
+    // Nothing that the agent touched is kept.
+    const cache = !files && subject.tree === environment.trustedTree ? options.cache : undefined;
+    const cached = await cache?.read();
+    if (cached) {
+      onProgress?.(`Known from an earlier run of ${subject.label}: ${describeRun(cached)}`);
+      return new Outcomes(cached);
+    }
+    const outcomes = await attempt(subject);
+    await cache?.write(outcomes.run);
+    return outcomes;
+  }
+
+  async function run(subject: Subject, index = 0): Promise<Outcomes> {
+    signal?.throwIfAborted();
+    const runs = known(subject);
+    memory.delete(keyOf(subject.tree));
+    memory.set(keyOf(subject.tree), runs);
+    for (const old of [...memory.keys()].slice(0, -REMEMBERED_SUBJECTS)) memory.delete(old);
     const remembered = runs[index];
     if (remembered) return remembered;
 
-    onProgress?.(index === 0 ? `Testing ${label}` : `Testing ${label} again, to rule out chance`);
-    const outcomes = new Outcomes(await attemptSuite(environment, command, { commit, tree }, signal));
-    onProgress?.(`Tested ${label}: ${describeRun(outcomes.run)}`);
+    const outcomes = await (index === 0 ? firstRun(subject) : attempt(subject, ' again, to rule out chance'));
     // Setup depends on the network, so its failure may not last.
     if (outcomes.run.kind !== 'unprepared' || outcomes.run.stage !== 'setup') runs.push(outcomes);
     return outcomes;
@@ -57,5 +90,12 @@ export function createTrial(options: {
     return all;
   }
 
-  return { run, runs, known: ({ tree }) => memory.get(tree) ?? [] };
+  return {
+    files,
+    run,
+    runs,
+    known,
+    probe: async (subject, timeoutMs) => known(subject)[0] ?? attempt(subject, '', timeoutMs),
+    within: (some) => createTrial({ ...options, files: [...new Set(some)].sort() }),
+  };
 }

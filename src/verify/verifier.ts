@@ -1,71 +1,83 @@
-import type { Verification } from '../events/verification.ts';
-import type { Environment, SetupError } from '../workspace/environment.ts';
+import { isPublishable, type Verification } from '../events/verification.ts';
+import type { Environment } from '../workspace/environment.ts';
 import { refusalsFor } from '../workspace/patch-policy.ts';
-import type { Patch, Refusal } from '../workspace/repository.ts';
+import { createBaseCache } from './base-cache.ts';
 import { findUntestedChanges } from './break-on-purpose.ts';
-import { splitPatch } from './changes/split-patch.ts';
-import { clip, listed } from './explain.ts';
+import { rejectEarly, widestTrial } from './choose-scope.ts';
+import { counted, listed } from './explain.ts';
+import { findingsOf, refuse, toVerification, type Findings } from './findings.ts';
+import { auditHunks, warnOfUnneededHunks } from './hunk-audit.ts';
 import { judgeCommand } from './judge-command.ts';
 import { judgeTests } from './judge-tests.ts';
-import type { Baseline, Case, Judgement } from './judgement.ts';
+import type { Case } from './judgement.ts';
+import { findNeighbours } from './neighbours.ts';
+import { openCase, subjectsOf, type VerifyRequest } from './open-case.ts';
 import type { Outcomes } from './outcomes.ts';
-import { totalsOf } from './suite-run.ts';
+import { createStaticChecker } from './static-checks.ts';
 import { createTrial, type RunMemory, type Subject, type Trial } from './trial.ts';
-import { auditTestChanges, warning } from './warnings.ts';
-
-export interface VerifyRequest {
-  /** What the patch applies to: in a later round, the pull request's head. */
-  commit: string;
-  patch: Patch;
-  /** In a later round, the pull request's base. Nothing may regress against it either. */
-  baseCommit?: string;
-  /** Tests of requirements that a maintainer has since replaced. They may be removed, though not left failing. */
-  retired?: readonly string[];
-  /**
-   * After a merge, when `commit` is the base branch's and `patch` the whole pull request. The tests that it has
-   * added since `forkPoint` must pass as they did on its `head`. Only `authored`, the resolution, can be forbidden.
-   */
-  merged?: { head: string; forkPoint: string | undefined; authored: Patch };
-  signal?: AbortSignal;
-}
+import { warning } from './warnings.ts';
 
 /** Remembers its runs by tree, so keep one for as long as its environment. */
 export interface Verifier {
   /** Throws only when the sandbox or git fails, or the signal aborts. */
   verify(request: VerifyRequest): Promise<Verification>;
-  /** One run of any tree, for enquiries that lead to no verdict. Undefined without a test command. */
-  outcomesOf(subject: Subject, signal?: AbortSignal): Promise<Outcomes | undefined>;
+  /** Tests a commit ahead of need. Never throws: a later verification meets the same failure. */
+  prepare(commit: string, signal: AbortSignal): Promise<void>;
+  /**
+   * One run of any tree, for enquiries that lead to no verdict. Undefined without a test command.
+   *
+   * @param files The only test files that matter. The runner may run more.
+   */
+  outcomesOf(
+    subject: Subject,
+    signal?: AbortSignal,
+    files?: readonly string[],
+  ): Promise<Outcomes | undefined>;
 }
 
 export interface VerifierOptions {
   environment: Environment;
   protectedPaths: readonly string[];
+  /** Where the base's results are kept for later runs. Default: nowhere. */
+  dataDir?: string;
   onProgress?: (line: string) => void;
 }
 
-type Findings = Judgement & Partial<Pick<Verification, 'evidence' | 'tests' | 'totals'>>;
-
-const MAX_REFUSALS_BYTES = 8000;
-
-export function createVerifier({ environment, protectedPaths, onProgress }: VerifierOptions): Verifier {
+export function createVerifier({
+  environment,
+  protectedPaths,
+  dataDir,
+  onProgress,
+}: VerifierOptions): Verifier {
+  const { repository } = environment;
   const memory: RunMemory = new Map();
+  const cache = dataDir === undefined ? undefined : createBaseCache(dataDir, environment);
+  const findStaticErrors = createStaticChecker(environment, onProgress);
   const command = environment.recipe.commands.test?.trim() || null;
+  const trialOf = (signal?: AbortSignal): Trial | undefined =>
+    command === null ? undefined : createTrial({ environment, command, memory, cache, onProgress, signal });
+  let preparing: Promise<unknown> = Promise.resolve();
 
   async function examine(request: VerifyRequest): Promise<Findings> {
-    const { patch, signal } = request;
+    const { commit, patch, signal } = request;
     if (patch.changes.length === 0) {
       return { verdict: 'rejected', reason: 'The patch is empty: it changes no file.' };
     }
-    const refusals = await refusalsFor(environment.repository, request.merged?.authored ?? patch, {
-      protectedPaths,
-    });
+    const refusals = await refusalsFor(repository, request.merged?.authored ?? patch, { protectedPaths });
     if (refusals.length > 0) return refuse(refusals);
-    if (command === null) {
+    const trial = trialOf(signal);
+    if (!trial) {
       const reason = 'No test command was detected. Set `test` in .github/fixwright.yml.';
       return { verdict: 'unverified', reason };
     }
-    const trial = createTrial({ environment, command, memory, onProgress, signal });
-    return judge(await openCase(environment, trial, request), environment);
+    if ((await repository.treeOf(commit)) !== patch.baseTree) {
+      throw new Error(`The patch was made for tree ${patch.baseTree}, which is not the tree of ${commit}.`);
+    }
+    await preparing;
+    const findings = await test(environment, trial, request);
+    if (isPublishable(findings.verdict))
+      findings.warnings?.push(...(await findStaticErrors(commit, patch, signal)));
+    return findings;
   }
 
   return {
@@ -74,131 +86,60 @@ export function createVerifier({ environment, protectedPaths, onProgress }: Veri
       const verification = toVerification(await examine(request), request.patch.tree);
       return { ...verification, command, durationMs: Math.round(performance.now() - startedMs) };
     },
-    outcomesOf: async (subject, signal) =>
-      command === null
-        ? undefined
-        : createTrial({ environment, command, memory, onProgress, signal }).run(subject),
+    async prepare(commit, signal) {
+      const run = async (): Promise<unknown> =>
+        trialOf(signal)?.run({ commit, tree: await repository.treeOf(commit), label: 'the base' });
+      await (preparing = preparing.then(run).catch(() => undefined));
+    },
+    async outcomesOf(subject, signal, files) {
+      await preparing;
+      const trial = trialOf(signal);
+      return (files?.length ? trial?.within(files) : trial)?.run(subject);
+    },
   };
 }
 
-/** The verdict on a patch that makes a forbidden change, for which nothing needs to run. */
-export function refusedVerification(tree: string, refusals: readonly Refusal[]): Verification {
-  return toVerification(refuse(refusals), tree);
-}
+async function test(environment: Environment, whole: Trial, request: VerifyRequest): Promise<Findings> {
+  const base = await whole.run(subjectsOf(request).start);
+  const neighbours = await findNeighbours(environment.repository, request.patch, base);
+  const { nearest } = neighbours;
+  const trial = await widestTrial(whole, request, neighbours);
 
-/** The verdict on any patch where setup fails without it. */
-export function unpreparedVerification(tree: string, error: SetupError): Verification {
-  const output = clip(error.details, MAX_REFUSALS_BYTES);
-  return toVerification({ verdict: 'unverified', reason: error.message, output }, tree);
-}
-
-function refuse(refusals: readonly Refusal[]): Findings {
-  return {
-    verdict: 'rejected',
-    reason: `The patch makes a forbidden change to ${listed(refusals.map(({ path }) => path))}. ${refusals[0]?.reason}`,
-    warnings: refusals.map(({ path, reason }) => warning('forbidden', path, reason)),
-    output: clip(refusals.map(({ path, reason }) => `${path}: ${reason}`).join('\n'), MAX_REFUSALS_BYTES),
-  };
-}
-
-function toVerification(findings: Findings, tree: string): Verification {
-  return {
-    verdict: findings.verdict,
-    reason: findings.reason,
-    evidence: findings.evidence ?? 'none',
-    command: null,
-    tree,
-    failToPass: findings.failToPass ?? [],
-    regressions: findings.regressions ?? [],
-    failingNew: findings.failingNew ?? [],
-    flaky: findings.flaky ?? [],
-    tests: findings.tests ?? [],
-    totals: findings.totals ?? { passed: 0, failed: 0, skipped: 0 },
-    warnings: findings.warnings ?? [],
-    output: findings.output ?? '',
-    durationMs: 0,
-  };
-}
-
-async function openCase(environment: Environment, trial: Trial, request: VerifyRequest): Promise<Case> {
-  const { repository, recipe, limits } = environment;
-  const { commit, patch, baseCommit = commit, retired = [], merged } = request;
-  const baseline = async (of: string, label: string): Promise<Baseline> => {
-    const subject = { commit: of, tree: await repository.treeOf(of), label };
-    return { subject, outcomes: await trial.run(subject) };
-  };
-  if ((await repository.treeOf(commit)) !== patch.baseTree) {
-    throw new Error(`The patch was made for tree ${patch.baseTree}, which is not the tree of ${commit}.`);
+  const early = await rejectEarly(environment, trial, request, nearest);
+  if (early) {
+    const reason = `${early.judgement.reason} Only the nearest tests were run: ${listed(nearest)}.`;
+    return {
+      ...findingsOf(early.facts, early.judgement),
+      reason,
+      scope: { kind: 'nearest', files: nearest },
+    };
   }
+  const findings = await judge(await openCase(environment, trial, request, nearest), environment);
+  if (!trial.files) return findings;
 
-  const head = await baseline(commit, baseCommit === commit ? 'the base' : "the pull request's head");
-  const baselines =
-    baseCommit === commit ? [head] : [head, await baseline(baseCommit, "the pull request's base")];
-  if (merged) {
-    const own = await baseline(merged.head, "the pull request's head");
-    const fork = merged.forkPoint ? await baseline(merged.forkPoint, "the pull request's old base") : head;
-    const only = own.outcomes.passed
-      .map(({ name }) => name)
-      .filter((name) => fork.outcomes.statusOf(name) !== 'passed');
-    baselines.push({ ...own, only });
-  }
-  const patched = { commit, tree: patch.tree, label: 'the patch' };
-  const after = await trial.run(patched);
-
-  const reported = [...head.outcomes.tests, ...after.tests].flatMap((test) =>
-    test.file && !test.inline ? [test.file] : [],
-  );
-  const split = await splitPatch(repository, recipe, patch, new Set(reported));
+  const files = [...trial.files];
+  const message = `The whole suite exceeds its limit of ${environment.limits.testSeconds} s, so only ${counted(files.length, 'related test file')} ran: ${listed(files)}. A regression elsewhere would not have been seen.`;
   return {
-    trial,
-    split,
-    base: head.outcomes,
-    baselines,
-    retired,
-    patched,
-    after,
-    testLimitMs: limits.testSeconds * 1000,
+    ...findings,
+    reason: `${findings.reason} ${message}`,
+    scope: { kind: 'related', files },
+    warnings: [warning('related-tests-only', null, message), ...(findings.warnings ?? [])],
   };
 }
 
-async function judge(facts: Case, { repository }: Environment): Promise<Findings> {
-  const { trial, split, patched, after } = facts;
-  const isPerTest = after.run.kind === 'per-test';
-  const judgement = await (isPerTest && after.ranToEnd ? judgeTests(facts) : judgeCommand(facts));
-
-  const warnings = [...auditTestChanges(split.testChanges), ...(judgement.warnings ?? [])];
-  if (judgement.flaky?.length) {
-    const message = `Not counted, as results varied between runs of the same code: ${listed(judgement.flaky)}.`;
-    warnings.push(warning('flaky', null, message));
+async function judge(facts: Case, environment: Environment): Promise<Findings> {
+  const isPerTest = facts.after.run.kind === 'per-test' && facts.after.ranToEnd;
+  const findings = findingsOf(facts, await (isPerTest ? judgeTests(facts) : judgeCommand(facts)));
+  const { verdict, warnings = [] } = findings;
+  if (verdict === 'passing') {
+    return {
+      ...findings,
+      warnings: [...warnings, ...(await findUntestedChanges(facts, environment.repository))],
+    };
   }
-  if (judgement.verdict === 'passing') {
-    warnings.push(...(await findUntestedChanges(trial, repository, patched, split.sourceChanges)));
-  }
-  return {
-    ...judgement,
-    warnings,
-    evidence: after.run.kind === 'unprepared' ? 'none' : after.run.kind,
-    tests: tabulate(facts, judgement),
-    totals: totalsOf(after.run),
-  };
-}
-
-/** Where the run with only the test changes was not needed, `before` is the base's result. */
-function tabulate({ base, after, split, patched }: Case, judgement: Judgement): Verification['tests'] {
-  const { failToPass = [], regressions = [], failingNew = [], flaky = [] } = judgement;
-  const before = judgement.before ?? (split.testsOnlyTree === patched.tree ? after : base);
-  const proofs = new Set(failToPass);
-  const added = base.run.kind === 'per-test' ? after.tests.filter((test) => !base.test(test.name)) : [];
-  const names = new Set([
-    ...failToPass,
-    ...regressions,
-    ...failingNew,
-    ...flaky,
-    ...added.map((test) => test.name),
-  ]);
-  return [...names].map((name) => ({
-    name,
-    before: proofs.has(name) ? 'failed' : before.statusOf(name),
-    after: after.statusOf(name),
-  }));
+  if (verdict !== 'proven') return findings;
+  const startedMs = performance.now();
+  const hunks = await auditHunks(facts, findings, environment);
+  const auditMs = Math.round(performance.now() - startedMs);
+  return { ...findings, hunks, auditMs, warnings: [...warnings, ...warnOfUnneededHunks(hunks)] };
 }

@@ -1,13 +1,20 @@
 import type { Warning } from '../events/verification.ts';
 import type { TestChange } from './changes/split-patch.ts';
+import { counted, listed } from './explain.ts';
 
 /** docs/verification.md explains each. */
 export const WARNING_KINDS = [
   'forbidden',
   'runner-config',
   'changed-test',
+  'changed-assertion',
   'masked-regression',
   'untested-change',
+  'untested-hunk',
+  'lint',
+  'typecheck',
+  'check-not-run',
+  'related-tests-only',
   'test-not-run',
   'proof-by-load-error',
   'unconfirmed-proof',
@@ -34,10 +41,14 @@ export function auditTestChanges(changes: readonly TestChange[]): Warning[] {
     }
     // An expected value often sits on a line of its own, or in a snapshot, so any lost line counts.
     const lost = lostLines(change);
-    const quoted = lost.find((line) => ASSERTION.test(line)) ?? lost[0];
-    if (quoted === undefined) return [];
-    const what = ASSERTION.test(quoted) ? 'an existing assertion' : 'existing test code or data';
-    const message = `The patch changes or removes ${what} in ${change.path}: ${quoted.slice(0, QUOTED_CHARACTERS)}`;
+    const assertions = lost.filter((line) => ASSERTION.test(line));
+    if (lost.length === 0) return [];
+    const what =
+      assertions.length > 0 ? counted(assertions.length, 'existing assertion') : 'existing test code or data';
+    const quoted = (assertions.length > 0 ? assertions : lost.slice(0, 1)).map((line) =>
+      line.slice(0, QUOTED_CHARACTERS),
+    );
+    const message = `The patch changes or removes ${what} in ${change.path}: ${listed(quoted)}`;
     return [warning('changed-test', change.path, message)];
   });
 }

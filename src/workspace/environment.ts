@@ -68,6 +68,10 @@ export interface Environment {
   /** Setup was not run, because its result was cached. */
   readonly warm: boolean;
   readonly notes: readonly string[];
+  /** The trusted commit's tree. */
+  readonly trustedTree: string;
+  /** The same for two environments only if a tree behaves alike in both. Undefined on the host, which may change. */
+  identify(): Promise<string | undefined>;
   /** Runs setup again, without secrets, when the target's dependency files differ; may throw `SetupError`. */
   open(target: WorkspaceTarget, signal?: AbortSignal): Promise<Workspace>;
 }

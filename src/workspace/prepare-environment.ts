@@ -109,6 +109,12 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
     }
   }
 
+  async function identify(): Promise<string | undefined> {
+    // A snapshot that was made again may hold newer dependencies under the same name.
+    const snapshot = await snapshots?.find(name);
+    return snapshot && JSON.stringify([name, snapshot.createdAt, recipe.commands, config.services, hosts]);
+  }
+
   const notes = [...image.notes, ...trusted.start.notes];
   return {
     repository,
@@ -118,6 +124,8 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
     hosts,
     warm: prepared.warm,
     notes,
+    trustedTree: await repository.treeOf(options.commit),
+    identify,
     open,
   };
 }

@@ -20,6 +20,12 @@ const submitSchema = z.object({
     .describe(
       "Replaces the pull request's description. Give it only to fill in the repository's template, or when the present one has become wrong.",
     ),
+  removes: z
+    .array(z.object({ name: words, reason: words }))
+    .optional()
+    .describe(
+      'Passing tests that the change makes obsolete and that you removed, renamed or skipped, each by its full name or its file. The reviewer sees these first.',
+    ),
   answers,
 });
 export type Offer = z.output<typeof submitSchema>;

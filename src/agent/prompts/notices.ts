@@ -48,6 +48,18 @@ export const NO_FAILING_TEST =
   'Nothing regressed, but no test fails without your change, so it is not proven. Add a test that fails before the fix and passes after it, and submit again. ' +
   'If no test can show this change, as with a refactoring, submit again as it is.';
 
+export function staticErrors(errors: readonly string[]): string {
+  return paragraphs(
+    "The repository's own checks passed, or failed less, before your change.",
+    ...errors,
+    'Mend these and submit again. If they must stay, say why in your summary and submit again as it is.',
+  );
+}
+
+export function formatted(paths: readonly string[]): string {
+  return `The repository's formatter was run on ${paths.join(', ')} for this submission. Your work tree is as you left it.`;
+}
+
 export function unknownAction(name: string, known: readonly string[]): string {
   return `There is no action named ${JSON.stringify(name)}. The actions are: ${known.join(', ')}.`;
 }

@@ -8,6 +8,7 @@ import { createRoleFinder, isDependencyFile } from './test-paths.ts';
 export interface TestChange {
   path: string;
   role: 'test' | 'runner';
+  isNew: boolean;
   beforeText: string;
   afterText: string;
 }
@@ -20,6 +21,8 @@ export interface SplitPatch {
   testsOnlyTree: string;
   /** The whole patch, but for its changes to how existing tests run. */
   oldRunnerTree: string;
+  /** The whole patch, but for its changes to existing tests, fixtures and helpers. */
+  oldTestsTree: string;
   /** A Rust file changed whose unit tests cannot be told from its code. */
   hasInseparableTests: boolean;
   changesDependencies: boolean;
@@ -41,6 +44,7 @@ export async function splitPatch(
   const sourceChanges: Change[] = [];
   const testEdits: Edit[] = [];
   const runnerReverts: Edit[] = [];
+  const testReverts: Edit[] = [];
   let hasInseparableTests = false;
 
   const sideWith = async (text: string, like: Side): Promise<Side> => {
@@ -62,9 +66,16 @@ export async function splitPatch(
     const role = launches ? 'runner' : named;
 
     if (role !== 'source') {
-      testChanges.push({ path, role, beforeText: await textOf(before), afterText: await textOf(after) });
+      testChanges.push({
+        path,
+        role,
+        isNew: !before,
+        beforeText: await textOf(before),
+        afterText: await textOf(after),
+      });
       testEdits.push(change);
       if (role === 'runner') runnerReverts.push({ path, after: before });
+      else if (before) testReverts.push({ path, after: before });
       continue;
     }
 
@@ -80,9 +91,16 @@ export async function splitPatch(
     if (grafted === beforeText || grafted !== afterText) sourceChanges.push(change);
     if (grafted === beforeText) continue;
 
-    testChanges.push({ path, role: isRust ? 'test' : 'runner', beforeText, afterText: grafted });
+    testChanges.push({
+      path,
+      role: isRust ? 'test' : 'runner',
+      isNew: !before,
+      beforeText,
+      afterText: grafted,
+    });
     testEdits.push({ path, after: grafted === afterText ? after : await sideWith(grafted, before) });
-    if (!isRust) runnerReverts.push({ path, after: await sideWith(graft(afterText, beforeText), after) });
+    const reverted = { path, after: await sideWith(graft(afterText, beforeText), after) };
+    (isRust ? testReverts : runnerReverts).push(reverted);
   }
 
   const edited = async (tree: string, edits: readonly Edit[]): Promise<string> =>
@@ -92,6 +110,7 @@ export async function splitPatch(
     sourceChanges,
     testsOnlyTree: await edited(patch.baseTree, testEdits),
     oldRunnerTree: await edited(patch.tree, runnerReverts),
+    oldTestsTree: await edited(patch.tree, testReverts),
     hasInseparableTests,
     changesDependencies: sourceChanges.some((change) => isDependencyFile(change.path)),
   };

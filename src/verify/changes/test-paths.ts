@@ -32,6 +32,13 @@ function matchesAny(patterns: readonly RegExp[], path: string): boolean {
   return patterns.some((pattern) => pattern.test(name));
 }
 
+/** By its name alone, the file holds test cases. */
+export function isNamedLikeTests(path: string): boolean {
+  return (
+    matchesAny(TEST_CASE_FILES, path) || /(^|\/)src\/test\/.*Test\w*\.(java|kt|groovy|scala)$/.test(path)
+  );
+}
+
 /**
  * Tells tests from product code. Taking a helper for source could fake a proof, while the opposite can only
  * lose one, so doubt goes to `test`.

@@ -1,0 +1,33 @@
+const PLACE = /[\w@./-]+\.\w+(?::\[?\d+|\(\d+,\d+\))/;
+/** ESLint's default format names the file once, above its findings. */
+const UNDER_A_HEADING = /^\s+\d+:\d+\s/;
+/** rustc and Ruff put the place on the line after the message. */
+const ARROW = /^\s*--> /;
+const NOT_AN_ERROR = /^(warning|note|help)\b|(:|\d)\s+(warning|note)\b/;
+
+/** The errors in a linter's or type checker's output, one line each, with their places. */
+export function diagnosticsIn(output: string): string[] {
+  const found: string[] = [];
+  let heading = '';
+  let previous = '';
+  for (const line of output.split('\n')) {
+    if (UNDER_A_HEADING.test(line)) found.push(`${heading}:${line.trim()}`);
+    else if (ARROW.test(line)) found.push(`${previous} (${line.replace(ARROW, '')})`);
+    else if (PLACE.test(line.slice(0, 500)) && !/^\s*\d*\s*\||^\s+at /.test(line)) found.push(line.trim());
+    else if (/^\S/.test(line)) heading = line.trim();
+    previous = line.trim();
+  }
+  return found.filter((line) => !NOT_AN_ERROR.test(line)).map((line) => line.replace(/\s+/g, ' '));
+}
+
+/** Those that `before` lacks. Numbers are ignored, as an edit moves every error below it. */
+export function newDiagnostics(before: string, after: string): string[] {
+  const keyOf = (line: string): string => line.replace(/(?<![A-Za-z\d])\d+/g, '');
+  const old = new Map<string, number>();
+  for (const key of diagnosticsIn(before).map(keyOf)) old.set(key, (old.get(key) ?? 0) + 1);
+  return diagnosticsIn(after).filter((line) => {
+    const count = old.get(keyOf(line)) ?? 0;
+    old.set(keyOf(line), count - 1);
+    return count <= 0;
+  });
+}

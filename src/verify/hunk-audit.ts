@@ -1,0 +1,63 @@
+import type { AuditedHunk, Warning } from '../events/verification.ts';
+import { placeOf } from '../report/proof.ts';
+import type { Environment } from '../workspace/environment.ts';
+import { findHunks, type Hunk } from './changes/hunks.ts';
+import { findRegressions } from './compare.ts';
+import type { Case, Judgement } from './judgement.ts';
+import type { Trial } from './trial.ts';
+import { warning } from './warnings.ts';
+
+/** A run that takes this much longer than with the whole patch is taken to hang. */
+const HANG = { factor: 3, extraMs: 10_000 };
+
+type Finding = Pick<AuditedHunk, 'status' | 'test'>;
+
+/** Reverts each source hunk of a proven patch in turn, and records which test notices. */
+export async function auditHunks(
+  facts: Case,
+  { provenIn = facts.trial, failToPass = [], flaky = [] }: Judgement,
+  { repository, limits }: Environment,
+): Promise<AuditedHunk[]> {
+  if (limits.auditSeconds === 0) return [];
+  const { trial, split, patched } = facts;
+  const deadlineMs = performance.now() + limits.auditSeconds * 1000;
+
+  /** Undefined when there is no time to tell. */
+  async function tryWithout(hunk: Hunk, tests: Trial): Promise<Finding | undefined> {
+    const intact = await tests.run(patched);
+    const leftMs = deadlineMs - performance.now();
+    if (leftMs <= 0) return undefined;
+    const subject = { ...patched, tree: await hunk.revert(), label: `the patch without ${placeOf(hunk)}` };
+    if (leftMs < intact.run.durationMs && tests.known(subject).length === 0) return undefined;
+    const hangMs = intact.run.durationMs * HANG.factor + HANG.extraMs;
+    const result = await tests.probe(subject, Math.ceil(Math.min(leftMs, hangMs)));
+    const { run } = result;
+    if (run.ending === 'timed-out' && run.durationMs < hangMs) return undefined;
+    if (run.kind === 'unprepared') return run.stage === 'build' ? { status: 'needed' } : undefined;
+
+    const lost = findRegressions(intact, result).filter((name) => !flaky.includes(name));
+    const failing = lost.filter(
+      (name) => result.statusOf(name) === 'failed' || result.faultOver(name)?.scope,
+    );
+    if (lost.length === 0) return { status: result.ranToEnd ? 'unneeded' : 'needed' };
+    return { status: 'needed', test: failing.find((name) => failToPass.includes(name)) ?? failing[0] };
+  }
+
+  const hunks = await findHunks(repository, split.testsOnlyTree, patched.tree);
+  const findings: (Finding | undefined)[] = [];
+  for (const hunk of hunks) findings.push(await tryWithout(hunk, provenIn));
+  // Only once each has had its turn with the nearest tests does any get the whole suite.
+  for (const [index, hunk] of hunks.entries()) {
+    if (provenIn === trial || findings[index]?.status !== 'unneeded') continue;
+    findings[index] = (await tryWithout(hunk, trial)) ?? { status: 'unneeded-nearby' };
+  }
+  return hunks.map(({ path, lines }, index) => ({ path, lines, status: 'unchecked', ...findings[index] }));
+}
+
+export function warnOfUnneededHunks(hunks: readonly AuditedHunk[]): Warning[] {
+  return hunks.flatMap((hunk) => {
+    if (hunk.status !== 'unneeded' && hunk.status !== 'unneeded-nearby') return [];
+    const tests = hunk.status === 'unneeded' ? 'No test needs' : 'None of the nearest tests needs';
+    return [warning('untested-hunk', hunk.path, `${tests} the change at \`${placeOf(hunk)}\`.`)];
+  });
+}

@@ -1,0 +1,85 @@
+import type { Environment } from '../workspace/environment.ts';
+import type { Patch } from '../workspace/repository.ts';
+import { splitPatch } from './changes/split-patch.ts';
+import { isQuick } from './confirm.ts';
+import type { Baseline, Case } from './judgement.ts';
+import { canSelect } from './neighbours.ts';
+import type { Allowances } from './removals.ts';
+import type { Subject, Trial } from './trial.ts';
+
+export interface VerifyRequest extends Allowances {
+  /** What the patch applies to: in a later round, the pull request's head. */
+  commit: string;
+  patch: Patch;
+  /** In a later round, the pull request's base. Nothing may regress against it either. */
+  baseCommit?: string;
+  /**
+   * After a merge, when `commit` is the base branch's and `patch` the whole pull request. The tests that it has
+   * added since `forkPoint` must pass as they did on its `head`. Only `authored`, the resolution, can be forbidden.
+   */
+  merged?: { head: string; forkPoint: string | undefined; authored: Patch };
+  signal?: AbortSignal;
+}
+
+export function subjectsOf({ commit, patch, baseCommit = commit }: VerifyRequest): {
+  start: Subject;
+  patched: Subject;
+} {
+  const label = baseCommit === commit ? 'the base' : "the pull request's head";
+  return {
+    start: { commit, tree: patch.baseTree, label },
+    patched: { commit, tree: patch.tree, label: 'the patch' },
+  };
+}
+
+/** Runs the baselines and the patch once each. */
+export async function openCase(
+  { repository, recipe, limits }: Environment,
+  trial: Trial,
+  request: VerifyRequest,
+  nearest: readonly string[],
+): Promise<Case> {
+  const { commit, patch, baseCommit = commit, merged } = request;
+  const { start, patched } = subjectsOf(request);
+  const baseline = async (of: string, label: string): Promise<Baseline> => {
+    const subject = { commit: of, tree: await repository.treeOf(of), label };
+    return { subject, outcomes: await trial.run(subject) };
+  };
+
+  const head = await baseline(commit, start.label);
+  const baselines =
+    baseCommit === commit ? [head] : [head, await baseline(baseCommit, "the pull request's base")];
+  if (merged) {
+    const own = await baseline(merged.head, "the pull request's head");
+    const fork = merged.forkPoint ? await baseline(merged.forkPoint, "the pull request's old base") : head;
+    const only = own.outcomes.passed
+      .map(({ name }) => name)
+      .filter((name) => fork.outcomes.statusOf(name) !== 'passed');
+    baselines.push({ ...own, only });
+  }
+  const base = head.outcomes;
+  const after = await trial.run(patched);
+
+  const reported = [...base.tests, ...after.tests].flatMap((test) =>
+    test.file && !test.inline ? [test.file] : [],
+  );
+  const narrows = canSelect(base) && !isQuick(base);
+  return {
+    trial,
+    nearest,
+    focus: (files) => (narrows && isNarrower(files, trial, base.files) ? trial.within(files) : trial),
+    split: await splitPatch(repository, recipe, patch, new Set(reported)),
+    base,
+    baselines,
+    allowances: request,
+    patched,
+    after,
+    testLimitMs: limits.testSeconds * 1000,
+  };
+}
+
+/** Whether running just `files` would leave anything out. */
+export function isNarrower(files: readonly string[], trial: Trial, reported: readonly string[]): boolean {
+  const all = reported.length > 0 ? reported : trial.files;
+  return files.length > 0 && (!all || all.some((path) => !files.includes(path)));
+}

@@ -1,0 +1,66 @@
+import { SIZE_LIMITS } from '../config/size-limits.ts';
+import { SetupError, type Environment } from './environment.ts';
+import { stoppingAtFirstFailure } from './recipe-command.ts';
+import type { Change, Patch } from './repository.ts';
+
+const READ_TIMEOUT_MS = 60_000;
+
+/**
+ * Runs the repository's formatter in a sandbox of its own, and keeps its work on the patch's files. A file that was
+ * not formatted before is left alone, or the fix would drown in unrelated lines.
+ */
+export async function formatPatch(
+  environment: Environment,
+  commit: string,
+  patch: Patch,
+  signal?: AbortSignal,
+): Promise<{ patch: Patch; formatted: string[] }> {
+  const { repository } = environment;
+  const texts = patch.changes.filter(({ after, lines }) => lines && after?.mode.startsWith('100'));
+  const edits = await reformatted(environment, { commit, tree: patch.tree }, texts, signal);
+  const old = texts.flatMap(({ path, before }) =>
+    before && edits.some((edit) => edit.path === path) ? [{ path, after: before }] : [],
+  );
+  const untidy = await reformatted(environment, { commit, tree: patch.baseTree }, old, signal);
+  const kept = edits.filter(({ path }) => !untidy.some((edit) => edit.path === path));
+  if (kept.length === 0) return { patch, formatted: [] };
+  const tree = await repository.withChanges(patch.tree, kept);
+  return { patch: await repository.diff(commit, tree), formatted: kept.map(({ path }) => path) };
+}
+
+type File = Pick<Change, 'path' | 'after'>;
+
+/** Those of the files that the formatter changes, as it leaves them. */
+async function reformatted(
+  environment: Environment,
+  target: { commit: string; tree: string },
+  files: readonly File[],
+  signal?: AbortSignal,
+): Promise<File[]> {
+  const { repository, recipe, limits } = environment;
+  const command = recipe.commands.format?.trim();
+  if (!command || files.length === 0) return [];
+  // The verifier is the one to report a patch that breaks setup.
+  const workspace = await environment.open(target, signal).catch((error: unknown) => {
+    if (!(error instanceof SetupError)) throw error;
+  });
+  if (!workspace) return [];
+  try {
+    const { sandbox, projectDirectory: cwd } = workspace;
+    const timeoutMs = limits.commandSeconds * 1000;
+    // It may fail on one file and format the others, but if it was killed it may have written half of one.
+    const { ending } = await sandbox.run(stoppingAtFirstFailure(command), { cwd, timeoutMs, signal });
+    if (ending !== 'exited') return [];
+    const edits: File[] = [];
+    for (const { path, after } of files) {
+      const options = { args: [path], timeoutMs: READ_TIMEOUT_MS, maxBytes: SIZE_LIMITS.fileBytes, signal };
+      const { exitCode, stdout, overflowed } = await sandbox.script('cat "./$1"', options);
+      if (!after || exitCode !== 0 || overflowed) continue;
+      const id = await repository.writeBlob(stdout);
+      if (id !== after.id) edits.push({ path, after: { ...after, id, sizeBytes: stdout.length } });
+    }
+    return edits;
+  } finally {
+    await workspace.close();
+  }
+}
