@@ -1,0 +1,103 @@
+import { cpus, loadavg } from 'node:os';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { ConfigError, messageOf } from '../../config/errors.ts';
+import { renderFigures } from '../sandbox/figures.ts';
+import { measureAccuracy, readResults } from './accuracy.ts';
+import { casesOf } from './cases.ts';
+import { modelPatchSchema, readLines, taskSchema } from './data-set.ts';
+import { withRig } from './rig.ts';
+import { measureSpeed } from './speed.ts';
+import { summarise } from './summary.ts';
+import { configFor, readEnvironments, readKeys, type Keys } from './task-config.ts';
+
+const PARTS = ['accuracy', 'speed'] as const;
+
+type Flags = Partial<
+  Record<'config' | 'image' | 'tasks' | 'patches' | 'repos' | 'environments' | 'results', string>
+> & { only?: (typeof PARTS)[number][]; task?: string[]; jobs: number; summary?: boolean };
+
+function onProgress(line: string): void {
+  process.stderr.write(`${line}\n`);
+}
+
+function count(text: string): number {
+  if (/^[1-9]\d*$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Give a whole number from 1.');
+}
+
+async function accuracy(flags: Flags, keys: Keys, signal: AbortSignal): Promise<boolean> {
+  function required(name: 'tasks' | 'results' | 'repos'): string {
+    if (flags[name] === undefined) throw new ConfigError(`Measuring accuracy needs --${name}.`);
+    return flags[name];
+  }
+  const results = required('results');
+  const all = await readLines(required('tasks'), taskSchema);
+  const unknown = flags.task?.find((id) => !all.some((task) => task.instance_id === id));
+  if (unknown !== undefined || all.length === 0) {
+    throw new ConfigError(`${flags.tasks} has no task${unknown === undefined ? 's' : ` ${unknown}`}.`);
+  }
+  const tasks = all.filter((task) => flags.task?.includes(task.instance_id) ?? true);
+  const patches = flags.patches ? await readLines(flags.patches, modelPatchSchema) : [];
+  const cases = tasks.flatMap((task) => casesOf(task, patches));
+
+  if (!flags.summary) {
+    const environments = flags.environments ? await readEnvironments(flags.environments) : {};
+    const options = { repos: required('repos'), keys, environments, results, jobs: flags.jobs, onProgress };
+    // A mistake in the settings should stop the run now, not be recorded as a broken environment.
+    for (const task of tasks) configFor(task, [], options);
+    await withRig(signal, (rig) => measureAccuracy(rig, cases, options));
+  }
+  const { text, holds } = summarise(cases, await readResults(results));
+  process.stdout.write(text);
+  return holds;
+}
+
+async function speed(_: Flags, keys: Keys, signal: AbortSignal): Promise<boolean> {
+  const figures = await withRig(signal, (rig) => measureSpeed(rig, keys, onProgress));
+  const machine = `${cpus().length} × ${cpus()[0]?.model ?? 'unknown processor'}, Node ${process.versions.node}`;
+  process.stdout.write(`${renderFigures(figures)}\n${machine}. Load average: ${loadavg()[0]?.toFixed(2)}.\n`);
+  return figures.every(({ holds }) => holds !== false);
+}
+
+async function bench(flags: Flags, signal: AbortSignal): Promise<boolean> {
+  const keys = {
+    ...(flags.config && (await readKeys(flags.config))),
+    ...(flags.image && { image: flags.image }),
+  };
+  const parts =
+    flags.only ??
+    PARTS.filter((name) => (name === 'speed' ? !flags.summary : (flags.tasks ?? flags.summary)));
+  let holds = true;
+  for (const name of parts) holds = (await { accuracy, speed }[name](flags, keys, signal)) && holds;
+  return holds;
+}
+
+const flags = new Command('npm run bench:verify --')
+  .description('Measures the verifier in Docker. Exits with 1 if a target is missed, 2 if it cannot measure.')
+  .addOption(new Option('--only <parts...>', 'default: speed, and accuracy if given --tasks').choices(PARTS))
+  .option('--config <file>', 'settings for every run, as in .github/fixwright.yml')
+  .option('--image <name>', 'the image, where --environments names none; speed needs pytest in it')
+  .optionsGroup('Accuracy:')
+  .option('--tasks <file>', "tasks in SWE-bench's format, one a line")
+  .option('--patches <file>', "models' patches, one a line: instance_id, system, patch, resolved")
+  .option('--repos <dir>', 'holds a clone named owner__name of each repository')
+  .option(
+    '--environments <file>',
+    'YAML: settings such as image and setup by owner/name, owner/name@version or task id; commands may hold {tests}, {version} and {commit}',
+  )
+  .option('--results <file>', 'results are appended here, and a run carries on from them')
+  .option('--task <ids...>', 'just these tasks')
+  .option('--jobs <count>', 'tasks at a time', count, 1)
+  .option('--summary', 'run nothing; summarise the results so far')
+  .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
+  .parse()
+  .opts<Flags>();
+
+const interrupted = new AbortController();
+for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => interrupted.abort());
+try {
+  process.exitCode = (await bench(flags, interrupted.signal)) ? 0 : 1;
+} catch (error) {
+  process.stderr.write(`${messageOf(error)}\n`);
+  process.exitCode = 2;
+}

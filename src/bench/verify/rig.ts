@@ -1,0 +1,54 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { inheritedEnvironment } from '../../config/inherited-environment.ts';
+import type { RepoConfig } from '../../config/repo-config.ts';
+import { loadSettings } from '../../config/settings.ts';
+import { planEnvironment } from '../../run/environment.ts';
+import { connectDocker } from '../../sandbox/docker-provider.ts';
+import type { Environment } from '../../workspace/environment.ts';
+import type { LocalRepository } from '../../workspace/local-repository.ts';
+import { prepareEnvironment } from '../../workspace/prepare-environment.ts';
+import { localSubmodules } from '../../workspace/submodules.ts';
+
+const INHERITED = [
+  ...['HOME', 'NODE_EXTRA_CA_CERTS', 'HTTPS_PROXY', 'NO_PROXY'],
+  ...['DOCKER_HOST', 'DOCKER_CERT_PATH', 'FIXWRIGHT_ALLOW_HOSTS', 'FIXWRIGHT_BASE_IMAGE'],
+];
+
+export interface Rig {
+  signal: AbortSignal;
+  /** Is removed at the end. */
+  scratch: string;
+  /** As `fixwright verify` does it. */
+  prepare(local: LocalRepository, commit: string, config: RepoConfig): Promise<Environment>;
+}
+
+/** Docker, with a cache of its own that is emptied at the end. */
+export async function withRig<Result>(
+  signal: AbortSignal,
+  use: (rig: Rig) => Promise<Result>,
+): Promise<Result> {
+  const scratch = await mkdtemp(join(tmpdir(), 'fixwright-bench-'));
+  try {
+    const env = { ...inheritedEnvironment(INHERITED), FIXWRIGHT_DATA_DIR: join(scratch, 'data') };
+    const settings = loadSettings({ env, envFile: false, ignoreServer: true });
+    const provider = await connectDocker(settings.docker);
+    const resources = { ...settings, model: undefined, sandboxes: () => Promise.resolve(provider) };
+    try {
+      return await use({
+        signal,
+        scratch,
+        async prepare({ repository, top }, commit, config) {
+          const base = { branch: 'HEAD', commit };
+          const ground = { repository, base, config, submodules: localSubmodules(top) };
+          return prepareEnvironment(await planEnvironment(resources, ground, { signal }));
+        },
+      });
+    } finally {
+      for (const { name } of (await provider.snapshots?.list()) ?? []) await provider.snapshots?.remove(name);
+    }
+  } finally {
+    await rm(scratch, { recursive: true, force: true });
+  }
+}
