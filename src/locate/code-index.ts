@@ -1,0 +1,64 @@
+// Questions about a repository at one commit. All the work is done in one shared child process.
+import { resolve } from 'node:path';
+import { isObjectId } from '../workspace/git-answers.ts';
+import type { Repository } from '../workspace/repository.ts';
+import type { References, SymbolDefinition } from './index/names.ts';
+import { askIndexer } from './process/indexer.ts';
+import type { IssueText } from './rank/clues.ts';
+import type { RankedFile } from './rank/rank.ts';
+
+export type { FileReferences, References, SymbolDefinition } from './index/names.ts';
+export type { IssueText } from './rank/clues.ts';
+export type { RankedSymbol } from './rank/places.ts';
+export type { RankedFile } from './rank/rank.ts';
+
+interface Abortable {
+  /** Rejects the call at once. What has been parsed stays in the cache. */
+  signal?: AbortSignal;
+}
+
+interface Limited extends Abortable {
+  limit?: number;
+}
+
+/** A call rejects if git fails or the indexing process dies; the next call starts afresh. */
+export interface CodeIndex {
+  /** Builds the index ahead of the first question, which would otherwise do so. */
+  prepare(options?: Abortable): Promise<void>;
+  /** The `limit` (10) likeliest files, best first, each with its best symbols and nearest tests. */
+  rank(issue: IssueText, options?: Limited): Promise<RankedFile[]>;
+  /** Up to `limit` (3) test files, best first. None for a path that the commit lacks. */
+  nearestTests(path: string, options?: Limited): Promise<string[]>;
+  /** A line for each main directory, in `maxChars` (2000). Those that hold the `focus` paths are preferred. */
+  map(options?: Abortable & { maxChars?: number; focus?: readonly string[] }): Promise<string>;
+  /** For `name`, `Class.name` or `module.name`; source before tests. Files with no grammar define nothing. */
+  definitions(name: string, options?: Abortable): Promise<SymbolDefinition[]>;
+  /**
+   * The lines that have the name's last part as an identifier (as a word, where there is no grammar), its
+   * definitions included, in up to `limit` (20) files. Source comes first, and there the files that import it.
+   */
+  references(name: string, options?: Limited): Promise<References>;
+}
+
+/** Costs nothing until it is asked, and needs no closing. `commit` is a full id; nothing later is ever read. */
+export function openCodeIndex(source: {
+  repository: Repository;
+  commit: string;
+  dataDir: string;
+}): CodeIndex {
+  const { repository, commit } = source;
+  if (!isObjectId(commit)) throw new Error(`An index needs a commit's full id, not "${commit}".`);
+  const place = { dataDir: resolve(source.dataDir), key: repository.key, commit };
+  return {
+    prepare: ({ signal } = {}) => askIndexer('prepare', [place], { repository, signal }),
+    rank: ({ title, body }, { limit = 10, signal } = {}) =>
+      askIndexer('rank', [place, { title, body }, limit], { repository, signal }),
+    nearestTests: (path, { limit = 3, signal } = {}) =>
+      askIndexer('nearestTests', [place, path, limit], { repository, signal }),
+    map: ({ maxChars = 2000, focus = [], signal } = {}) =>
+      askIndexer('map', [place, maxChars, focus], { repository, signal }),
+    definitions: (name, { signal } = {}) => askIndexer('definitions', [place, name], { repository, signal }),
+    references: (name, { limit = 20, signal } = {}) =>
+      askIndexer('references', [place, name, limit], { repository, signal }),
+  };
+}

@@ -1,0 +1,108 @@
+// Which files a file leans on, by its imports and by the names that it uses.
+import { posix } from 'node:path';
+import { detailsOf } from './blob-index.ts';
+import { perSnapshot, type IndexedFile, type Snapshot } from './snapshot.ts';
+
+/** A name that more files define does not say which of them is meant. */
+const MAX_DEFINERS = 3;
+const PACKAGE_FILE = /\/(__init__|index|mod|lib)$/;
+
+export function addTo<K, V>(lists: Map<K, V[]>, key: K, value: V): void {
+  if (!lists.get(key)?.push(value)) lists.set(key, [value]);
+}
+
+/** How an import would name the file: no extension, and a package's own file goes by its directory. */
+export function moduleOf(path: string): string {
+  return `/${path}`.replace(/(\.d)?\.[^./]+$/, '').replace(PACKAGE_FILE, '');
+}
+
+/** A Go import names a directory. */
+const importedAs = ({ path, format }: IndexedFile): string =>
+  format === 'go' ? posix.dirname(`/${path}`) : moduleOf(path);
+
+const modulesByLastPart = perSnapshot(({ files }) => {
+  const modules = new Map<string, { module: string; file: IndexedFile }[]>();
+  for (const file of files) {
+    if (file.format === 'prose' || file.format === 'data' || file.format === 'binary') continue;
+    if (file.path.endsWith('_test.go')) continue;
+    const module = importedAs(file);
+    addTo(modules, posix.basename(module), { module, file });
+  }
+  return modules;
+});
+
+/** The files whose module path ends in these parts, which begin with a slash. */
+export function modulesEndingIn(snapshot: Snapshot, ending: string): IndexedFile[] {
+  const named = modulesByLastPart(snapshot).get(posix.basename(ending)) ?? [];
+  return named.filter(({ module }) => module.endsWith(ending)).map(({ file }) => file);
+}
+
+function resolve(snapshot: Snapshot, from: IndexedFile, specifier: string): IndexedFile[] {
+  const wanted = specifier.replace(/^[@~]\//, '');
+  if (from.format === 'go') {
+    const named = modulesByLastPart(snapshot).get(posix.basename(wanted)) ?? [];
+    return named.filter(({ module }) => wanted.endsWith(module)).map(({ file }) => file);
+  }
+  const isRelative = wanted.startsWith('.');
+  const path = posix.join('/', isRelative ? posix.dirname(from.path) : '', wanted).replace(/\/$/, '');
+  // The last part may be something in the module, where the language writes it so.
+  const mayNameMember = ['python', 'rust', 'java', 'php'].includes(from.format);
+  for (const module of [path, moduleOf(path.slice(1)), ...(mayNameMember ? [posix.dirname(path)] : [])]) {
+    const found = modulesEndingIn(snapshot, module).filter(
+      (file) => !isRelative || importedAs(file) === module,
+    );
+    if (found.length > 0) return nearest(from, found);
+  }
+  return [];
+}
+
+/** How many directories two paths share, from the top. */
+export function sharedDepth(a: string, b: string): number {
+  const [left, right] = [a.split('/').slice(0, -1), b.split('/').slice(0, -1)];
+  const differing = left.findIndex((name, at) => name !== right[at]);
+  return differing < 0 ? left.length : differing;
+}
+
+function nearest(from: IndexedFile, files: IndexedFile[]): IndexedFile[] {
+  const best = files.reduce((most, { path }) => Math.max(most, sharedDepth(from.path, path)), 0);
+  return files.filter(({ path }) => sharedDepth(from.path, path) === best).slice(0, MAX_DEFINERS);
+}
+
+const importsByFile = perSnapshot(() => new Map<IndexedFile, IndexedFile[]>());
+
+/** The repository's own files among those that `file` imports. */
+export function importedBy(snapshot: Snapshot, file: IndexedFile): IndexedFile[] {
+  const known = importsByFile(snapshot);
+  const imported = known.get(file) ?? [
+    ...new Set(detailsOf(file.index).imports.flatMap((specifier) => resolve(snapshot, file, specifier))),
+  ];
+  known.set(file, imported);
+  return imported;
+}
+
+const definersByName = perSnapshot(({ files }) => {
+  const definers = new Map<number, IndexedFile[]>();
+  for (const file of files.filter(({ role }) => role === 'source')) {
+    for (const name of file.index.definedNames) addTo(definers, name, file);
+  }
+  return definers;
+});
+
+/** The `name` terms in one unit of a file that lead to other source files, each with those files. */
+export function referencesFrom(
+  snapshot: Snapshot,
+  file: IndexedFile,
+  unit: number,
+): { name: number; definers: IndexedFile[] }[] {
+  const { terms, units } = file.index;
+  const all = definersByName(snapshot);
+  const references = [];
+  for (let at = units.indexOf(unit); at >= 0; at = units.indexOf(unit, at + 1)) {
+    const name = terms[at] ?? 0;
+    const definers = all.get(name);
+    if (definers && definers.length <= MAX_DEFINERS && !definers.includes(file)) {
+      references.push({ name, definers });
+    }
+  }
+  return references;
+}

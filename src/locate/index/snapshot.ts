@@ -1,0 +1,114 @@
+import { setImmediate } from 'node:timers/promises';
+import { emptyIndex, indexBlob, type BlobIndex } from './blob-index.ts';
+import { readBlobs, type Git } from './blobs.ts';
+import type { DiskCache } from './disk-cache.ts';
+import { formatOf, roleOf, type Format, type Role } from './file-kinds.ts';
+import { readHistory, type PastCommit } from './history.ts';
+
+const SLICE_MS = 20;
+
+export interface IndexedFile {
+  path: string;
+  blob: string;
+  format: Format;
+  role: Role;
+  index: BlobIndex;
+}
+
+/** A repository at one commit. */
+export interface Snapshot {
+  /** In git's order. Links and submodules are left out. */
+  files: IndexedFile[];
+  byPath: Map<string, IndexedFile>;
+  history: PastCommit[];
+}
+
+export interface SnapshotSource {
+  git: Git;
+  commit: string;
+  cache: DiskCache;
+  /** Another commit of the same repository, whose blobs need not be read again. */
+  earlier?: Snapshot;
+  signal: AbortSignal;
+}
+
+type Entry = Pick<IndexedFile, 'path' | 'blob' | 'format'>;
+
+const nameOf = ({ blob, format }: Entry): string => `${blob}.${format}`;
+
+export async function loadSnapshot(source: SnapshotSource): Promise<Snapshot> {
+  const entries = await listEntries(source);
+  const [indexes, history] = await Promise.all([loadIndexes(entries, source), loadHistory(source)]);
+  source.signal.throwIfAborted();
+  source.cache.prune();
+  const paths = new Set(entries.map(({ path }) => path));
+  const unread = emptyIndex();
+  const files = entries.map((entry): IndexedFile => {
+    const index = indexes.get(nameOf(entry)) ?? unread;
+    const role = index.isDerived ? 'derived' : roleOf(entry.path, entry.format, (path) => paths.has(path));
+    return { ...entry, index, role };
+  });
+  return { files, byPath: new Map(files.map((file) => [file.path, file])), history };
+}
+
+/** Makes something of a snapshot at most once, and only if it is asked for. */
+export function perSnapshot<T>(make: (snapshot: Snapshot) => T): (snapshot: Snapshot) => T {
+  const made = new WeakMap<Snapshot, T>();
+  return (snapshot) => {
+    if (!made.has(snapshot)) made.set(snapshot, make(snapshot));
+    return made.get(snapshot) as T;
+  };
+}
+
+/** Await the result between pieces of long work, so that other requests, and an abort, get their turn. */
+export function pacer(signal: AbortSignal): () => Promise<void> {
+  let since = performance.now();
+  return async () => {
+    if (performance.now() - since > SLICE_MS) {
+      await setImmediate();
+      since = performance.now();
+    }
+    signal.throwIfAborted();
+  };
+}
+
+async function listEntries({ git, commit }: SnapshotSource): Promise<Entry[]> {
+  const listing = await git(['ls-tree', '-r', '-z', commit], { immutable: true });
+  return [...listing.toString().matchAll(/(\d+) \w+ (\w+)\t([^\0]+)\0/g)]
+    .filter(([, mode]) => mode?.startsWith('100'))
+    .map(([, , blob = '', path = '']) => ({ path, blob, format: formatOf(path) }));
+}
+
+async function loadIndexes(entries: Entry[], source: SnapshotSource): Promise<Map<string, BlobIndex>> {
+  const { git, cache, earlier, signal } = source;
+  const pause = pacer(signal);
+  const indexes = new Map(earlier?.files.map((file) => [nameOf(file), file.index]));
+  const missing = new Map<string, Entry[]>();
+  for (const entry of entries.filter(({ format }) => format !== 'binary')) {
+    cache.keep(nameOf(entry));
+    const index = indexes.get(nameOf(entry)) ?? cache.read<BlobIndex>(nameOf(entry));
+    if (index) indexes.set(nameOf(entry), index);
+    else if (!missing.get(entry.blob)?.push(entry)) missing.set(entry.blob, [entry]);
+    await pause();
+  }
+  for await (const [blob, bytes] of readBlobs(git, missing.keys())) {
+    for (const entry of missing.get(blob) ?? []) {
+      if (indexes.has(nameOf(entry))) continue;
+      const index = await indexBlob(entry.path, entry.format, bytes);
+      indexes.set(nameOf(entry), index);
+      cache.write(nameOf(entry), index);
+      await pause();
+    }
+  }
+  return indexes;
+}
+
+async function loadHistory({ git, commit, cache }: SnapshotSource): Promise<PastCommit[]> {
+  const name = `${commit}.history`;
+  const kept = cache.read<PastCommit[]>(name);
+  if (kept) return kept;
+  // A partial clone may lack the trees of earlier commits. Ranking then does without them.
+  const history = await readHistory(git, commit).catch(() => undefined);
+  if (history) cache.write(name, history);
+  return history ?? [];
+}

@@ -1,0 +1,96 @@
+// Which tests exercise which source files.
+import { posix } from 'node:path';
+import { findTerm } from './blob-index.ts';
+import { isNamedAsTest } from './file-kinds.ts';
+import { addTo, importedBy, moduleOf, sharedDepth } from './graph.ts';
+import { perSnapshot, type IndexedFile, type Snapshot } from './snapshot.ts';
+import { stemsOf, termOf } from './terms.ts';
+
+const TEST_WORDS = new Set(stemsOf('test tests spec unittest it tb e2e src lib'));
+/** Only this many have their imports resolved. */
+const SHORTLIST = 30;
+const MAX_NAMES = 200;
+
+const wordsOf = (path: string): string[] =>
+  stemsOf(path.replaceAll('_', ' ')).filter((word) => !TEST_WORDS.has(word));
+
+/** `tests/test_split.py`, `SplitTest.java` and `split/tests.py` are all about `split`. */
+export function subjectOf(path: string): string {
+  const parts = moduleOf(path).split('/').reverse();
+  const bare = parts.map((part) => wordsOf(part.replace(/(?<=[a-z\d])(?=[A-Z])/g, ' ')).join(''));
+  return bare.find(Boolean) ?? '';
+}
+
+const testFiles = perSnapshot(({ files }) =>
+  files
+    .filter(({ role, format }) => role === 'test' && !['prose', 'data', 'binary'].includes(format))
+    .filter(({ path, index }) => index.length > 0 && !/(^|\/)(conftest|__init__)\.py$/.test(path))
+    .map((file) => ({ file, subject: subjectOf(file.path), isCase: isNamedAsTest(file.path) })),
+);
+
+const commitsByPath = perSnapshot(({ history }) => {
+  const commits = new Map<string, string[][]>();
+  // The oldest commit may be the one that added everything.
+  for (const { paths } of history.slice(0, -1)) for (const path of paths) addTo(commits, path, paths);
+  return commits;
+});
+
+/** For each other file, the share of this one's commits that changed it too, discounted when those are few. */
+export function changedWith(snapshot: Snapshot, path: string): Map<string, number> {
+  const commits = commitsByPath(snapshot).get(path) ?? [];
+  const shares = new Map<string, number>();
+  for (const other of commits.flat()) shares.set(other, (shares.get(other) ?? 0) + 1 / (commits.length + 2));
+  shares.delete(path);
+  return shares;
+}
+
+/**
+ * Best first: named after the file, importing it, changed together with it, and using the names that it defines.
+ * `relevance`, from 0 to 1, lets an issue choose among them.
+ */
+export function nearestTests(
+  snapshot: Snapshot,
+  source: IndexedFile,
+  limit: number,
+  relevance: (test: IndexedFile) => number = () => 0,
+): string[] {
+  const subject = subjectOf(source.path);
+  const together = changedWith(snapshot, source.path);
+  const usage = usageOf(snapshot, source);
+  const directories = wordsOf(posix.dirname(source.path));
+  const best = <T extends { score: number }>(scored: T[], count: number): T[] =>
+    scored.sort((a, b) => b.score - a.score).slice(0, count);
+  const candidates = testFiles(snapshot)
+    .filter(({ file }) => file !== source)
+    .map((test) => {
+      const { file } = test;
+      const likeness = (): number => {
+        const words = wordsOf(posix.dirname(file.path));
+        return directories.filter((word) => words.includes(word)).length / (directories.length || 1);
+      };
+      const isBeside = sharedDepth(file.path, source.path) === source.path.split('/').length - 1;
+      const named = test.subject === subject ? 0.6 + 0.6 * (isBeside ? 1 : likeness()) : 0;
+      return { ...test, score: named + 2 * (together.get(file.path) ?? 0) + (usage.get(file) ?? 0) };
+    });
+  const linked = best(candidates, SHORTLIST)
+    .map((test) => ({
+      ...test,
+      score: test.score + 0.4 * Number(importedBy(snapshot, test.file).includes(source)),
+    }))
+    .filter(({ score }) => score > 0.1)
+    .map(({ file, isCase, score }) => ({ file, score: score * (isCase ? 1 : 0.5) * (1 + relevance(file)) }));
+  return best(linked, limit).map(({ file }) => file.path);
+}
+
+/** From 0 to 1: how much of what the source defines each test uses. A name that many tests use counts for little. */
+function usageOf(snapshot: Snapshot, source: IndexedFile): Map<IndexedFile, number> {
+  const tests = testFiles(snapshot);
+  const names = new Set([termOf('name', posix.parse(source.path).name), ...source.index.definedNames]);
+  const sums = new Map<IndexedFile, number>();
+  for (const name of [...names].slice(0, MAX_NAMES)) {
+    const users = tests.filter(({ file }) => findTerm(file.index, name) >= 0);
+    for (const { file } of users) sums.set(file, (sums.get(file) ?? 0) + 1 / users.length);
+  }
+  const most = [...sums.values()].reduce((a, b) => Math.max(a, b), 1);
+  return new Map([...sums].map(([file, sum]) => [file, (0.6 * sum) / most]));
+}

@@ -1,0 +1,87 @@
+// What the indexing process does for its parent.
+import { LRUCache } from 'lru-cache';
+import { KeyedLock } from '../../workspace/keyed-lock.ts';
+import type { Git } from '../index/blobs.ts';
+import { DiskCache } from '../index/disk-cache.ts';
+import { findDefinitions, findReferences, type References, type SymbolDefinition } from '../index/names.ts';
+import { renderMap } from '../index/repository-map.ts';
+import { loadSnapshot, type Snapshot } from '../index/snapshot.ts';
+import { nearestTests } from '../index/test-links.ts';
+import type { IssueText } from '../rank/clues.ts';
+import { rankFiles, type RankedFile } from '../rank/rank.ts';
+import { factsOf, type SourceFacts } from '../syntax/source-facts.ts';
+
+const MAX_HELD_BYTES = 400 * 1024 ** 2;
+
+export interface Context {
+  git: Git;
+  signal: AbortSignal;
+}
+
+export interface Place {
+  dataDir: string;
+  key: string;
+  commit: string;
+}
+
+const held = new LRUCache<string, { repository: string; snapshot: Snapshot }>({
+  max: 16,
+  maxSize: MAX_HELD_BYTES,
+  // One that is too large by itself displaces all the others.
+  sizeCalculation: ({ snapshot }) =>
+    Math.min(
+      MAX_HELD_BYTES,
+      snapshot.files.reduce(
+        (sum, { index }) => sum + 7 * index.terms.length + index.details.length + 2000,
+        1,
+      ),
+    ),
+});
+const loading = new KeyedLock();
+
+async function open({ git, signal }: Context, { dataDir, key, commit }: Place): Promise<Snapshot> {
+  const repository = `${dataDir}\0${key}`;
+  const find = (): Snapshot | undefined => held.get(`${repository}\0${commit}`)?.snapshot;
+  // One load at a time for a repository, so that the second finds what the first has parsed.
+  return (
+    find() ??
+    loading.run(repository, signal, async () => {
+      const earlier = [...held.values()].find((entry) => entry.repository === repository)?.snapshot;
+      const snapshot =
+        find() ?? (await loadSnapshot({ git, commit, cache: new DiskCache(dataDir, key), earlier, signal }));
+      held.set(`${repository}\0${commit}`, { repository, snapshot });
+      return snapshot;
+    })
+  );
+}
+
+export const operations = {
+  async prepare(context: Context, place: Place): Promise<void> {
+    await open(context, place);
+  },
+  async rank(context: Context, place: Place, issue: IssueText, limit: number): Promise<RankedFile[]> {
+    return rankFiles(await open(context, place), issue, limit);
+  },
+  async nearestTests(context: Context, place: Place, path: string, limit: number): Promise<string[]> {
+    const snapshot = await open(context, place);
+    const file = snapshot.byPath.get(path);
+    return file ? nearestTests(snapshot, file, limit) : [];
+  },
+  async map(context: Context, place: Place, maxChars: number, focus: readonly string[]): Promise<string> {
+    return renderMap(await open(context, place), maxChars, focus);
+  },
+  async definitions(context: Context, place: Place, name: string): Promise<SymbolDefinition[]> {
+    return findDefinitions(await open(context, place), name);
+  },
+  async references(context: Context, place: Place, name: string, limit: number): Promise<References> {
+    return findReferences(await open(context, place), name, { ...context, limit });
+  },
+  readSource(_: Context, path: string, text: string): Promise<SourceFacts | undefined> {
+    return factsOf(path, text);
+  },
+  usage(): Promise<NodeJS.ResourceUsage> {
+    return Promise.resolve(process.resourceUsage());
+  },
+};
+
+export type Operations = typeof operations;

@@ -1,0 +1,127 @@
+// What an issue's text gives away, before any repository is looked at.
+import { phraseOf, splitText, stemsOf, tokenOf } from '../index/terms.ts';
+
+const MAX_CHARS = 64 * 1024;
+const MAX_WORDS = 500;
+const MAX_NAMES = 300;
+const MAX_PHRASES = 1500;
+const MAX_PATHS = 300;
+
+/** Rare in code, so they would pass for telling words. */
+const STOP_WORDS = new Set(
+  stemsOf(`a about above actual after again also am an and any are as at be because been before behavior behaviour
+  being below bug but by can could describe description did do does doesn don expected following for from had has
+  have hello here hi how however i if in into is isn issue it its just like may maybe me might more my no not of on
+  one only or other our please problem reproduce same see seems should since so some something steps such than thank
+  thanks that the their them then there these they think this those to too tried up us use used using ve very want
+  was way we were what when where which while who why will with without work works would you your`),
+);
+
+const FRAME =
+  /File "([^"\n]+)", line (\d+)|(?<![\w./\\@-])([\w./\\@-]+\.[A-Za-z]\w*)(?::(?:line )?|\(| on line )(\d+)/g;
+const PATH = /(?<![\w./\\@-])[\w./\\@-]+/g;
+const CODE_SPAN = /`([^`\n]{1,200})`/g;
+const DOTTED_NAME = /[\p{L}_][\p{L}\p{N}_]*(?:(?:\.|::|#|->)[\p{L}_][\p{L}\p{N}_]*)*\(?/gu;
+
+export interface IssueText {
+  title: string;
+  body: string;
+}
+
+export interface Frame {
+  path: string;
+  line: number;
+  /** 0 where the error was raised. */
+  depth: number;
+}
+
+export interface Clues {
+  /** Stems, each with its weight. */
+  words: Map<string, number>;
+  titleWords: Map<string, number>;
+  /** What may be a symbol, or `Owner.symbol`, weighted by how much it looks like code and where it stands. */
+  names: Map<string, number>;
+  titleNames: Map<string, number>;
+  /** For each line, the terms of its runs of three words. */
+  phrases: number[][];
+  /** What may be a file or a module. */
+  paths: string[];
+  frames: Frame[];
+}
+
+export function readClues(issue: IssueText): Clues {
+  // Issue templates leave their instructions behind in comments.
+  const body = issue.body.slice(0, MAX_CHARS).replace(/<!--.*?(-->|$)/gs, ' ');
+  const title = issue.title.slice(0, 1000) || (body.trimStart().split('\n', 1)[0] ?? '').slice(0, 200);
+  const text = `${title}\n${body}`;
+  const unlinked = text.replace(/\bhttps?:\/\/\S+/g, ' ');
+  const titleWords = wordsIn(title);
+  const words = wordsIn(unlinked);
+  for (const word of titleWords.keys()) words.set(word, (words.get(word) ?? 0) + 2);
+  return {
+    words: heaviest(words, MAX_WORDS),
+    titleWords,
+    names: heaviest(namesIn(unlinked), MAX_NAMES),
+    titleNames: namesIn(title),
+    phrases: phrasesIn(unlinked),
+    paths: pathsIn(text.replace(FRAME, ' ')),
+    frames: framesIn(text),
+  };
+}
+
+function heaviest(weights: Map<string, number>, count: number): Map<string, number> {
+  return new Map([...weights].sort((a, b) => b[1] - a[1]).slice(0, count));
+}
+
+function wordsIn(text: string): Map<string, number> {
+  const counts = new Map<string, number>();
+  for (const stem of stemsOf(text)) if (!STOP_WORDS.has(stem)) counts.set(stem, (counts.get(stem) ?? 0) + 1);
+  return new Map([...counts].map(([stem, count]) => [stem, 1 + Math.log(count)]));
+}
+
+function namesIn(text: string): Map<string, number> {
+  const quoted = new Set([...text.matchAll(CODE_SPAN)].flatMap(([, code = '']) => splitText(code)));
+  const names = new Map<string, number>();
+  const add = (name: string, weight: number): void =>
+    void names.set(name, Math.max(weight, names.get(name) ?? 0));
+  for (const [written] of text.matchAll(DOTTED_NAME)) {
+    const parts = written.replace('(', '').split(/\.|::|#|->/);
+    for (const [at, part] of parts.entries()) {
+      const isCode = parts.length > 1 || written.endsWith('(') || quoted.has(part) || /_|.\p{Lu}/u.test(part);
+      if (part.length > 1 && (isCode || !STOP_WORDS.has(tokenOf(part).stems[0] ?? '')))
+        add(part, isCode ? 1 : 0.3);
+      if (at > 0) add(`${parts[at - 1]}.${part}`, 1.5);
+    }
+  }
+  return names;
+}
+
+function phrasesIn(text: string): number[][] {
+  const seen = new Set<number>();
+  return text.split('\n').map((line) => {
+    const names = splitText(line).map((token) => tokenOf(token).name);
+    return names
+      .slice(2)
+      .map((third, at) => phraseOf(names[at] ?? 0, names[at + 1] ?? 0, third))
+      .filter((phrase) => seen.size < MAX_PHRASES && !seen.has(phrase) && seen.add(phrase));
+  });
+}
+
+function pathsIn(text: string): string[] {
+  const paths = (text.match(PATH) ?? [])
+    .filter((path) => path.length < 500)
+    .map((path) => path.replaceAll('\\', '/').replace(/\.+$/, ''))
+    .filter((path) => /\w[./]\w|^\.\w|^[A-Z]\w+file$/.test(path));
+  return [...new Set(paths)].slice(0, MAX_PATHS);
+}
+
+function framesIn(text: string): Frame[] {
+  const found = [...text.matchAll(FRAME)];
+  // Python prints the innermost frame last, and nearly everything else first.
+  if (found.some(([, quoted, , path]) => (quoted ?? path)?.endsWith('.py'))) found.reverse();
+  return found.slice(0, MAX_PATHS).map(([, quoted, quotedLine, path, line], depth) => ({
+    path: (quoted ?? path ?? '').replaceAll('\\', '/'),
+    line: Number(quotedLine ?? line),
+    depth,
+  }));
+}

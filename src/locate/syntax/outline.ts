@@ -1,0 +1,85 @@
+import type { Node } from 'web-tree-sitter';
+import { DEFINITION_RULES, type Definition, type SymbolKind } from './definitions.ts';
+import type { LanguageName } from './languages.ts';
+
+const MAX_SIGNATURE_CHARS = 200;
+/** Deeper definitions belong to the one around them, which keeps an outline safe to walk recursively. */
+const MAX_DEPTH = 16;
+
+/** Lines count from 1, and include the last. */
+export interface CodeSymbol {
+  name: string;
+  /** With the classes and functions around it, joined by dots. */
+  qualifiedName: string;
+  kind: SymbolKind;
+  /** On one line, without the body. */
+  signature: string;
+  startLine: number;
+  endLine: number;
+}
+
+export interface OutlineSymbol extends CodeSymbol {
+  children: OutlineSymbol[];
+}
+
+export function outlineOf(root: Node, language: LanguageName, text: string): OutlineSymbol[] {
+  const rules = DEFINITION_RULES[language];
+  const top: OutlineSymbol[] = [];
+  const open: { symbol: OutlineSymbol; endIndex: number; isLocal: boolean }[] = [];
+  for (const node of root.descendantsOfType(Object.keys(rules))) {
+    while (node.startIndex >= (open.at(-1)?.endIndex ?? Infinity)) open.pop();
+    if (open.length >= MAX_DEPTH) continue;
+    const around = open.at(-1);
+    const definition = rules[node.type]?.(node, around?.isLocal ?? false);
+    if (!definition?.name) continue;
+    const symbol = describe(node, definition, around?.symbol, text);
+    (around?.symbol.children ?? top).push(symbol);
+    const isLocal = !['module', 'class', 'type'].includes(symbol.kind);
+    open.push({ symbol, endIndex: node.endIndex, isLocal });
+  }
+  return top;
+}
+
+/** Each symbol before those inside it. */
+export function flattenOutline(outline: readonly OutlineSymbol[]): CodeSymbol[] {
+  return outline.flatMap(({ children, ...symbol }) => [symbol, ...flattenOutline(children)]);
+}
+
+function describe(
+  node: Node,
+  found: Definition,
+  around: CodeSymbol | undefined,
+  text: string,
+): OutlineSymbol {
+  const name = oneLine(found.name);
+  const isMember = found.owner !== undefined || around?.kind === 'class';
+  const isDecorated = node.type.endsWith('_definition') && node.parent?.type === 'decorated_definition';
+  const { row, column } = node.endPosition;
+  const scope = around?.kind === 'test' ? undefined : around?.qualifiedName;
+  return {
+    name,
+    qualifiedName: [scope, found.owner && oneLine(found.owner), name].filter(Boolean).join('.'),
+    kind: found.kind === 'function' && isMember ? 'method' : found.kind,
+    signature: signatureOf(node, found, text),
+    startLine: ((isDecorated && node.parent) || node).startPosition.row + 1,
+    // A node that takes in its line break ends at the start of the next line.
+    endLine: column === 0 && row > node.startPosition.row ? row : row + 1,
+    children: [],
+  };
+}
+
+function signatureOf(node: Node, { value = node }: Definition, text: string): string {
+  let body = value.childForFieldName('body');
+  // Comments that open a body are outside its node in some grammars.
+  while (body?.previousSibling?.type === 'comment') body = body.previousSibling;
+  const end = Math.min(body?.startIndex ?? node.endIndex, node.startIndex + 4 * MAX_SIGNATURE_CHARS);
+  const head = text.slice(node.startIndex, end);
+  return oneLine(body ? head : (head.split('\n', 1)[0] ?? '')).replace(/ ?[:{;]$/, '');
+}
+
+function oneLine(text: string): string {
+  const line = text.replace(/\s+/g, ' ').trim();
+  return line.length > MAX_SIGNATURE_CHARS
+    ? `${line.slice(0, MAX_SIGNATURE_CHARS - 1).toWellFormed()}…`
+    : line;
+}
