@@ -81,6 +81,15 @@ onRepository(
 ).action(run(async () => (await import('./doctor.ts')).doctorCommand));
 
 program
+  .command('locate')
+  .description("rank the files, classes and functions at the repository's HEAD for an issue, with no model")
+  .argument('<issue>', "a file, - for standard input, or an issue's address")
+  .option('--repo <dir>', 'the repository (default: the current directory)')
+  .option('--limit <count>', 'how many files to list', '10')
+  .addOption(json())
+  .action(run(async () => (await import('./locate.ts')).locateCommand));
+
+program
   .command('demo')
   .description('take a sample issue from label to pull request, with no account')
   .addOption(sandbox())

@@ -1,12 +1,9 @@
-import { spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ConfigError, messageOf } from '../config/errors.ts';
-import type { Settings } from '../config/settings.ts';
 import type { Outcome } from '../events/outcome.ts';
 import { unpack } from '../events/packed-text.ts';
-import type { Issue } from '../events/request.ts';
 import type { Round } from '../events/round-state.ts';
 import { createModel } from '../model/create-model.ts';
 import { spendingOf } from '../report/spending.ts';
@@ -14,17 +11,18 @@ import { paragraphs } from '../report/text.ts';
 import { NO_MODEL } from '../run/round.ts';
 import { solve } from '../run/solve.ts';
 import { createFileLog } from '../store/file-log.ts';
+import { isAddress, openAddress } from './address.ts';
 import { describeVerification } from './describe-verification.ts';
 import { loadLocalSettings, readIssueFile } from './inputs.ts';
 import { interruption, progress, redactor, type Result } from './output.ts';
 import { resourcesFrom } from './resources.ts';
-import { openLocalTarget, openRemoteTarget, type RepositoryFlags, type Target } from './target.ts';
+import { openLocalTarget, type RepositoryFlags, type Target } from './target.ts';
 
 type Flags = RepositoryFlags & { apply?: boolean };
 
 export async function solveCommand(source: string, flags: Flags): Promise<Result> {
   const settings = await loadLocalSettings();
-  const fromFile = /^https?:\/\//i.test(source) ? undefined : await readIssueFile(source);
+  const fromFile = isAddress(source) ? undefined : await readIssueFile(source);
   if (!settings.model) throw new ConfigError(NO_MODEL);
   const resources = resourcesFrom(settings, flags.sandbox, createModel(settings.model));
   const signal = interruption();
@@ -58,30 +56,6 @@ export async function solveCommand(source: string, flags: Flags): Promise<Result
   } finally {
     await target.close();
   }
-}
-
-/** Works in the user's own clone of the issue's repository if there is one, else in a mirror. */
-async function openAddress(
-  address: string,
-  flags: Flags,
-  settings: Settings,
-  signal: AbortSignal,
-): Promise<{ issue: Issue; target: Target }> {
-  const { fetchIssue } = await import('../github/issue-url.ts');
-  const { issue, repository } = await fetchIssue(address, settings.github);
-  const remotes = spawnSync('git', ['remote', '-v'], { encoding: 'utf8', timeout: 10_000 }).stdout ?? '';
-  const isInClone = remotes.split(/\s/).some((url) =>
-    url
-      .replace(/(\.git)?\/?$/, '')
-      .replace(':', '/')
-      .toLowerCase()
-      .endsWith(`/${repository.name.toLowerCase()}`),
-  );
-  const target =
-    flags.repo || isInClone
-      ? await openLocalTarget(flags)
-      : await openRemoteTarget(repository, flags, settings, signal);
-  return { issue, target };
 }
 
 async function conclude(round: Round, trace: string, applyTo: Target | undefined): Promise<Result> {

@@ -17,9 +17,9 @@ import type { SandboxKind } from './resources.ts';
 
 const OVERRIDES = ['image', 'setup', 'build', 'test', 'workdir'] as const;
 
-export type RepositoryFlags = Partial<Record<(typeof OVERRIDES)[number] | 'repo' | 'config', string>> & {
-  sandbox: SandboxKind;
-};
+export type TargetFlags = Partial<Record<(typeof OVERRIDES)[number] | 'repo' | 'config', string>>;
+
+export type RepositoryFlags = TargetFlags & { sandbox: SandboxKind };
 
 /** The repository that a command works on. */
 export interface Target {
@@ -30,7 +30,7 @@ export interface Target {
   close(): Promise<void>;
 }
 
-export async function openLocalTarget(flags: RepositoryFlags): Promise<Target> {
+export async function openLocalTarget(flags: TargetFlags): Promise<Target> {
   const local = await openLocalRepository(flags.repo ?? '.');
   const { repository, top, head, branch = 'HEAD' } = local;
   try {
@@ -54,7 +54,7 @@ export async function openLocalTarget(flags: RepositoryFlags): Promise<Target> {
 
 export async function openRemoteTarget(
   remote: RemoteIssue['repository'],
-  flags: RepositoryFlags,
+  flags: TargetFlags,
   settings: Settings,
   signal: AbortSignal,
 ): Promise<Target> {
@@ -78,11 +78,7 @@ export async function openRemoteTarget(
   return { name, ground, close: () => Promise.resolve() };
 }
 
-async function configFor(
-  repository: Repository,
-  commit: string,
-  flags: RepositoryFlags,
-): Promise<RepoConfig> {
+async function configFor(repository: Repository, commit: string, flags: TargetFlags): Promise<RepoConfig> {
   const fromFile = flags.config
     ? parseRepoConfig(await readInput('configuration', flags.config, SIZE_LIMITS.configBytes), flags.config)
     : await readRepoConfig(repository, commit);

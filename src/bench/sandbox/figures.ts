@@ -59,7 +59,6 @@ export function largestRise(series: readonly number[]): number {
   return rise;
 }
 
-/** A Markdown table, padded to read well in a terminal too. */
 export function renderFigures(figures: readonly Figure[]): string {
   const head = ['Figure', 'Median (p10 to p90; samples)', 'Baseline', 'Result', 'Target'];
   const rows = figures.map(({ name, unit, measured, baseline, value, target, holds }) => {
@@ -73,6 +72,11 @@ export function renderFigures(figures: readonly Figure[]): string {
       target === undefined ? '' : `${show(target)}: ${holds ? 'holds' : 'MISSED'}`,
     ];
   });
+  return renderTable(head, rows);
+}
+
+/** A Markdown table, padded to read well in a terminal too. */
+export function renderTable(head: readonly string[], rows: readonly string[][]): string {
   const widths = head.map((title, at) => Math.max(title.length, ...rows.map((row) => row[at]?.length ?? 0)));
   return [head, widths.map((width) => '-'.repeat(width)), ...rows]
     .map((row) => `| ${row.map((cell, at) => cell.padEnd(widths[at] ?? 0)).join(' | ')} |\n`)

@@ -1,0 +1,77 @@
+import { cpus, loadavg, totalmem } from 'node:os';
+import { Command, Option } from 'commander';
+import { ConfigError, messageOf } from '../../config/errors.ts';
+import { stopIndexer } from '../../locate/process/indexer.ts';
+import { withTempDirectory } from '../../workspace/git-process.ts';
+import { renderFigures, type Figure } from '../sandbox/figures.ts';
+import { attemptTasks, renderAccuracy, summarize } from './accuracy.ts';
+import { measureSpeed } from './speed.ts';
+import { byRepository, readTasks, withClone } from './tasks.ts';
+
+const PARTS = ['accuracy', 'speed', 'scale'] as const;
+
+interface Flags {
+  only?: (typeof PARTS)[number][];
+  cache?: string;
+  json?: boolean;
+}
+
+const interrupted = new AbortController();
+for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => interrupted.abort());
+
+async function bench(file: string, clones: string, flags: Flags, scratch: string): Promise<boolean> {
+  const { only = PARTS, cache: dataDir = scratch } = flags;
+  const tasks = await readTasks(file);
+  const common = {
+    signal: interrupted.signal,
+    onProgress: (text: string) => process.stderr.write(`${text}\n`),
+  };
+  const [loadBefore = 0] = loadavg();
+
+  const attempts = only.includes('accuracy') ? await attemptTasks(tasks, { ...common, clones, dataDir }) : [];
+  const accuracy = only.includes('accuracy') ? summarize(tasks, attempts) : [];
+  let figures: Figure[] | undefined;
+  for (const group of only.some((part) => part !== 'accuracy') ? byRepository(tasks) : []) {
+    figures ??= await withClone(clones, group, ({ repository }, present) =>
+      measureSpeed({ ...common, repository, tasks: present, scratch, withScale: only.includes('scale') }),
+    );
+  }
+  if (attempts.length === 0 && !figures) {
+    throw new ConfigError(`${clones} has no clone, named owner__name, that holds a task's base commit.`);
+  }
+
+  const [loadAfter = 0] = loadavg();
+  const machine = `${cpus().length} × ${cpus()[0]?.model ?? 'unknown processor'}, ${Math.round(totalmem() / 1024 ** 3)} GiB, Node ${process.versions.node}`;
+  const sections = [
+    accuracy.length > 0 && renderAccuracy(accuracy),
+    figures && renderFigures(figures),
+    `${machine}. Load average: ${loadBefore.toFixed(2)} before, ${loadAfter.toFixed(2)} after.\n`,
+  ];
+  process.stdout.write(
+    flags.json
+      ? `${JSON.stringify({ machine, loadBefore, loadAfter, accuracy, attempts, figures: figures ?? [] })}\n`
+      : sections.filter(Boolean).join('\n'),
+  );
+  return [...accuracy, ...(figures ?? [])].every(({ holds }) => holds !== false);
+}
+
+await new Command('npm run bench:locate --')
+  .description('Measures localization. Exits with 1 if a target is missed, 2 if it cannot measure.')
+  .argument('<tasks>', "JSONL in SWE-bench's format; a row's `sets` names the groups that it is reported in")
+  .argument('<clones>', 'a folder of clones named owner__name; speed is measured on the one with most tasks')
+  .addOption(new Option('--only <parts...>', 'measure just these; scale includes speed').choices(PARTS))
+  .option('--cache <dir>', "keep the accuracy part's index here, to make the next run quick")
+  .option('--json', "print one JSON object, with each task's ranks")
+  .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
+  .action(async (file: string, clones: string, flags: Flags) => {
+    try {
+      const holds = await withTempDirectory((scratch) =>
+        bench(file, clones, flags, scratch).finally(stopIndexer),
+      );
+      process.exitCode = holds ? 0 : 1;
+    } catch (error) {
+      process.stderr.write(`${messageOf(error)}\n`);
+      process.exitCode = 2;
+    }
+  })
+  .parseAsync();

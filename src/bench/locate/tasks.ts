@@ -1,0 +1,105 @@
+import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { ConfigError, messageOf } from '../../config/errors.ts';
+import type { IssueText } from '../../locate/code-index.ts';
+import { openLocalRepository, type LocalRepository } from '../../workspace/local-repository.ts';
+
+const rowSchema = z.object({
+  instance_id: z.string(),
+  repo: z.string().regex(/^[\w.-]+\/[\w.-]+$/),
+  base_commit: z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/),
+  problem_statement: z.string(),
+  patch: z.string(),
+  test_patch: z.string().default(''),
+  sets: z.array(z.string()).default([]),
+});
+
+export interface Task {
+  id: string;
+  repo: string;
+  commit: string;
+  issue: IssueText;
+  sets: string[];
+  /** The files that the real fix changed, with the lines that it removed or added after. Only for judging. */
+  fix: Map<string, number[]>;
+  /** The files that the real tests changed. Only for judging. */
+  tests: string[];
+}
+
+export async function readTasks(file: string): Promise<Task[]> {
+  const text = await readFile(file, 'utf8').catch((cause: unknown) => {
+    throw new ConfigError(`Cannot read the tasks: ${messageOf(cause)}`, { cause });
+  });
+  return text.split('\n').flatMap((line, at) => {
+    if (line.trim() === '') return [];
+    try {
+      return [toTask(rowSchema.parse(JSON.parse(line)))];
+    } catch (cause) {
+      const why = cause instanceof z.ZodError ? z.prettifyError(cause) : messageOf(cause);
+      throw new ConfigError(`Line ${at + 1} of ${file} is not a task: ${why}`, { cause });
+    }
+  });
+}
+
+function toTask(row: z.infer<typeof rowSchema>): Task {
+  const [title = '', ...body] = row.problem_statement.replace(/\r\n?/g, '\n').trim().split('\n');
+  return {
+    id: row.instance_id,
+    repo: row.repo,
+    commit: row.base_commit,
+    issue: { title, body: body.join('\n') },
+    sets: row.sets,
+    fix: changedLines(row.patch),
+    tests: [...changedLines(row.test_patch).keys()],
+  };
+}
+
+/** By their numbers before the patch. New files are left out, as no ranking could hold them. */
+function changedLines(patch: string): Map<string, number[]> {
+  const files = new Map<string, number[]>();
+  for (const section of patch.split(/^diff --git /m)) {
+    const path = /^--- a\/([^\t\n]+)/m.exec(section)?.[1];
+    if (!path) continue;
+    const lines: number[] = [];
+    let next = 0;
+    for (const line of section.slice(section.indexOf('\n@@')).split('\n')) {
+      if (line.startsWith('@@')) next = Number(/-(\d+)/.exec(line)?.[1]);
+      else if (line.startsWith('+')) lines.push(next - 1);
+      else if (line.startsWith('-')) lines.push(next++);
+      else if (line.startsWith(' ')) next++;
+    }
+    files.set(path, lines);
+  }
+  return files;
+}
+
+/** Calls `use` with the clone and those of the tasks whose commits it has, oldest first; or not at all. */
+export async function withClone<T>(
+  clones: string,
+  tasks: readonly Task[],
+  use: (clone: LocalRepository, tasks: Task[]) => Promise<T>,
+): Promise<T | undefined> {
+  const directory = join(clones, tasks[0]?.repo.replace('/', '__') ?? '');
+  if (tasks.length === 0 || !existsSync(directory)) return undefined;
+  const clone = await openLocalRepository(directory);
+  try {
+    const input = tasks.map(({ commit }) => `${commit}\n`).join('');
+    const listed = await clone.repository.git(['rev-list', '--no-walk', '--ignore-missing', '--stdin'], {
+      input,
+    });
+    const oldestFirst = listed.stdout.toString().split('\n').reverse();
+    const present = oldestFirst.flatMap((commit) => tasks.filter((task) => task.commit === commit));
+    return present.length > 0 ? await use(clone, present) : undefined;
+  } finally {
+    await clone.close();
+  }
+}
+
+/** The repository with the most tasks comes first. */
+export function byRepository(tasks: readonly Task[]): Task[][] {
+  return [...new Set(tasks.map(({ repo }) => repo))]
+    .map((repo) => tasks.filter((task) => task.repo === repo))
+    .sort((a, b) => b.length - a.length);
+}

@@ -1,0 +1,77 @@
+import { ConfigError } from '../config/errors.ts';
+import type { Settings } from '../config/settings.ts';
+import { openCodeIndex, type RankedFile } from '../locate/code-index.ts';
+import { openLocalRepository } from '../workspace/local-repository.ts';
+import { isAddress, openAddress } from './address.ts';
+import { loadLocalSettings, readIssueFile } from './inputs.ts';
+import { interruption, progress, type Result } from './output.ts';
+
+const MAX_LIMIT = 1000;
+const SHOWN_SYMBOLS = 3;
+const SHOWN_SIGNALS = 3;
+const SLOW_MS = 3000;
+
+interface Flags {
+  repo?: string;
+  limit: string;
+}
+
+export async function locateCommand(source: string, flags: Flags): Promise<Result> {
+  const limit = /^\d+$/.test(flags.limit) ? Number(flags.limit) : 0;
+  if (limit < 1 || limit > MAX_LIMIT) {
+    throw new ConfigError(`--limit must be a whole number from 1 to ${MAX_LIMIT}, not "${flags.limit}".`);
+  }
+  const settings = await loadLocalSettings();
+  const fromFile = isAddress(source) ? undefined : await readIssueFile(source);
+  const signal = interruption();
+  const { issue, repository, commit, close } = fromFile
+    ? { issue: fromFile, ...(await openDirectory(flags.repo ?? '.')) }
+    : await openRemote(source, flags, settings, signal);
+  const notice = setTimeout(
+    () => progress('Indexing. Later runs read only the files that changed.'),
+    SLOW_MS,
+  );
+  try {
+    const index = openCodeIndex({ repository, commit, dataDir: settings.dataDir });
+    const files = await index.rank(issue, { limit, signal });
+    return {
+      exitCode: 0,
+      json: { commit, files },
+      summary: files[0]?.score ? undefined : 'Nothing in the repository matches the issue.',
+      output: files
+        .filter(({ score }) => score > 0)
+        .map(describe)
+        .join(''),
+    };
+  } finally {
+    clearTimeout(notice);
+    await close();
+  }
+}
+
+/** The repository's configuration is not read, as nothing in it bears on the ranking. */
+async function openDirectory(directory: string) {
+  const local = await openLocalRepository(directory);
+  const { repository, head, dirty } = local;
+  if (dirty) progress(`Working from HEAD (${head.slice(0, 7)}); uncommitted changes are left out.`);
+  return { repository, commit: head, close: () => local.close() };
+}
+
+async function openRemote(address: string, { repo }: Flags, settings: Settings, signal: AbortSignal) {
+  const { issue, target } = await openAddress(address, { repo }, settings, signal);
+  const { repository, base } = target.ground;
+  return { issue, repository, commit: base.commit, close: () => target.close() };
+}
+
+function describe({ path, score, signals, symbols, tests }: RankedFile): string {
+  const lines = [
+    `${score.toFixed(2).padStart(5)}  ${path}  (${Object.keys(signals).slice(0, SHOWN_SIGNALS).join(', ')})`,
+    ...symbols.slice(0, SHOWN_SYMBOLS).map(({ kind, qualifiedName, startLine, endLine }) => {
+      const range = `${startLine}-${endLine}`.padEnd(10);
+      return `         ${range} ${kind === 'lines' ? '' : `${kind} ${qualifiedName}`}`.trimEnd();
+    }),
+    ...(tests.length > 0 ? [`         tests: ${tests.join(', ')}`] : []),
+  ];
+  // Names come from the repository, and must not steer the terminal.
+  return lines.map((line) => `${line.replace(/\p{Cc}/gu, '?')}\n`).join('');
+}
