@@ -31,7 +31,7 @@ export async function measureSpeed(
     /** A verifier each, so that neither patch gains from runs that the other caused. */
     async function verify(files: Files, expected: Verdict): Promise<Verification> {
       const verifier = createVerifier({ environment, protectedPaths: config.protectedPaths, onProgress });
-      await verifier.outcomesOf({ commit, tree: await repository.treeOf(commit), label: 'the base' }, signal);
+      await verifier.prepare(commit, signal);
       const found = await verifier.verify({
         commit,
         patch: await patchOf(repository, commit, files),
@@ -48,7 +48,7 @@ export async function measureSpeed(
       throw new Error(`The fix was proven by ${proven.failToPass.join(', ')}, not by ${project.newTest}.`);
     }
     const rejected = await verify(project.badFix, 'rejected');
-    const { durationMs, auditMs = 0 }: { durationMs: number; auditMs?: number } = proven;
+    const { durationMs, auditMs } = proven;
     return [
       ratioFigure('Proving a fix, base cached', [durationMs - auditMs], { ...bare, target: TARGET_RATIO }),
       ratioFigure('Its hunk audit, two hunks', [auditMs], bare),
