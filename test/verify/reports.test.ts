@@ -114,6 +114,14 @@ describe('recorded reports', () => {
     });
   });
 
+  it("reads Gradle's JUnit XML", () => {
+    expect(summarize(parseJunit(fixture('gradle-CalcTest.xml')))).toEqual({
+      'demo.CalcTest › adds': 'passed',
+      'demo.CalcTest › subtracts': 'failed',
+      'demo.CalcTest › later': 'skipped',
+    });
+  });
+
   it('takes an empty failure element for a failure', () => {
     const xml =
       '<testsuites><testsuite name="s"><testcase name="t"><failure/></testcase></testsuite></testsuites>';
