@@ -25,7 +25,8 @@ run_node() {
       --test-reporter-destination*) ((destinations += 1)) ;;
     esac
   done
-  [[ -n $testing && $("$real" --help) == *--test-reporter* ]] || exec "$real" "$@"
+  # Reporters came with 18.15 and 19.6. Asking for the version is ten times quicker than asking for help.
+  [[ -n $testing && $("$real" --version) =~ ^v([2-9][0-9]\.|19\.[6-9]|18\.(1[5-9]|2[0-9])) ]] || exec "$real" "$@"
 
   # Node wants as many destinations as reporters. Ours prints nothing.
   local added=(--test-reporter="$FIXWRIGHT_REPORTERS/node/node-test.cjs" --test-reporter-destination=stdout)

@@ -5,7 +5,7 @@ import { createRepository, git } from '../support/git.ts';
 import { held, MODEL_KEY, useApp } from '../support/app.ts';
 import { ADD_TEST, bash, call, FIX, QUICK, SOLUTION, step, submit } from '../support/replies.ts';
 
-const app = useApp();
+const app = useApp({ embedded: true });
 const GIVE_UP = step(call('give_up', { reason: 'Nothing to do.' }));
 
 describe('who and what starts a run', () => {

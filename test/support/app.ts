@@ -22,7 +22,9 @@ import type { DockerSettings } from '../../src/sandbox/sandbox.ts';
 import { freshDataDir } from './database.ts';
 import { withoutExtraCertificates } from './offline.ts';
 import { expectTrafficToMatchSpec } from './openapi.ts';
+import { hasPostgres, startPostgres, type Postgres } from './postgres.ts';
 import { QUICK, sample, SOLUTION } from './replies.ts';
+import { tempDirectory } from './temp.ts';
 
 export const MODEL_KEY = 'model-key-0123456789';
 
@@ -35,22 +37,28 @@ export class TestApp {
   logLines: string[] = [];
   #answer: Answer = inOrder([]);
   #repositories = 0;
+  #postgres: Postgres | undefined;
+  #databaseUrl: string | undefined;
   #options;
 
   constructor(options: {
     sandbox?: SandboxKind;
     docker?: () => DockerSettings;
     env?: Record<string, string>;
+    /** Default: a PostgreSQL server where one is installed, which takes half the processor time. */
+    embedded?: boolean;
   }) {
     this.#options = options;
   }
 
   async open() {
     withoutExtraCertificates();
+    if (hasPostgres && !this.#options.embedded) this.#postgres = await startPostgres();
+    this.#databaseUrl = await this.#postgres?.createDatabase();
     [this.github, this.model, this.dataDir] = await Promise.all([
       startGitHub(),
       startModelServer((request) => this.#answer(request)),
-      freshDataDir(),
+      this.#postgres ? tempDirectory() : freshDataDir(),
     ]);
     await this.start();
   }
@@ -61,7 +69,7 @@ export class TestApp {
     const local = { HOST: '127.0.0.1', PORT: '0', FIXWRIGHT_DATA_DIR: this.dataDir };
     const settings = loadSettings({
       envFile: false,
-      env: { ...this.github.env, ...model, ...local, ...env },
+      env: { ...this.github.env, ...model, ...local, DATABASE_URL: this.#databaseUrl, ...env },
     });
     if (docker) settings.docker = docker();
     const redactor = createRedactor(settings.secrets);
@@ -85,7 +93,7 @@ export class TestApp {
 
   async close() {
     await this.running.close();
-    await Promise.all([this.github.close(), this.model.close()]);
+    await Promise.all([this.github.close(), this.model.close(), this.#postgres?.stop()]);
   }
 
   /** Sets the model's next replies, and forgets its earlier requests. */

@@ -17,6 +17,7 @@ export interface Postgres {
 }
 
 const binaries = findBinaries();
+export const hasPostgres = binaries !== undefined;
 
 /** `describe`, skipped loudly where PostgreSQL is not installed. In CI that is a failure. */
 export function describeWithPostgres(name: string, body: () => void) {

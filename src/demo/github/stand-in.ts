@@ -32,7 +32,7 @@ export const DEFAULT_PERMISSIONS: Permissions = {
   statuses: 'read',
 };
 
-const POLL_MS = 20;
+const POLL_MS = 60;
 const MANIFEST_CODE_LIFE_MS = 3_600_000;
 
 export interface GitHubOptions {
