@@ -9,10 +9,13 @@ export function remainingMs(round: Round, limits: Limits): number {
   let spentMs = 0;
   let sinceMs: number | undefined;
   let counting = round.continues;
+  let isUnderWay = round.continues;
   for (const event of round.events) {
     const atMs = Date.parse(event.at);
     if (counting && event.type !== 'round.resumed') spentMs += atMs - (sinceMs ?? atMs);
-    if (event.type === 'conversation.started') [counting, spentMs] = [true, 0];
+    // The clock starts again after a search for working commands, but not for a role or a second attempt.
+    if (event.type === 'conversation.started' && !isUnderWay) [counting, spentMs] = [true, 0];
+    isUnderWay ||= event.type === 'conversation.started' && event.role !== 'setup';
     sinceMs = atMs;
   }
   return limits.minutes * 60_000 - spentMs;

@@ -9,8 +9,12 @@ export function messagesOf(conversation: readonly LoggedEvent[]): Message[] {
   if (!compaction) return conversation.flatMap(toMessage);
 
   const { fromSeq, seq, summary, outputBytes } = compaction;
+  const [brief] = eventsOf(conversation, 'message');
   const requests = conversation.filter(
-    (event) => event.seq < fromSeq && event.type === 'message' && event.requestIds,
+    (event) =>
+      event.seq < fromSeq &&
+      (event.type === 'revision.requested' ||
+        (event.type === 'message' && (event.requestIds || event === brief))),
   );
   const kept = conversation
     .filter((event) => event.seq >= fromSeq)
@@ -25,6 +29,7 @@ export function messagesOf(conversation: readonly LoggedEvent[]): Message[] {
 function toMessage(event: LoggedEvent): Message[] {
   switch (event.type) {
     case 'message':
+    case 'revision.requested':
       return [{ role: 'user', text: event.text }];
     case 'model.replied':
       return [{ role: 'assistant', reply: event.reply }];

@@ -18,6 +18,8 @@ export interface Loop {
   actions: readonly Action[];
   limits: Limits;
   signal: AbortSignal;
+  /** A limit narrower than the round's. */
+  bound?: () => Stop | undefined;
   /** Puts whatever has arrived from outside into the conversation. */
   beforeStep?: () => Promise<void>;
   /** Called as the last action returns. May start work, such as a checkpoint, that overlaps the model's next answer. */
@@ -31,7 +33,7 @@ export async function runLoop(loop: Loop): Promise<Outcome> {
   for (;;) {
     loop.signal.throwIfAborted();
     await loop.beforeStep?.();
-    const stop = limitReached(journal.round, limits) ?? stuck(journal.run.conversation);
+    const stop = limitReached(journal.round, limits) ?? loop.bound?.() ?? stuck(journal.run.conversation);
     if (stop) return stop;
 
     const reply = await askModel(loop);
@@ -87,6 +89,7 @@ async function askModel(loop: Loop): Promise<ModelReply | Stop> {
       case 'reply':
         await journal.append({
           type: 'model.replied',
+          role: journal.round.role,
           reply: result.reply,
           durationMs: Date.now() - startedMs,
         });
@@ -157,5 +160,7 @@ async function advise({ journal, limits }: Loop, reply: ModelReply): Promise<voi
   if (repeats >= REPEATS_BEFORE_WARNING) await tell(notices.repeating(repeats));
   const warned = (): boolean =>
     eventsOf(journal.round.events, 'message').some(({ text }) => text === notices.RUNNING_OUT);
-  if (isRunningOut(journal.round, limits) && !warned()) await tell(notices.RUNNING_OUT);
+  // Another role is stopped instead, and must not use up the programmer's one warning.
+  if (!journal.round.role && isRunningOut(journal.round, limits) && !warned())
+    await tell(notices.RUNNING_OUT);
 }

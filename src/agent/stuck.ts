@@ -16,13 +16,13 @@ interface Step {
   results: EventOf<'action.finished'>[];
 }
 
-/** The latest steps since a maintainer last spoke, newest first. */
+/** The latest steps since a maintainer or a review last spoke, newest first. */
 function recentSteps(conversation: readonly LoggedEvent[]): Step[] {
   const steps: Step[] = [];
   let results: Step['results'] = [];
   for (let index = conversation.length - 1; index >= 0 && steps.length < WINDOW_STEPS; index -= 1) {
     const event = conversation[index];
-    if (event?.type === 'message' && event.requestIds) break;
+    if ((event?.type === 'message' && event.requestIds) || event?.type === 'revision.requested') break;
     if (event?.type === 'action.finished') results.unshift(event);
     if (event?.type !== 'model.replied') continue;
     steps.push({ reply: event.reply, results });
@@ -59,9 +59,14 @@ export function repeatsOfLastStep(conversation: readonly LoggedEvent[]): number 
   return steps.slice(0, novel < 0 ? undefined : novel).filter((step) => isSame(step, last)).length;
 }
 
-export function stuck(conversation: readonly LoggedEvent[]): Stop | undefined {
+export function faultyRepliesInARow(conversation: readonly LoggedEvent[]): number {
   const steps = recentSteps(conversation);
-  if (steps.length >= MOST_FAULTY_REPLIES && steps.slice(0, MOST_FAULTY_REPLIES).every(isFaulty)) {
+  const sound = steps.findIndex((step) => !isFaulty(step));
+  return sound < 0 ? steps.length : sound;
+}
+
+export function stuck(conversation: readonly LoggedEvent[]): Stop | undefined {
+  if (faultyRepliesInARow(conversation) >= MOST_FAULTY_REPLIES) {
     return stopped(
       'model',
       `The model gave ${MOST_FAULTY_REPLIES} replies in a row with no valid action.`,
@@ -69,7 +74,7 @@ export function stuck(conversation: readonly LoggedEvent[]): Stop | undefined {
     );
   }
   if (repeatsOfLastStep(conversation) < MOST_REPEATS) return undefined;
-  const calls = steps[0]?.reply.calls.map((call) => code(describeCall(call))) ?? [];
+  const calls = recentSteps(conversation)[0]?.reply.calls.map((call) => code(describeCall(call))) ?? [];
   return stopped(
     'stuck',
     `I was stuck: I repeated ${calls.join(', ')} ${MOST_REPEATS} times with the same result.`,

@@ -36,7 +36,7 @@ export async function demoCommand(flags: { sandbox?: SandboxKind; replay?: boole
     let model = flags.replay ? undefined : given.model;
     const replayed = !model;
     if (!model) {
-      const server = await startModelServer(inOrder(sample.transcript));
+      const server = await startModelServer(inOrder([...sample.transcript, ...sample.review]));
       cleanUps.push(() => server.close());
       model = {
         name: 'replay',

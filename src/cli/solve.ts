@@ -6,6 +6,7 @@ import type { Outcome } from '../events/outcome.ts';
 import { unpack } from '../events/packed-text.ts';
 import type { Round } from '../events/round-state.ts';
 import { createModel } from '../model/create-model.ts';
+import { BARE, openObjections, reviewSummary } from '../report/review.ts';
 import { spendingOf } from '../report/spending.ts';
 import { paragraphs } from '../report/text.ts';
 import { NO_MODEL } from '../run/round.ts';
@@ -71,6 +72,7 @@ async function conclude(round: Round, trace: string, applyTo: Target | undefined
   const applied = isAccepted && applyTo !== undefined && !applyError;
   const message = paragraphs(outcome && describeOutcome(outcome), applyError);
   const isMisconfigured = outcome?.kind === 'stopped' && outcome.cause === 'configuration';
+  const objections = openObjections(round, BARE);
   const { title = null, summary = null } = submission ?? {};
   return {
     exitCode: isAccepted && !applyError ? 0 : isMisconfigured ? 2 : 1,
@@ -87,12 +89,14 @@ async function conclude(round: Round, trace: string, applyTo: Target | undefined
       outcome,
       usage,
       verification,
+      review: round.review ? { summary: reviewSummary(round), open: objections } : null,
     },
     output: applied ? '' : patch,
     summary: paragraphs(
       ' ',
       summary,
       verification && describeVerification(verification),
+      [reviewSummary(round), ...objections.map((line) => `  ${line}`)].join('\n'),
       message,
       repair && `The detected commands did not work; these did, and are kept: ${JSON.stringify(repair)}`,
       [

@@ -47,7 +47,7 @@ const LIMITS = {
     schema: wholeNumber(0, 100),
     usual: 3,
     cap: 10,
-    description: 'Patches that the verifier may send back to the model in a round.',
+    description: 'Patches that the verifier may send back to the model in one attempt.',
   },
   rounds: {
     schema: wholeNumber(1, 1000),

@@ -168,7 +168,9 @@ export const REPO_FIELDS = {
     .describe('`learned` (the hosts that setup used), `none` (not even in setup), or a list of hosts.'),
   review: flag
     .default(true)
-    .describe('`false` allows no model role but the main loop, so a failed setup is not repaired.'),
+    .describe(
+      '`false` allows no model role but the main loop, so no test designer, critic, second attempt or repair of a failed setup.',
+    ),
   limits: section(LIMIT_FIELDS).prefault({}).describe("Budgets, each capped by the operator's."),
   approval: readAs((value) => APPROVALS.find((name) => name === value.toLowerCase()), 'Write none or plan.')
     .default('none')

@@ -180,6 +180,10 @@ function readModel(source: VariableSource, problems: Problem[]): Settings['model
     maxOutputTokens: values.FIXWRIGHT_OUTPUT_TOKENS,
     contextTokens: values.FIXWRIGHT_CONTEXT_TOKENS,
     price: values.FIXWRIGHT_PRICE,
+    stronger:
+      values.FIXWRIGHT_STRONG_MODEL === undefined
+        ? undefined
+        : { name: values.FIXWRIGHT_STRONG_MODEL, price: values.FIXWRIGHT_STRONG_PRICE },
   };
 }
 

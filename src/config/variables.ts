@@ -140,6 +140,12 @@ export const MODEL_VARIABLES = {
   FIXWRIGHT_PRICE: price
     .optional()
     .describe('Dollars per million input, cached input and output tokens, such as `2,0.2,10`.'),
+  FIXWRIGHT_STRONG_MODEL: text
+    .optional()
+    .describe(
+      'A model on the same server for the second attempt after a failure. By default, the same model.',
+    ),
+  FIXWRIGHT_STRONG_PRICE: price.optional().describe('As `FIXWRIGHT_PRICE`, for `FIXWRIGHT_STRONG_MODEL`.'),
 };
 
 export const SANDBOX_VARIABLES = {

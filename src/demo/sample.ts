@@ -9,6 +9,8 @@ export interface Sample {
   issue: { title: string; body: string };
   /** Model-written replies that resolve the issue. */
   transcript: ScriptedReply[];
+  /** The test designer's and the critic's replies, which follow those. */
+  review: ScriptedReply[];
 }
 
 /** The demo's small repository, with an issue in it. */
@@ -21,7 +23,7 @@ export async function readSample(): Promise<Sample> {
   }
   const recording = JSON.parse(await readFile(packageFile('assets/demo/transcript.json'), 'utf8')) as Pick<
     Sample,
-    'issue' | 'transcript'
+    'issue' | 'transcript' | 'review'
   >;
   return { name: 'split-bill', files, ...recording };
 }

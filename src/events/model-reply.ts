@@ -8,7 +8,7 @@ const callSchema = z.object({
 });
 export type Call = z.infer<typeof callSchema>;
 
-const usageSchema = z.object({
+export const usageSchema = z.object({
   /** Includes the cached ones. */
   inputTokens: z.number(),
   cachedTokens: z.number(),

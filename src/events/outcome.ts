@@ -14,7 +14,7 @@ export const answerSchema = z.object({
 });
 export type Answer = z.infer<typeof answerSchema>;
 
-const stopSchema = z.object({
+export const stopSchema = z.object({
   kind: z.literal('stopped'),
   cause: z.enum([
     'rejected',

@@ -1,6 +1,8 @@
 import type { Usage } from './model-reply.ts';
-import type { Outcome } from './outcome.ts';
+import type { Outcome, Stop } from './outcome.ts';
 import type { Request } from './request.ts';
+import { applyToReview, type Review } from './review-state.ts';
+import { isRole, type Role } from './review.ts';
 import type { LoggedEvent, Plan, Preparation, Repair, Start, SubmittedPatch } from './run-event.ts';
 import type { Verification } from './verification.ts';
 
@@ -30,6 +32,16 @@ export interface Round {
   plan: Plan;
   submissions: Submission[];
   refusedHosts: string[];
+
+  /** How the programmer's loop ended, until the round concludes or the programmer is set to work again. */
+  ending?: Outcome;
+  /** The role whose conversation is under way in place of the programmer's. */
+  role?: Role;
+  review?: Review;
+  /** How the first attempt failed, where a second was considered. */
+  failure?: Stop;
+  /** The second attempt, once it has begun. */
+  retry?: { lesson: string; model: string };
 
   steps: number;
   usage: Usage;
@@ -70,6 +82,9 @@ export function beginRound(
     plan: continued?.plan ?? [],
     submissions: continued?.submissions.slice(-1) ?? [],
     refusedHosts: [],
+    review: structuredClone(continued?.review),
+    failure: continued?.retry && continued.failure,
+    retry: continued?.retry,
     steps: 0,
     usage: NO_USAGE,
     activeMs: 0,
@@ -99,7 +114,8 @@ export function applyToRound(round: Round, event: LoggedEvent): void {
       round.plan = event.plan;
       break;
     case 'checkpoint':
-      round.checkpoints.push({ delta: event.delta });
+      // A role's checkpoints are of its own work tree.
+      if (!round.role) round.checkpoints.push({ delta: event.delta });
       break;
     case 'network.refused':
       round.refusedHosts = [...new Set([...round.refusedHosts, ...event.hosts])];
@@ -136,4 +152,50 @@ export function applyToRound(round: Round, event: LoggedEvent): void {
       break;
     default:
   }
+  applyToAttempt(round, event);
+  applyToReview(round, event);
+}
+
+/** Keeps track of whose turn it is. */
+function applyToAttempt(round: Round, event: LoggedEvent): void {
+  switch (event.type) {
+    case 'conversation.started':
+      round.role = isRole(event.role) ? event.role : undefined;
+      break;
+    case 'role.ended':
+      round.role = undefined;
+      break;
+    case 'action.finished':
+      if (round.preparation && !round.role) round.ending ??= event.outcome;
+      break;
+    case 'review.started':
+      round.ending = { kind: 'accepted' };
+      break;
+    case 'revision.ended':
+      if (event.dropped) round.ending = { kind: 'accepted' };
+      break;
+    case 'attempt.failed':
+      round.ending = round.failure = event.failure;
+      break;
+    case 'attempt.restarted':
+      round.retry = { lesson: event.text, model: event.model };
+      round.ending = round.carried = undefined;
+      round.checkpoints = [];
+      // A plan that was approved binds the second attempt too.
+      if (!round.requests.some(({ kind }) => kind === 'approve')) round.plan = [];
+      break;
+    case 'revision.requested':
+    case 'round.concluded':
+    case 'round.reopened':
+    case 'work.moved':
+      round.ending = round.role = undefined;
+      break;
+    default:
+  }
+}
+
+/** The events of the present attempt or revision, each of which has its own allowance of rejections. */
+export function attemptEvents({ events }: Round): LoggedEvent[] {
+  const openings = ['attempt.restarted', 'revision.requested', 'revision.ended'];
+  return events.slice(events.findLastIndex(({ type }) => openings.includes(type)) + 1);
 }

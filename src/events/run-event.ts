@@ -1,7 +1,15 @@
 import { z } from 'zod';
-import { modelReplySchema } from './model-reply.ts';
-import { answerSchema, outcomeSchema } from './outcome.ts';
+import { modelReplySchema, usageSchema } from './model-reply.ts';
+import { answerSchema, outcomeSchema, stopSchema } from './outcome.ts';
 import { requestSchema } from './request.ts';
+import {
+  critiqueSchema,
+  designSchema,
+  objectionsSchema,
+  rebuttalSchema,
+  roleSchema,
+  trialSchema,
+} from './review.ts';
 import { removalSchema, verificationSchema } from './verification.ts';
 
 /** Raised only together with a migration that keeps older logs readable. */
@@ -41,6 +49,7 @@ const submissionSchema = z.object({
   /** A packed diff against the round's start, or against the base where that is merged in. */
   patch: z.string(),
   files: z.array(z.string()),
+  rebuttals: z.array(rebuttalSchema).optional(),
 });
 export type SubmittedPatch = z.infer<typeof submissionSchema>;
 
@@ -75,11 +84,17 @@ export const runEventSchema = z.discriminatedUnion('type', [
   event('recipe.repaired', { repair: repairSchema }),
   event('round.prepared', { preparation: preparationSchema, start: startSchema }),
 
-  /** `role` is `setup` while the model looks for working commands, without the issue. */
-  event('conversation.started', { role: z.enum(['programmer', 'setup']), instructions: z.string() }),
+  /**
+   * `role` is `setup` while the model looks for working commands, without the issue. Any other role sets the
+   * programmer's conversation aside until `role.ended`.
+   */
+  event('conversation.started', {
+    role: z.enum(['programmer', 'setup', ...roleSchema.options]),
+    instructions: z.string(),
+  }),
   /** Text for the model. One with `requestIds` carries those requests, and survives compaction. */
   event('message', { text: z.string(), requestIds: z.array(z.string()).optional() }),
-  event('model.replied', { reply: modelReplySchema, durationMs: z.number() }),
+  event('model.replied', { role: roleSchema.optional(), reply: modelReplySchema, durationMs: z.number() }),
   event('action.finished', {
     callId: z.string(),
     output: z.string(),
@@ -102,6 +117,28 @@ export const runEventSchema = z.discriminatedUnion('type', [
   event('round.concluded', { outcome: outcomeSchema }),
   /** An instruction arrived before anything was published. */
   event('round.reopened', {}),
+
+  /** The last submission was accepted, and goes before the test designer and the critic. */
+  event('review.started', {}),
+  event('tests.designed', { design: designSchema }),
+  event('tests.tried', { trial: trialSchema }),
+  event('patch.criticized', { critique: critiqueSchema }),
+  /** `unfinished` says why there is no result. What the role spent is already counted in its steps. */
+  event('role.ended', {
+    role: roleSchema,
+    unfinished: z.string().optional(),
+    steps: z.number(),
+    usage: usageSchema,
+    durationMs: z.number(),
+  }),
+  /** `text` is a message to the programmer. */
+  event('revision.requested', { objections: objectionsSchema, text: z.string() }),
+  /** With `dropped`, the patch that was sent back is the last submission again. */
+  event('revision.ended', { dropped: z.string().optional() }),
+  event('attempt.failed', { failure: stopSchema }),
+  event('lesson.drawn', { text: z.string() }),
+  /** The work tree and the conversation start afresh, with this lesson. */
+  event('attempt.restarted', { text: z.string(), model: z.string() }),
 
   event('commit.created', { commit: z.string() }),
   event('commit.pushed', { commit: z.string(), branch: z.string() }),

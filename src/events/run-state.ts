@@ -1,4 +1,5 @@
 import type { Issue, Request } from './request.ts';
+import { isRole } from './review.ts';
 import { applyToRound, beginRound, type Round, type Submission } from './round-state.ts';
 import type { LoggedEvent, Pull } from './run-event.ts';
 import type { Verification } from './verification.ts';
@@ -18,6 +19,8 @@ export interface Run {
   closedPulls: (Pull & { merged: boolean })[];
   /** Everything since the model was last given its instructions. */
   conversation: LoggedEvent[];
+  /** The programmer's conversation, while another role's is under way. */
+  setAside?: LoggedEvent[];
 }
 
 export function foldRun(events: readonly LoggedEvent[]): Run {
@@ -51,6 +54,15 @@ export function applyToRun(run: Run, event: LoggedEvent): void {
       startRound(run, take(run, event.requestIds), event.continues);
       break;
     case 'conversation.started':
+      run.setAside = isRole(event.role) ? (run.setAside ?? run.conversation) : undefined;
+      run.conversation = [];
+      break;
+    case 'role.ended':
+    case 'round.concluded':
+      run.conversation = run.setAside ?? run.conversation;
+      run.setAside = undefined;
+      break;
+    case 'attempt.restarted':
       run.conversation = [];
       break;
     case 'request.joined':

@@ -82,6 +82,18 @@ export function createModel(settings: ModelSettings, overrides: Partial<Patience
   return {
     name: settings.name,
     contextTokens: settings.contextTokens ?? publishedContextTokens(settings),
+    stronger:
+      settings.stronger &&
+      createModel(
+        {
+          ...settings,
+          contextTokens: undefined,
+          price: undefined,
+          stronger: undefined,
+          ...settings.stronger,
+        },
+        overrides,
+      ),
     complete,
   };
 }

@@ -36,6 +36,8 @@ export interface Model {
   readonly name: string;
   /** The context window, where known. */
   readonly contextTokens: number | undefined;
+  /** The operator's choice for a second attempt. */
+  readonly stronger?: Model;
   /** Waits out rate limits and outages. Throws only the signal's reason. */
   complete(request: ModelRequest): Promise<ModelResult>;
 }

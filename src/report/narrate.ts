@@ -1,5 +1,7 @@
+import { isRole } from '../events/review.ts';
 import type { LoggedEvent } from '../events/run-event.ts';
 import { describeCall } from './calls.ts';
+import { ROLE_NAMES, ROLE_OPENINGS, roleSpending, trialCounts } from './roles.ts';
 import { count, oneLine } from './text.ts';
 
 /** An event as lines for a terminal or the operator's log. Most events give none. */
@@ -12,6 +14,7 @@ export function narrate(event: LoggedEvent): string[] {
     case 'request.dismissed':
       return [`No round for ${event.requestIds.join(', ')}: ${event.reason}`];
     case 'conversation.started':
+      if (isRole(event.role)) return [ROLE_OPENINGS[event.role]];
       return event.role === 'setup'
         ? ['The detected commands do not work; the model is looking for others']
         : [];
@@ -25,8 +28,26 @@ export function narrate(event: LoggedEvent): string[] {
     case 'model.replied': {
       const { text, reasoning, calls } = event.reply;
       const thought = oneLine(text || reasoning, 160);
-      return [...(thought ? [thought] : []), ...calls.map((call) => `  > ${describeCall(call)}`)];
+      const label = event.role ? `[${ROLE_NAMES[event.role]}] ` : '';
+      return [
+        ...(thought ? [label + thought] : []),
+        ...calls.map((call) => `  > ${label}${describeCall(call)}`),
+      ];
     }
+    case 'role.ended':
+      return [`End of the ${roleSpending(event)}`];
+    case 'tests.tried':
+      return [`Independent tests: ${trialCounts(event.trial)}`];
+    case 'patch.criticized':
+      return event.critique.findings.map(({ kind, text }) => `  ! ${kind}: ${oneLine(text, 160)}`);
+    case 'revision.requested':
+      return ["Sending the review's objections back for one revision"];
+    case 'revision.ended':
+      return event.dropped ? [`The revision ${event.dropped}; keeping the earlier patch`] : [];
+    case 'attempt.failed':
+      return [`The attempt failed: ${oneLine(event.failure.reason, 300)}`];
+    case 'attempt.restarted':
+      return [`Second attempt, from a clean tree, on ${event.model}: ${oneLine(event.text, 300)}`];
     case 'action.finished':
       return event.status === 'done' ? [] : [`  ! ${oneLine(event.output, 160)}`];
     case 'network.refused':

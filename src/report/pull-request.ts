@@ -13,6 +13,7 @@ import {
   warningList,
   type ProofRow,
 } from './proof.ts';
+import { openObjections, reviewSummary } from './review.ts';
 import { spendingOf } from './spending.ts';
 import { clip, count, oneLine, paragraphs } from './text.ts';
 
@@ -51,7 +52,8 @@ export function renderDescription(run: Run): string {
     hunkTable(auditedHunks(commits)),
     proof.length > 0 && unproven(commits),
     suiteSummary(latest.verification, latest.round.preparation?.sandbox),
-    warningList(verifications),
+    ...commits.map(({ round, commit }) => reviewSummary(round, commits.length > 1 ? commit : undefined)),
+    warningList(verifications, objections(commits)),
     ledger.length > 1 && `### Requests\n\n${ledgerTable(ledger)}`,
     `<sub>${spendingOf(currentRounds(run))} · Comment or review to ask for changes; \`/agent help\` lists the commands.</sub>`,
   );
@@ -90,6 +92,13 @@ function auditedHunks(commits: readonly RoundCommit[]): Parameters<typeof hunkTa
   return commits
     .slice(Math.max(0, merged))
     .flatMap(({ commit, verification }) => verification.hunks.map((hunk) => ({ ...hunk, commit })));
+}
+
+/** Later commits are not reviewed again, so an objection then names the commit that it was made on. */
+function objections(commits: readonly RoundCommit[]): string[] {
+  return commits.flatMap(({ round, commit }) =>
+    openObjections(round).map((line) => (commits.length > 1 ? `${commit}: ${line}` : line)),
+  );
 }
 
 function unproven(commits: readonly RoundCommit[]): string {

@@ -2,12 +2,14 @@ import { stringify } from 'yaml';
 import { ledgerOf, requirementsOf, type Requirement } from '../events/ledger.ts';
 import type { Outcome, Stop } from '../events/outcome.ts';
 import { unpack } from '../events/packed-text.ts';
+import { openRevision } from '../events/review-state.ts';
 import type { Round } from '../events/round-state.ts';
 import { eventsOf } from '../events/run-event.ts';
 import type { Run } from '../events/run-state.ts';
 import { describeCall } from './calls.ts';
 import { answerText, bullets, code, codeBlock, exactCodeBlock, folded, plain, prose } from './markdown.ts';
 import { proofRows, proofTable, verdictHeadline, warningList } from './proof.ts';
+import { ROLE_OPENINGS, roleSpending } from './roles.ts';
 import { spendingOf } from './spending.ts';
 import { clip, count, oneLine, paragraphs } from './text.ts';
 
@@ -16,8 +18,13 @@ export function renderProgress(round: Round): string {
   return paragraphs(
     `⏳ **${phaseOf(round)}**`,
     checklist(round),
-    `<sub>${round.steps > 0 ? `${spendingOf([round])} · ` : ''}Comment to steer, or \`/agent stop\` to stop.</sub>`,
+    `<sub>${round.steps > 0 ? `${spendingByRole(round)} · ` : ''}Comment to steer, or \`/agent stop\` to stop.</sub>`,
   );
+}
+
+function spendingByRole(round: Round): string {
+  const roles = eventsOf(round.events, 'role.ended').map(roleSpending);
+  return `${spendingOf([round])}${roles.length > 0 ? ` (${roles.join('; ')})` : ''}`;
 }
 
 function phaseOf(round: Round): string {
@@ -25,7 +32,11 @@ function phaseOf(round: Round): string {
   if (round.outcome?.kind === 'accepted') return 'Publishing…';
   if (!round.preparation)
     return round.steps > 0 ? 'Looking for a way to build the project…' : 'Preparing the sandbox…';
+  if (round.role) return `${ROLE_OPENINGS[round.role]}…`;
   if (last && !last.verification) return 'Verifying the patch in a clean sandbox…';
+  if (openRevision(round)) return 'Revising the patch after an independent review…';
+  if (round.review && round.ending) return 'Running independent tests on the patch…';
+  if (round.retry) return 'Making a second attempt…';
   const failure = round.requests.find((request) => request.kind === 'ci-failure');
   if (failure) return `Looking into the failure of ${code(failure.check.name)}…`;
   return round.start?.merge ? 'Resolving the conflict with the base branch…' : 'Working on it…';
@@ -182,25 +193,41 @@ function stoppedText(run: Run, round: Round, { cause, reason, remedy, output }: 
 }
 
 function whatWasTried(round: Round): string {
-  const replies = eventsOf(round.events, 'model.replied').map(({ reply }) => reply);
+  const replies = eventsOf(round.events, 'model.replied').flatMap(({ reply, role }) => (role ? [] : [reply]));
   if (replies.length === 0) return '';
   const calls = replies
     .flatMap((reply) => reply.calls)
     .filter(({ name }) => !['give_up', 'plan', 'submit'].includes(name))
     .map((call) => describeCall(call, 80));
-  const submissions = round.submissions.map(
-    ({ summary, verification }) =>
-      `Submitted (${verification?.verdict ?? 'not verified'}): ${plain(summary, 200)}`,
-  );
+  const restartedAt = eventsOf(round.events, 'attempt.restarted')[0]?.seq ?? 0;
+  const earlier = eventsOf(round.events, 'patch.submitted').filter(({ seq }) => seq < restartedAt).length;
+  const submissions = round.submissions
+    .slice(earlier)
+    .map(
+      ({ summary, verification }) =>
+        `Submitted (${verification?.verdict ?? 'not verified'}): ${plain(summary, 200)}`,
+    );
   const lastThought = replies.findLast(({ text }) => text.trim())?.text;
   const lastCalls = [...new Set(calls.toReversed())].slice(0, 4).toReversed();
   const lines = [
+    ...firstAttempt(round),
     ...submissions.slice(-4),
-    `${count(replies.length, 'step')}${lastCalls.length > 0 ? `, ending with ${lastCalls.map((call) => code(call)).join(', ')}` : ''}`,
+    `${count(round.steps, 'step')}${lastCalls.length > 0 ? `, ending with ${lastCalls.map((call) => code(call)).join(', ')}` : ''}`,
     ...(lastThought ? [`Last thought: ${plain(lastThought, 300)}`] : []),
     ...(round.refusedHosts.length > 0 ? [`Could not reach ${code(round.refusedHosts.join(', '))}`] : []),
   ];
   return `**What I tried**\n\n${bullets(lines)}`;
+}
+
+function firstAttempt({ failure, retry, events }: Round): string[] {
+  if (!failure || !retry) {
+    const lesson = eventsOf(events, 'lesson.drawn').at(-1);
+    return lesson ? [`Looking back, with no budget left to try again: ${plain(lesson.text, 600)}`] : [];
+  }
+  return [
+    `First attempt: ${prose(oneLine(failure.reason, 400))}`,
+    `Second attempt, from a clean tree, with this in mind: ${plain(retry.lesson, 600)}`,
+  ];
 }
 
 function patchFold(round: Round, title: string): string {

@@ -1,21 +1,25 @@
+import type { Usage } from '../events/model-reply.ts';
 import { addUsage, NO_USAGE, type Round } from '../events/round-state.ts';
 import { count, duration } from './text.ts';
 
 /** Such as `gpt-5 · 12 steps · $0.21 · 3 min`. */
 export function spendingOf(rounds: readonly Round[]): string {
   const usage = rounds.map((round) => round.usage).reduce(addUsage, NO_USAGE);
-  const models = new Set(rounds.flatMap(({ preparation }) => preparation?.model ?? []));
+  const models = new Set(
+    rounds.flatMap(({ preparation, retry }) => [preparation?.model ?? [], retry?.model ?? []].flat()),
+  );
   const steps = rounds.reduce((sum, round) => sum + round.steps, 0);
-  const cost =
-    usage.usd === null
-      ? `${count(usage.inputTokens + usage.outputTokens, 'token')} (price unknown)`
-      : dollars(usage.usd);
   return [
     ...models,
     count(steps, 'step'),
-    usage.estimated ? `about ${cost}` : cost,
+    costOf(usage),
     duration(rounds.reduce((sum, round) => sum + round.activeMs, 0)),
   ].join(' · ');
+}
+
+export function costOf({ usd, inputTokens, outputTokens, estimated }: Usage): string {
+  const cost = usd === null ? `${count(inputTokens + outputTokens, 'token')} (price unknown)` : dollars(usd);
+  return estimated ? `about ${cost}` : cost;
 }
 
 export function dollars(usd: number): string {

@@ -1,46 +1,68 @@
 import type { Call } from '../events/model-reply.ts';
+import { isRole } from '../events/review.ts';
 import type { Round } from '../events/round-state.ts';
 import { eventsOf, type LoggedEvent } from '../events/run-event.ts';
 import { argumentsOf, describeCall } from './calls.ts';
-import { code, codeBlock, folded, plain, prose, quote } from './markdown.ts';
+import { bullets, code, codeBlock, folded, plain, prose, quote } from './markdown.ts';
+import { ROLE_NAMES, ROLE_OPENINGS, roleSpending, trialCounts } from './roles.ts';
 import { head, paragraphs } from './text.ts';
 
 /** Longer texts are split, so that every block fits in a comment whatever it holds. */
 const BLOCK_BYTES = 12_000;
+const TRIAL_MARKS = { failed: '❌', passed: '✅', setAside: 'Set aside:' };
 
 /** A round's whole trace, as Markdown blocks that each stand alone. */
 export function traceBlocks(round: Round): string[] {
-  const results = new Map(
-    eventsOf(round.events, 'action.finished').map((event) => [event.callId, event.output]),
-  );
+  const results = eventsOf(round.events, 'action.finished');
   let step = 0;
   return round.events.flatMap((event) => {
     if (event.type !== 'model.replied') return asideBlocks(event);
     const { reasoning, text, calls } = event.reply;
+    // A call's id is unique only within its conversation.
+    const resultOf = ({ id }: Call): string =>
+      results.find(({ seq, callId }) => seq > event.seq && callId === id)?.output ?? '';
     step += 1;
     return [
-      `**Step ${step}**`,
+      `**Step ${step}**${event.role ? ` (${ROLE_NAMES[event.role]})` : ''}`,
       ...pieces(paragraphs(reasoning, text)).map((piece) => quote(prose(piece))),
-      ...calls.flatMap((call) => [...callBlocks(call), ...codeBlocks(results.get(call.id) ?? '')]),
+      ...calls.flatMap((call) => [...callBlocks(call), ...codeBlocks(resultOf(call))]),
     ];
   });
 }
 
 /** A line for each step, for when the whole trace has to live elsewhere. */
 export function traceOutline(round: Round): string[] {
-  return eventsOf(round.events, 'model.replied').map(({ reply }, index) => {
+  return eventsOf(round.events, 'model.replied').map(({ reply, role }, index) => {
     const calls = reply.calls.slice(0, 4).map((call) => code(describeCall(call, 80)));
-    return `${index + 1}. ${[plain(reply.text || reply.reasoning, 200), ...calls].join(' ').trim()}`;
+    return `${index + 1}. ${role ? `(${ROLE_NAMES[role]}) ` : ''}${[plain(reply.text || reply.reasoning, 200), ...calls].join(' ').trim()}`;
   });
 }
 
 function asideBlocks(event: LoggedEvent): string[] {
   switch (event.type) {
     case 'conversation.started':
+      if (isRole(event.role)) return [`*${ROLE_OPENINGS[event.role]}.*`];
       return event.role === 'setup'
         ? ['*Looking for commands that build the project. The model has not seen the issue.*']
         : [];
+    case 'role.ended':
+      return [`*End of the ${roleSpending(event)}.*`];
+    case 'tests.tried': {
+      const results = (['failed', 'passed', 'setAside'] as const).flatMap((result) =>
+        event.trial[result].map(
+          (test) => `${TRIAL_MARKS[result]} ${code(typeof test === 'string' ? test : test.name, 120)}`,
+        ),
+      );
+      return [
+        paragraphs(`*The designer's tests on the patch: ${trialCounts(event.trial)}.*`, bullets(results, 20)),
+      ];
+    }
+    case 'revision.ended':
+      return event.dropped ? [`*The revision ${event.dropped}, so the earlier patch stands.*`] : [];
+    case 'attempt.restarted':
+      return [`*A second attempt starts from a clean tree, on ${code(event.model)}.*`];
     case 'message':
+    case 'revision.requested':
       return codeBlocks(event.text).map((block) => folded('The model was told', block));
     case 'network.refused':
       return [

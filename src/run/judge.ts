@@ -5,7 +5,7 @@ import type { Journal } from '../events/journal.ts';
 import { ledgerOf, retiredBy } from '../events/ledger.ts';
 import { stopped } from '../events/outcome.ts';
 import { pack } from '../events/packed-text.ts';
-import type { Round } from '../events/round-state.ts';
+import { attemptEvents, type Round } from '../events/round-state.ts';
 import { eventsOf, type Start } from '../events/run-event.ts';
 import { commitsOf } from '../events/run-state.ts';
 import type { Verification } from '../events/verification.ts';
@@ -112,6 +112,7 @@ function submit(journal: Journal, offer: Offer, patch: Patch): Promise<void> {
     tree: patch.tree,
     patch: pack(patch.text),
     files,
+    rebuttals: offer.rebuttals,
   };
   return journal.append({ type: 'patch.submitted', submission });
 }
@@ -124,7 +125,7 @@ async function decide(court: Court, verification: Verification, patch: Patch): P
   const heading = `Verdict: ${verdict}. ${reason}`;
 
   if (verdict === 'rejected') {
-    const rejections = eventsOf(round.events, 'patch.verified').filter(
+    const rejections = eventsOf(attemptEvents(round), 'patch.verified').filter(
       (event) => event.verification.verdict === 'rejected',
     ).length;
     const left = environment.limits.rejections - rejections + 1;
@@ -171,8 +172,11 @@ function unheardStaticErrors({ submissions }: Round): string[] {
 
 /** A first fix to code without proof goes back once. Follow-ups are often renames and tidying, so they do not. */
 function wantsTest({ run, round }: Journal, { verdict, evidence }: Verification, patch: Patch): boolean {
-  const isFirstTime =
-    round.submissions.filter(({ verification }) => verification?.verdict === 'passing').length === 1;
+  const restartedAt = eventsOf(round.events, 'attempt.restarted')[0]?.seq ?? 0;
+  const isPassing = ({ verification }: { verification?: Verification }): boolean =>
+    verification?.verdict === 'passing';
+  const discarded = eventsOf(round.events, 'patch.verified').filter(({ seq }) => seq < restartedAt);
+  const isFirstTime = round.submissions.filter(isPassing).length - discarded.filter(isPassing).length === 1;
   const touchesCode = patch.changes.some(({ path }) => !/\.(md|mdx|rst|txt|adoc)$|(^|\/)[A-Z]+$/.test(path));
   return verdict === 'passing' && evidence === 'per-test' && !run.pull && isFirstTime && touchesCode;
 }

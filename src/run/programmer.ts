@@ -12,10 +12,11 @@ import * as notices from '../agent/prompts/notices.ts';
 import { describeRequests, HOW_TO_ANSWER_MIDWAY } from '../agent/prompts/requests.ts';
 import type { Journal } from '../events/journal.ts';
 import { enter, ledgerOf } from '../events/ledger.ts';
-import type { Outcome } from '../events/outcome.ts';
+import type { Outcome, Stop } from '../events/outcome.ts';
 import { unpack } from '../events/packed-text.ts';
 import { notesOf } from '../events/request.ts';
-import type { Round } from '../events/round-state.ts';
+import { openRevision } from '../events/review-state.ts';
+import { attemptEvents, type Round } from '../events/round-state.ts';
 import { eventsOf } from '../events/run-event.ts';
 import { isPublishable } from '../events/verification.ts';
 import type { Model } from '../model/model.ts';
@@ -35,6 +36,7 @@ export async function program(
   ground: Ground,
   court: Court,
   model: Model,
+  bound?: () => Stop | undefined,
 ): Promise<Outcome> {
   const { journal, signal, onProgress } = context;
   const { environment } = court;
@@ -53,6 +55,7 @@ export async function program(
       model,
       signal,
       onProgress,
+      bound,
       limits: environment.limits,
       actions: actionsFor(area, court, needsApproval),
       beforeStep: async () => {
@@ -108,7 +111,9 @@ function openArea({ journal, signal }: RunContext, environment: Environment): Wo
 }
 
 function actionsFor(area: WorkArea, court: Court, needsApproval: boolean): Action[] {
-  const submit = submitAction(async (offer) => {
+  const submit = submitAction(async (given) => {
+    // A revision need not repeat the title, the description or anything else that it does not change.
+    const offer = { ...openRevision(court.journal.round)?.earlier, ...given };
     area.startCheckpoint();
     const capture = await area.use(async (workspace) => {
       // Nothing that the model started may outlive its turn, or change files under the capture.
@@ -144,6 +149,11 @@ async function begin(
   const isOwn = briefedAt !== undefined && (round.continues || briefedAt > (round.events[0]?.seq ?? 0));
   if (isOwn) {
     await answerInterruptedCalls(journal);
+    // The request for a revision has said all that there is to say.
+    const latest = run.conversation.findLast(
+      ({ type }) => type === 'revision.requested' || type === 'model.replied',
+    );
+    if (latest?.type === 'revision.requested') return;
     const moved = round.events.findLast(({ type }) => type === 'work.moved' || type === 'model.replied');
     if (moved?.type !== 'work.moved')
       return journal.append({ type: 'message', text: moved ? notices.RESTORED : notices.CONTINUED });
@@ -201,13 +211,14 @@ async function tellRefusedHosts(journal: Journal, area: WorkArea, allowed: reado
 function holdsUnfinishedWork({ run, round }: Journal): boolean {
   const wasInterrupted =
     eventsOf(run.conversation, 'message').filter(({ requestIds }) => requestIds).length > 1;
-  return wasInterrupted && round.checkpoints.length > 0;
+  return wasInterrupted && (round.checkpoints.length > 0 || round.carried !== undefined);
 }
 
 /** The patch was only sent back for a test, and nothing has been asked or pushed since. */
-function hasPassingPatch({ events }: Round): boolean {
-  const last = events.findLast(
+function hasPassingPatch(round: Round): boolean {
+  const last = attemptEvents(round).findLast(
     (event) =>
+      event.type === 'patch.submitted' ||
       event.type === 'patch.verified' ||
       event.type === 'work.moved' ||
       event.type === 'round.reopened' ||

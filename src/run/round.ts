@@ -6,6 +6,7 @@ import { pack, unpack } from '../events/packed-text.ts';
 import type { Round, Submission } from '../events/round-state.ts';
 import { count } from '../report/text.ts';
 import type { Patch } from '../workspace/repository.ts';
+import { attemptRound, finalEnding } from './attempts.ts';
 import type { RunContext } from './context.ts';
 import { survey } from './environment.ts';
 import type { Forge, Ground, PublishResult } from './forge.ts';
@@ -13,21 +14,21 @@ import { roundsSpent } from './inspect.ts';
 import { judgeTree, startOf, type Court } from './judge.ts';
 import { carry, checkoutOf, originOf } from './merge.ts';
 import { prepareRound } from './prepare.ts';
-import { program } from './programmer.ts';
 import { cancellation, unreadRequests } from './request-order.ts';
 
 export const NO_MODEL =
   'No model is configured. Set OPENAI_API_KEY, or OPENAI_BASE_URL and FIXWRIGHT_MODEL for a compatible server.';
 
 /**
- * The pipeline of a round: prepare, loop, verify, publish. Each stage starts from what the log holds, so
+ * The pipeline of a round: prepare, loop, verify, review, publish. Each stage starts from what the log holds, so
  * that after an interruption nothing finished is done, or paid for, again.
  */
 export async function settleRound(context: RunContext): Promise<void> {
   const { journal } = context;
   const { run, round } = journal;
   const conclude = (outcome: Outcome): Promise<void> => journal.append({ type: 'round.concluded', outcome });
-  const decided = round.outcome ? undefined : unrecordedOutcome(round);
+  const canGoOn = context.attempt !== 'hopeless' && context.resources.model !== undefined;
+  const decided = canGoOn ? finalEnding(round) : round.ending;
   if (decided) await conclude(decided);
   if ((round.outcome && round.outcome.kind !== 'accepted') || (round.pushed && run.pull)) return;
   if (context.attempt === 'hopeless') throw new Error('The worker died each time that it tried this round.');
@@ -51,15 +52,6 @@ export async function settleRound(context: RunContext): Promise<void> {
   }
 }
 
-/** The action that ended the loop was logged, and the worker stopped before it could conclude. */
-function unrecordedOutcome({ preparation, events }: Round): Outcome | undefined {
-  const settled = ['round.prepared', 'round.concluded', 'round.reopened', 'work.moved'];
-  const last = events.findLast(
-    (event) => settled.includes(event.type) || (event.type === 'action.finished' && event.outcome),
-  );
-  return preparation && last?.type === 'action.finished' ? last.outcome : undefined;
-}
-
 function isOnlyPublishing(round: Round): boolean {
   return (
     round.requests.at(-1)?.kind === 'publish' && !round.events.some(({ type }) => type === 'round.concluded')
@@ -75,7 +67,7 @@ async function work(context: RunContext, ground: Ground, court: () => Promise<Co
       'Finish it by hand, or raise `limits.rounds` in `.github/fixwright.yml` and comment `/agent retry`.';
     return stopped('limit', `This change has had its limit of ${count(rounds, 'round')}.`, remedy);
   }
-  return program(context, ground, await court(), model);
+  return attemptRound({ context, ground, court, model });
 }
 
 function lastSubmission(round: Round): Submission {

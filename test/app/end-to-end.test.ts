@@ -47,7 +47,7 @@ describeDocker('serve', () => {
   }
 
   async function expectProvenPull(env: Record<string, string>) {
-    answer = inOrder([step(bash('id -u; ls /sys/class/net; env')), ...sample.transcript]);
+    answer = inOrder([step(bash('id -u; ls /sys/class/net; env')), ...sample.transcript, ...sample.review]);
     const app = await serve({ FIXWRIGHT_INSTANCE: dockerSettings().instance, ...env });
     const repository = await labelledSample();
     await github.waitFor(() => repository.botComments(1)[0]?.body.includes('Opened #2'), {
@@ -58,6 +58,7 @@ describeDocker('serve', () => {
 
     const { body, head } = repository.pull(2);
     expect(body).toMatch(/Proven[^]*shares add up to the bill[^]*`npm test` in a clean container/);
+    expect(body).toContain('2 of 2 tests written without seeing the patch pass; a critic has no objection.');
     const clone = tempDirectory();
     await run('git', ['clone', '--quiet', '--branch', head.ref, repository.cloneUrlFor('maintainer'), clone]);
     expect((await run('node', ['--test', '--test-reporter=tap'], { cwd: clone })).stdout).toMatch(
@@ -89,7 +90,7 @@ describeDocker('serve', () => {
     const slow = step(bash('echo replayed > replayed.txt; sleep 100'));
     answer = inOrder([step(ADD_TEST), step(bash('true')), slow, step(FIX, submit())]);
     const first = await serve(env);
-    const repository = await labelledSample('test: node --test');
+    const repository = await labelledSample('test: node --test\nreview: false');
     await first.printed(/> bash echo replayed/);
     first.child.kill('SIGKILL');
     await first.ended;

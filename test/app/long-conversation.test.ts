@@ -9,7 +9,7 @@ const EXPRESS_APP = {
   'package.json': '{ "name": "site", "private": true }\n',
   'src/split.js': null,
   'test/split.test.js': null,
-  '.github/fixwright.yml': `test: node --test test/*.test.js\nenv: { NODE_PATH: ${JSON.stringify(packageFile('node_modules'))} }`,
+  '.github/fixwright.yml': `test: node --test test/*.test.js\nreview: false\nenv: { NODE_PATH: ${JSON.stringify(packageFile('node_modules'))} }`,
   'routes/health.js': "module.exports = (app) => app.get('/health', (_, response) => response.send('ok'));\n",
   'app.js': `const { readdirSync } = require('node:fs');
 const app = require('express')();

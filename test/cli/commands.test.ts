@@ -212,9 +212,9 @@ test('demo opens a proven pull request, and says that it replayed a transcript',
     verdict: 'proven',
     sandbox: 'host',
     replayed: true,
-    pull: { body: expect.stringContaining('Fixes #1') },
+    pull: { body: expect.stringMatching(/Fixes #1[^]*2 of 2 tests .* a critic has no objection/) },
   });
-  expect(stderr).toMatch(/model-written transcript[^]*Sandbox: host/);
+  expect(stderr).toMatch(/model-written transcript[^]*Sandbox: host[^]*\[test designer\][^]*\[critic\]/);
 });
 
 describe('bad usage exits with 2 and names the cause', () => {

@@ -19,6 +19,7 @@ test('a failed setup is repaired without the issue or the secrets, and the recip
   const options = {
     directory: createRepository(BROKEN),
     config: '',
+    review: true,
     dataDir: tempDirectory(),
     setupSecrets: { env: { TOKEN: SECRET }, files: {} },
   };
@@ -49,6 +50,7 @@ test('the repair is bounded, and then the failing command and its output are sho
   const { outcome, requests } = await solveWith(() => propose(`exit ${++tries}`), {
     files: BROKEN,
     config: '',
+    review: true,
   });
   expect(requests).toHaveLength(4);
   expect(outcome).toMatchObject({
@@ -60,7 +62,7 @@ test('the repair is bounded, and then the failing command and its output are sho
 test.each(['review: false', 'setup: exit 1'])(
   'with %j there is no repair and no spending',
   async (config) => {
-    const { outcome, requests } = await solveWith([], { files: BROKEN, config });
+    const { outcome, requests } = await solveWith([], { files: BROKEN, config, review: true });
     expect([outcome, requests]).toEqual([expect.objectContaining({ cause: 'setup' }), []]);
   },
 );
@@ -78,6 +80,7 @@ test('tests for which no command was detected get one', async () => {
   const { requests } = await solveWith([propose('', 'bash tests/check.sh'), GIVE_UP], {
     directory: createRepository(present),
     config: '',
+    review: true,
   });
   expect(requests[1]!.messages[0]!.text).toContain('test: bash tests/check.sh');
 });

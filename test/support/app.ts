@@ -121,7 +121,10 @@ export class TestApp {
     config?: string;
     issue?: Partial<Parameters<RepositoryDriver['openIssue']>[0]>;
   } = {}) {
-    const all = { ...sample.files, '.github/fixwright.yml': `test: node --test\n${config ?? ''}`, ...files };
+    // Unless a test asks for them, the other roles must not take replies from its script.
+    const review = /^review:/m.test(config ?? '') ? '' : 'review: false\n';
+    const settings = `test: node --test\n${review}${config ?? ''}`;
+    const all = { ...sample.files, '.github/fixwright.yml': settings, ...files };
     const present = Object.fromEntries(Object.entries(all).filter(([, content]) => content !== null));
     const repository = this.github.createRepository({
       name: `project-${++this.#repositories}`,

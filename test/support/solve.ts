@@ -25,6 +25,8 @@ interface Options extends Partial<Pick<Resources, 'dataDir' | 'limitCaps' | 'set
   directory?: string;
   /** Default: the sample's test command. */
   config?: string;
+  /** Default: false, since the other roles would take replies from the script. */
+  review?: boolean;
   model?: Partial<ModelSettings>;
   provider?: SandboxProvider;
 }
@@ -56,7 +58,8 @@ export async function solveWith(script: (ScriptedReply | Answer)[] | Answer, opt
     cacheBytes: 2 ** 34,
   };
   try {
-    const config = parseRepoConfig(options.config ?? 'test: node --test', 'fixwright.yml');
+    const given = parseRepoConfig(options.config ?? 'test: node --test', 'fixwright.yml');
+    const config = { ...given, review: given.review && options.review === true };
     const round = await solve(resources, {
       name: 'sample',
       issue: { ...sample.issue, number: null, url: null, author: null, discussion: [] },

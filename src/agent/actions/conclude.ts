@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { answerSchema, stopped } from '../../events/outcome.ts';
+import { rebuttalSchema } from '../../events/review.ts';
 import { defineAction, failed, type Action, type ActionResult } from '../action.ts';
 import { REPLY_DISCARDS_WORK } from '../prompts/notices.ts';
 import { words } from './arguments.ts';
@@ -27,6 +28,10 @@ const submitSchema = z.object({
       'Passing tests that the change makes obsolete and that you removed, renamed or skipped, each by its full name or its file. The reviewer sees these first.',
     ),
   answers,
+  rebuttals: z
+    .array(rebuttalSchema)
+    .optional()
+    .describe('Only after a review has sent objections: one for each that you find mistaken.'),
 });
 export type Offer = z.output<typeof submitSchema>;
 

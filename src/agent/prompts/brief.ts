@@ -4,6 +4,7 @@ import type { Round } from '../../events/round-state.ts';
 import { commitsOf, currentRounds, type Run } from '../../events/run-state.ts';
 import { clip, oneLine, paragraphs } from '../../report/text.ts';
 import type { Recipe } from '../../workspace/recipe.ts';
+import { asData } from '../untrusted.ts';
 import { conflictsIn, PLAN_FIRST } from './notices.ts';
 import { describeIssue, describeLedger, describeRequests, HOW_TO_ANSWER } from './requests.ts';
 
@@ -26,6 +27,7 @@ export function renderBrief(run: Run, round: Round, surroundings: Surroundings):
       `Pull requests here follow this template. Fill it in as \`description\` when you submit, ticking only what is true.\n${template}`,
     run.issue && `# The issue (R1)\n${describeIssue(run.issue)}`,
     history(run, round),
+    firstAttempt(run, round),
     `# Your task\n${task(run, round)}`,
     surroundings.needsApproval && PLAN_FIRST,
   );
@@ -55,7 +57,7 @@ function describeRepository(run: Run, round: Round, surroundings: Surroundings):
   ].join('\n');
 }
 
-function topLevel(paths: readonly string[]): string {
+export function topLevel(paths: readonly string[]): string {
   const entries = [...new Set(paths.map((path) => path.replace(/\/.*/s, '/')))];
   return entries.slice(0, 80).join(' ') + (entries.length > 80 ? ` and ${entries.length - 80} more` : '');
 }
@@ -77,6 +79,18 @@ function history(run: Run, round: Round): string {
     previous?.kind === 'replied' && `Your last reply was: ${clip(previous.message, 2000)}`,
     previous?.kind === 'stopped' &&
       `Your last attempt was discarded. It ended so: ${clip(previous.reason, 1000)}`,
+  );
+}
+
+/** For a second attempt, which lacks the conversation that a question or a plan was part of. */
+function firstAttempt(run: Run, { retry, failure, plan, continues }: Round): string {
+  if (!retry) return '';
+  const previous = continues ? currentRounds(run).at(-2)?.outcome : undefined;
+  return paragraphs(
+    '# A first attempt failed\nIts edits were discarded, and its steps count against your budget. How it ended, and what was learned from it:',
+    asData('untrusted', { kind: 'reflection' }, paragraphs(clip(failure?.reason ?? '', 1000), retry.lesson)),
+    previous?.kind === 'asked' && `It had asked the maintainers: ${clip(previous.question, 2000)}`,
+    plan.length > 0 && `The plan:\n${plan.map(({ text }) => `- ${text}`).join('\n')}`,
   );
 }
 

@@ -1,0 +1,60 @@
+import { z } from 'zod';
+
+/** The conversations that take place beside the programmer's, each with a context of its own. */
+export const roleSchema = z.enum(['designer', 'critic', 'reflector']);
+export type Role = z.infer<typeof roleSchema>;
+
+export function isRole(name: string): name is Role {
+  return roleSchema.safeParse(name).success;
+}
+
+export const designSchema = z.object({
+  /** A packed diff against the round's start, holding only tests. */
+  patch: z.string(),
+  /** The designer's tests that fail on the base. */
+  failing: z.array(z.string()),
+  /** The scopes of its tests that do not even load there, so that their names are not known yet. */
+  unloaded: z.array(z.string()),
+});
+export type Design = z.infer<typeof designSchema>;
+
+const counterexampleSchema = z.object({ name: z.string(), message: z.string(), file: z.string().optional() });
+export type Counterexample = z.infer<typeof counterexampleSchema>;
+
+export const trialSchema = z.object({
+  /** The patch's tree, without the designer's tests. */
+  tree: z.string(),
+  passed: z.array(z.string()),
+  failed: z.array(counterexampleSchema),
+  /** They guess at a name that the issue does not fix, or do not run, and so say nothing about the patch. */
+  setAside: z.array(z.string()),
+});
+export type Trial = z.infer<typeof trialSchema>;
+
+export const findingSchema = z.object({
+  kind: z
+    .enum(['symptom', 'requirement', 'scope', 'convention'])
+    .describe(
+      'symptom: the cause is still there. requirement: something asked for is missing or broken. ' +
+        "scope: a change that nobody asked for. convention: against the repository's ways.",
+    ),
+  path: z.string().optional().describe('The file concerned, if it is one.'),
+  text: z.string().trim().min(1).describe('What is wrong and how you know, in one or two sentences.'),
+});
+export type Finding = z.infer<typeof findingSchema>;
+
+export const critiqueSchema = z.object({ tree: z.string(), findings: z.array(findingSchema) });
+export type Critique = z.infer<typeof critiqueSchema>;
+
+export const rebuttalSchema = z.object({
+  id: z.string().describe('The objection, such as C1 or F2.'),
+  reason: z.string().trim().min(1).describe('Why it is mistaken, in a sentence. The pull request shows it.'),
+});
+export type Rebuttal = z.infer<typeof rebuttalSchema>;
+
+/** What went back to the programmer. */
+export const objectionsSchema = z.object({
+  counterexamples: z.array(counterexampleSchema.extend({ id: z.string() })),
+  findings: z.array(findingSchema.extend({ id: z.string() })),
+});
+export type Objections = z.infer<typeof objectionsSchema>;

@@ -1,0 +1,36 @@
+import type { Outcome } from '../events/outcome.ts';
+import { openRevision } from '../events/review-state.ts';
+import type { Round } from '../events/round-state.ts';
+import { program } from './programmer.ts';
+import { reviewPatch } from './review/review.ts';
+import { revise } from './review/revision.ts';
+import { isFailedAttempt, startAgain } from './review/second-attempt.ts';
+import type { Stage } from './review/stage.ts';
+
+/** The programmer's work and what follows it: a review if it succeeds, a second attempt if it fails. */
+export async function attemptRound(given: Stage): Promise<Outcome> {
+  const { context, ground, court } = given;
+  const { round } = context.journal;
+  for (;;) {
+    const model = (round.retry && given.model.stronger) ?? given.model;
+    const stage = { ...given, model };
+    const revision = openRevision(round);
+    const outcome = revision
+      ? await revise(stage, revision)
+      : (round.ending ?? (await program(context, ground, await court(), model)));
+
+    const goesOn =
+      outcome.kind === 'accepted'
+        ? (await reviewPatch(stage)) === 'sent-back'
+        : isFailedAttempt(outcome) && (await startAgain(stage, outcome));
+    if (!goesOn) return outcome;
+  }
+}
+
+/** How the programmer's loop ended, if the worker stopped just then and nothing else could follow. */
+export function finalEnding(round: Round): Outcome | undefined {
+  const { ending } = round;
+  if (!ending || ending.kind === 'accepted' || isFailedAttempt(ending) || openRevision(round))
+    return undefined;
+  return ending;
+}

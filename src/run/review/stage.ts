@@ -1,0 +1,19 @@
+import type { Model } from '../../model/model.ts';
+import { LeaseLostError } from '../../store/store.ts';
+import type { RunContext } from '../context.ts';
+import type { Ground } from '../forge.ts';
+import type { Court } from '../judge.ts';
+
+/** What the programmer and the other roles work with. */
+export interface Stage {
+  context: RunContext;
+  ground: Ground;
+  /** Prepared on first use, so that a patch whose review is over is published without a sandbox. */
+  court: () => Promise<Court>;
+  model: Model;
+}
+
+/** A fault beside the main work must not cost a patch. A stop, a shutdown and a lost lease still end everything. */
+export function rethrowIfFatal(error: unknown, { signal }: RunContext): void {
+  if (signal.aborted || error instanceof LeaseLostError) throw error;
+}
