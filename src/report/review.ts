@@ -23,7 +23,6 @@ export function reviewSummary({ review, submissions }: Round, commit?: string): 
   const { design, trial, revision } = review;
   const hasTests = design !== undefined && design.failing.length + design.unloaded.length > 0;
   if (hasTests && trial?.tree !== tree) troubles.push("the designer's tests were not run on this patch");
-  if (revision?.dropped) troubles.push(`a revision ${revision.dropped}, so this is the patch from before it`);
 
   const results = [
     design && !hasTests && 'no test written from the issue alone fails on the base',
@@ -31,9 +30,14 @@ export function reviewSummary({ review, submissions }: Round, commit?: string): 
     criticResult(review, tree),
   ].filter(Boolean);
   const subject = `Independent review${commit ? ` of ${commit}` : ''}`;
-  if (results.length === 0)
-    return troubles.length > 0 ? `${subject} did not finish: ${troubles.join('; ')}.` : '';
-  return `${subject}: ${results.join('; ')}.${troubles.length > 0 ? ` It did not finish: ${troubles.join('; ')}.` : ''}`;
+  const unfinished = troubles.length > 0 && `did not finish: ${troubles.join('; ')}.`;
+  if (results.length === 0) return unfinished ? `${subject} ${unfinished}` : '';
+  const sentences = [
+    `${subject}: ${results.join('; ')}.`,
+    unfinished && `It ${unfinished}`,
+    revision?.dropped && `A revision ${revision.dropped}, so this is the earlier patch.`,
+  ];
+  return sentences.filter(Boolean).join(' ');
 }
 
 function testsResult({ passed, failed }: Trial, { revision }: Review): string {
@@ -77,12 +81,12 @@ export function openObjections({ review, submissions }: Round, style = MARKDOWN)
   return [...tests, ...findings];
 }
 
-/** A failure's message without its stack, which Python prints first and most others last. */
-function gistOf(message: string): string {
-  const start = message.search(/^(?:E\s+)?[\w.]*(?:Error|Exception)\b/m);
-  const [gist = ''] = message.slice(Math.max(0, start)).split(/\n\s*at /);
+/** What a failure's message says, without the stack, the source and the runner's own lines around it. */
+export function gistOf(message: string): string {
+  const start = message.search(/^(?:E {2,}|[\w.]*(?:Error|Exception)\b)/m);
+  const [gist = ''] = message.slice(Math.max(0, start)).split(/\n\s*at |\nE +\+|\n\n\S+:\d+: \w+$/);
   return gist
-    .replace(/^E\s+/gm, '')
+    .replace(/^E {2,}|^(?:=== RUN|--- FAIL).*/gm, '')
     .replace(/^AssertionError(?: \[\w+\])?: /, '')
     .trim();
 }

@@ -56,6 +56,10 @@ test.each<[Record<string, string>, Record<string, unknown>]>([
     { OPENAI_API_KEY: 'k', FIXWRIGHT_PRICE: '$2, 0, 8' },
     { model: { price: { input: 2, cachedInput: 0, output: 8 } } },
   ],
+  [
+    { OPENAI_API_KEY: 'k', FIXWRIGHT_STRONG_MODEL: 'big', FIXWRIGHT_STRONG_PRICE: '9,1,40' },
+    { model: { price: undefined, stronger: { name: 'big', price: { input: 9, output: 40 } } } },
+  ],
   [{ FIXWRIGHT_MAX_USD: '$5', FIXWRIGHT_MAX_TEST_SECONDS: '9' }, { limitCaps: { usd: 5, testSeconds: 9 } }],
   [
     { https_proxy: 'p:3128', no_proxy: 'a, .b' },

@@ -4,6 +4,7 @@ import type { SeenRequest } from '../../src/demo/model-server.ts';
 import type { Request } from '../../src/events/request.ts';
 import type { LoggedEvent } from '../../src/events/run-event.ts';
 import { narrate } from '../../src/report/narrate.ts';
+import { gistOf } from '../../src/report/review.ts';
 import { traceBlocks } from '../../src/report/trace.ts';
 import { missingName } from '../../src/run/review/guessed-names.ts';
 import { ADD_TEST, bash, call, create, edit, QUICK, step, submit } from '../support/replies.ts';
@@ -183,7 +184,7 @@ describe('a patch that the review objects to', () => {
       );
       expect(published!.tree).toBe(played.round.submissions[0]!.tree);
       expect(description).toMatch(
-        new RegExp(`early summary[^]*### Proven[^]*1 of 3 tests.*a revision ${says}`),
+        new RegExp(`early summary[^]*### Proven[^]*1 of 3 tests.*A revision ${says}`),
       );
       expect(description).toMatch(/no overcharge` fails.*1 other\. Not answered[^]*still rounds up/);
     },
@@ -359,4 +360,22 @@ test.each([
   ['AssertionError: 999 !== 1000', undefined],
 ])('the name missing in %j is %s', (message, name) => {
   expect(missingName(message)).toBe(name);
+});
+
+test.each([
+  ['AssertionError [ERR_ASSERTION]: 333 !== 334\n    at TestContext.<anonymous> (a.js:6:36)', '333 !== 334'],
+  [
+    'def test_b():\n>       assert f() == 2\nE       assert 1 == 2\nE        +  where 1 = f()\n\na.py:5: AssertionError',
+    'assert 1 == 2',
+  ],
+  [
+    'Traceback (most recent call last):\n  File "a.py", line 5, in test_b\nValueError: no cents',
+    'ValueError: no cents',
+  ],
+  [
+    '=== RUN   TestOdd\n    a_test.go:4: got 1, want 2\n--- FAIL: TestOdd (0.00s)',
+    'a_test.go:4: got 1, want 2',
+  ],
+])('a reviewer is shown the gist of %j', (message, gist) => {
+  expect(gistOf(message)).toBe(gist);
 });
