@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Desk } from '../agent/action.ts';
 import type { Limits } from '../config/repo-config.ts';
 import { SandboxLostError } from '../sandbox/sandbox.ts';
@@ -60,7 +61,8 @@ export class WorkArea implements Desk {
       const checkpoint = await workspace.checkpoint(this.signal);
       // The next action waits for the files to be read, not for the log. Each checkpoint builds on the last.
       await this.#saving;
-      if (checkpoint) this.#saving = this.#options.saveCheckpoint(checkpoint);
+      // The embedded database computes on this thread, so the waiting action is sent off first.
+      if (checkpoint) this.#saving = nextTurn().then(() => this.#options.saveCheckpoint(checkpoint));
       this.#saving.catch(() => undefined);
     });
   }

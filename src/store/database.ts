@@ -11,6 +11,8 @@ export interface Database extends Sql {
   readonly isExclusive: boolean;
   /** How pg-boss reaches the same database. */
   readonly queueOptions: ConstructorOptions;
+  /** For a statement on every step's path. It can be prepared, and runs outside any transaction. */
+  frequent<Row>(text: string, values: readonly (string | number)[]): Promise<Row[]>;
   /** Inside `work`, use only its argument: the embedded database has one connection, and would deadlock. */
   transaction<Result>(work: (sql: Sql) => Promise<Result>): Promise<Result>;
   close(): Promise<void>;

@@ -2,11 +2,14 @@ import { existsSync } from 'node:fs';
 import { mkdir, rename, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { PGlite, type Transaction } from '@electric-sql/pglite';
+import pg from 'pg';
 import { fromPglite } from 'pg-boss';
 import { ConfigError, messageOf } from '../config/errors.ts';
 import type { Database, Sql } from './database.ts';
 import { lockDirectory, type Unlock } from './directory-lock.ts';
 
+/** Past this, escaping a value costs more than it saves. */
+const LONGEST_LITERAL = 20_000;
 const UPKEEP_INTERVAL_MS = 10 * 60_000;
 
 export async function openEmbeddedDatabase(
@@ -38,6 +41,7 @@ export async function openEmbeddedDatabase(
 
   return {
     ...sqlOn(pglite),
+    frequent: preparedOn(pglite),
     isExclusive: true,
     queueOptions: { db: fromPglite(pglite), backend: 'pglite', monitorVacuum: false },
     transaction: (work) => pglite.transaction((transaction) => work(sqlOn(transaction))),
@@ -81,5 +85,20 @@ async function initialize(directory: string): Promise<void> {
 function sqlOn(connection: Pick<Transaction, 'query'>): Sql {
   return {
     query: async <Row>(text: string, values?: unknown[]) => (await connection.query<Row>(text, values)).rows,
+  };
+}
+
+/** A query with parameters is five calls into the WebAssembly, and planning. Executing a prepared one is one call. */
+function preparedOn(pglite: PGlite): Database['frequent'] {
+  const names = new Map<string, Promise<string>>();
+  return async <Row>(text: string, values: readonly (string | number)[]) => {
+    if (values.some((value) => String(value).length > LONGEST_LITERAL))
+      return sqlOn(pglite).query<Row>(text, [...values]);
+    const name = `frequent_${names.size}`;
+    const prepared = names.get(text) ?? pglite.exec(`PREPARE ${name} AS ${text}`).then(() => name);
+    names.set(text, prepared);
+    const literals = values.map((value) => pg.escapeLiteral(String(value)));
+    const [result] = await pglite.exec(`EXECUTE ${await prepared} (${literals.join(', ')})`);
+    return (result?.rows ?? []) as Row[];
   };
 }

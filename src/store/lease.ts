@@ -1,5 +1,5 @@
 import type { LoggedEvent } from '../events/run-event.ts';
-import type { Sql } from './database.ts';
+import type { Database, Sql } from './database.ts';
 import { createOrderedLog, parseEvent } from './ordered-log.ts';
 import { type Claim, claimIsHeld } from './queues.ts';
 import { type Attempt, type InboxItem, type Lease, LeaseLostError } from './store.ts';
@@ -12,7 +12,7 @@ const FENCED_APPEND = `
 
 /** Raises the run's lease number, which shuts out every earlier holder, and lends the lease to `handle`. */
 export async function withLease(
-  sql: Sql,
+  sql: Database,
   { runId, attempt, claim }: { runId: string; attempt: Attempt; claim: Claim },
   handle: (lease: Lease) => Promise<void>,
 ): Promise<void> {
@@ -32,7 +32,7 @@ export async function withLease(
   let hasEnded = false;
   const log = createOrderedLog(await readEvents(sql, runId), async ({ seq, type, at }, json) => {
     if (hasEnded) lose();
-    const stored = await sql.query(FENCED_APPEND, [runId, taken.lease, seq, type, at, json]);
+    const stored = await sql.frequent(FENCED_APPEND, [runId, taken.lease, seq, type, at, json]);
     if (stored.length === 0) lose();
   });
 
@@ -65,8 +65,8 @@ export async function readEvents(sql: Sql, runId: string): Promise<LoggedEvent[]
   return rows.map(({ body }, index) => parseEvent(body, index + 1, `Event ${index + 1} of run ${runId}`));
 }
 
-export async function readInbox(sql: Sql, runId: string, after: number): Promise<InboxItem[]> {
-  const rows = await sql.query<{ position: number; body: string }>(
+export async function readInbox(sql: Database, runId: string, after: number): Promise<InboxItem[]> {
+  const rows = await sql.frequent<{ position: number; body: string }>(
     'SELECT position, body FROM fixwright.inbox WHERE run_id = $1 AND position > $2 ORDER BY position',
     [runId, after],
   );

@@ -40,9 +40,11 @@ fi
 const LIST_CHANGES = `${MEASURE}${QUICK_DIFF}${WRITE_EXCLUDES}
 export GIT_INDEX_FILE=$GIT_DIR/$2
 [ -z "$3" ] || { rm -f "$GIT_INDEX_FILE"; git read-tree "$3"; }
-git status --porcelain -z --untracked-files=all --no-renames --ignore-submodules=dirty >"$GIT_DIR/changes"
+list() { git status --porcelain -z --untracked-files=all --no-renames --ignore-submodules=dirty; }
+# Written over and ended by an empty entry: truncating a file makes ext4 wait for the disk.
+{ list; printf '\\0'; } 1<>"$GIT_DIR/changes"
 entries=()
-while [ \${#entries[@]} != ${MEASURED_WITH_LISTING} ] && IFS= read -r -d '' entry; do
+while [ \${#entries[@]} != ${MEASURED_WITH_LISTING} ] && IFS= read -r -d '' entry && [ -n "$entry" ]; do
   entries+=("$entry")
 done <"$GIT_DIR/changes"
 if [ -n "$4" ] && suits_diff "\${entries[@]}"; then
@@ -52,7 +54,7 @@ if [ -n "$4" ] && suits_diff "\${entries[@]}"; then
 fi
 measure 'wc -c' "\${entries[@]#???}"
 printf '\\0'
-if [ \${#entries[@]} = ${MEASURED_WITH_LISTING} ]; then cat "$GIT_DIR/changes"; entries=(); fi
+if [ \${#entries[@]} = ${MEASURED_WITH_LISTING} ]; then list; entries=(); fi
 printf '%s\\0' "\${entries[@]}" ''
 `;
 
