@@ -1,6 +1,8 @@
 // Diffs are handled as Latin-1 strings here: one character for each byte, whatever the files' encodings.
 
-/** Undoes what editors and shells do to a saved diff: a byte order mark, UTF-16, a lost final newline. */
+const CONTEXT_LINES = 3;
+
+/** Undoes what editors and shells do to a saved diff: a byte order mark, UTF-16, trimming. */
 export function decodeDiff(saved: Buffer): string {
   const mark = saved.subarray(0, 2).toString('hex');
   const utf16 = mark === 'fffe' ? 'utf-16le' : mark === 'feff' ? 'utf-16be' : undefined;
@@ -10,7 +12,21 @@ export function decodeDiff(saved: Buffer): string {
   const ended = diff.endsWith('\n') ? diff : diff + newline;
   // A binary section ends with an empty line, which trimming removes.
   const endsInBinary = ended.lastIndexOf('\nGIT binary patch') > ended.lastIndexOf('\ndiff --git ');
-  return endsInBinary ? ended + newline : ended;
+  return endsInBinary ? ended + newline : ended + ` ${newline}`.repeat(trimmedLines(ended));
+}
+
+/** How many context lines the last hunk lacks. If they were not blank, the patch will not apply. */
+function trimmedLines(diff: string): number {
+  const [header = '', ...lines] = diff
+    .slice(diff.lastIndexOf('\n@@ -') + 1)
+    .split('\n')
+    .slice(0, -1);
+  const counts = /^@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@/.exec(header);
+  if (!counts || !lines.some((line) => /^[+-]/.test(line))) return 0;
+  const lacking = (skipped: RegExp, count = '1'): number =>
+    Number(count) - lines.filter((line) => !skipped.test(line)).length;
+  const lacks = lacking(/^[+\\]/, counts[1]);
+  return lacks > 0 && lacks <= CONTEXT_LINES && lacks === lacking(/^[-\\]/, counts[2]) ? lacks : 0;
 }
 
 /** No diff program ends its own lines in CRLF, so the whole file was converted afterwards. */

@@ -66,6 +66,15 @@ test.each(['src/new.txt', 'b/src/new.txt'])('a new file named %s lands in its fo
   expect(changes).toMatchObject([{ path: 'src/new.txt', before: null, after: { sizeBytes: 2 } }]);
 });
 
+test('applies a patch whose last context lines were blank and have been trimmed', async () => {
+  const id = await repository.writeBlob(Buffer.from('a\nb\n\n\nc\n'));
+  const start = await repository.withChanges(base, [
+    { path: 'f', after: { mode: '100644', id, sizeBytes: 8 } },
+  ]);
+  const { tree } = await repository.applyPatch(start, '--- a/f\n+++ b/f\n@@ -1,4 +1,4 @@\n-a\n+A\n b');
+  expect(String(await repository.readFile(tree, 'f'))).toBe('A\nb\n\n\nc\n');
+});
+
 test.each(['', '\n', '\ufeff\r\n'])('the empty patch %j changes nothing', async (saved) => {
   expect(await repository.applyPatch(base, saved)).toMatchObject({ changes: [], text: '' });
 });
