@@ -48,7 +48,7 @@ export async function rejectEarly(
   const facts = await openCase(environment, near, request, nearest);
   // A narrowed command's exit code says little: a coverage threshold fails it.
   const judgement = after.ranToEnd
-    ? after.run.kind === 'per-test' && (await rejectOnFailures(facts))
+    ? after.run.kind === 'per-test' && (await rejectOnFailures(facts, base))
     : await judgeCommand(facts);
   return judgement && judgement.verdict === 'rejected' ? { facts, judgement } : undefined;
 }

@@ -22,12 +22,17 @@ export interface Suspect {
   passedOn?: Subject;
 }
 
-/** Sorts the tests that would reject the patch into those that are broken and those that are flaky. */
+/**
+ * Sorts the tests that would reject the patch into those that are broken and those that are flaky.
+ *
+ * @param wider Where `trial` is narrowed, the base's wider run, which counts as one of its repeats.
+ */
 export async function confirmFailures(
   trial: Trial,
   patched: Subject,
   suspects: readonly Suspect[],
   split: SplitPatch,
+  wider?: Outcomes,
 ): Promise<{ broken: Suspect[]; flaky: string[] }> {
   if (suspects.length === 0) return { broken: [], flaky: [] };
   const first = await trial.run(patched);
@@ -35,11 +40,13 @@ export async function confirmFailures(
     return { broken: [...suspects], flaky: [] };
   }
 
-  const count = runsToAgree(first);
+  const count = runsToAgree(wider ?? first);
   const failuresIn = async (name: string, runs: number): Promise<number> =>
     (await trial.runs(patched, runs)).filter((run) => !isCleared(name, run, first)).length;
   const isSteadyOn = async (base: Subject, name: string, runs: number): Promise<boolean> =>
-    (await trial.runs(base, runs)).every((run) => !run.ranToEnd || run.statusOf(name) === 'passed');
+    (await trial.runs(base, wider ? runs - 1 : runs)).every(
+      (run) => !run.ranToEnd || run.statusOf(name) === 'passed',
+    );
 
   async function isBroken({ name, passedOn }: Suspect): Promise<boolean> {
     const alwaysFails = (await failuresIn(name, count)) === count;

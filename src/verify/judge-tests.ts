@@ -5,6 +5,7 @@ import { counted, explainFailures, listed } from './explain.ts';
 import { findGaps } from './gaps.ts';
 import { judgeOldCommand } from './judge-command.ts';
 import type { Case, Judgement } from './judgement.ts';
+import type { Outcomes } from './outcomes.ts';
 import { excuseFor } from './removals.ts';
 import { seekProof } from './seek-proof.ts';
 import { describeRun } from './suite-run.ts';
@@ -35,8 +36,9 @@ export async function judgeTests(facts: Case): Promise<Judgement> {
 }
 
 /** The rejection that some of the suite is enough for, if any. */
-export async function rejectOnFailures(facts: Case): Promise<Judgement | undefined> {
-  const { broken, flaky } = await sortSuspects(facts, findSuspects(facts).suspects);
+export async function rejectOnFailures(facts: Case, wider: Outcomes): Promise<Judgement | undefined> {
+  const { trial, patched, split } = facts;
+  const { broken, flaky } = await confirmFailures(trial, patched, findSuspects(facts).suspects, split, wider);
   const rejection = rejectBroken(facts, broken);
   return rejection && { ...rejection, flaky };
 }
@@ -68,7 +70,7 @@ async function sortSuspects(facts: Case, suspects: readonly Suspect[]): ReturnTy
   if (near !== trial && (await near.run(patched)).agreesWith(after)) {
     const seen = await near.run(patched);
     const isSeen = suspects.every(({ name }) => seen.test(name));
-    const sorted = isSeen ? await confirmFailures(near, patched, suspects, split) : undefined;
+    const sorted = isSeen ? await confirmFailures(near, patched, suspects, split, facts.base) : undefined;
     if (sorted?.broken.length) return sorted;
   }
   return confirmFailures(trial, patched, suspects, split);

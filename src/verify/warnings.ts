@@ -31,6 +31,8 @@ export function warning(kind: (typeof WARNING_KINDS)[number], path: string | nul
 const ASSERTION =
   /assert|\bexpect\b|\bshould\b|\braises\b|\bt\.(Error|Fatal|is|equal|ok|deepEqual|throws)|\brequire\.[A-Z]/i;
 const INERT_LINE = /^(import\b|from \S+ import\b|use |#(?!\[)|\/\/|\/?\*|\W*$)|= require\(|^\} from /;
+const LONG_IMPORT =
+  /^[ \t]*(from \S+ import (\([^)]*\)|(.*\\\r?\n)+.*)|import (type )?(\{[^}]*\}|\([^)]*\)))/gm;
 const QUOTED_CHARACTERS = 120;
 
 /** What a reviewer should read in the test changes themselves. */
@@ -54,7 +56,11 @@ export function auditTestChanges(changes: readonly TestChange[]): Warning[] {
 }
 
 function lostLines({ beforeText, afterText }: TestChange): string[] {
-  const linesOf = (text: string): string[] => text.split('\n').map((line) => line.trim());
+  const linesOf = (text: string): string[] =>
+    text
+      .replace(LONG_IMPORT, '')
+      .split('\n')
+      .map((line) => line.trim());
   const key = (line: string): string => line.replace(/,$/, '');
   const remaining = new Map<string, number>();
   for (const line of linesOf(afterText)) remaining.set(key(line), (remaining.get(key(line)) ?? 0) + 1);

@@ -145,6 +145,7 @@ describe('warnings', () => {
       expect.stringContaining('assert x == 1'),
     ]);
     expect(audit('from a import b\nassert b\n', 'from a import b, c\nassert b\nassert c\n')).toEqual([]);
+    expect(audit('from a import (b,\n  c, d)\n', 'from a import (b,\n  c, d, e)\n')).toEqual([]);
   });
 
   it('are all documented', () => {
