@@ -27,6 +27,14 @@ export interface Desk {
   use<Result>(work: (workspace: Workspace) => Promise<Result>): Promise<Result>;
 }
 
+/** The work tree's past. A change is a step after which the files differed. */
+export interface WorkHistory {
+  /** Against the commit that the work started on. */
+  diff(): Promise<string>;
+  /** Undoes the last changes, or those made by the reply at `fromSeq` and later. Returns the paths restored. */
+  rollBack(extent: { changes: number } | { fromSeq: number }): Promise<string[]>;
+}
+
 export function failed(output: string): ActionResult {
   return { output, status: 'failed' };
 }

@@ -1,37 +1,91 @@
 import { eventsOf, type LoggedEvent, type RunEvent } from '../events/run-event.ts';
 import { describeCall } from '../report/calls.ts';
-import { oneLine, tail } from '../report/text.ts';
+import { clip, oneLine, tail } from '../report/text.ts';
+import { SandboxLostError } from '../sandbox/sandbox.ts';
+import type { WorkHistory } from './action.ts';
 import { compactionNotice } from './prompts/notices.ts';
+import { stepsOf, type Step } from './steps.ts';
 
 /** Each level is tried only when the request still overflows after the one before. */
 const LEVELS = [
-  { steps: 8, outputBytes: 4000, summaryBytes: 12_000 },
-  { steps: 2, outputBytes: 1000, summaryBytes: 3000 },
-  { steps: 0, outputBytes: 0, summaryBytes: 1000 },
+  { steps: 8, outputBytes: 4000, summaryBytes: 20_000 },
+  { steps: 2, outputBytes: 1000, summaryBytes: 5000 },
+  { steps: 0, outputBytes: 0, summaryBytes: 1200 },
 ];
+/** Of the summary. The steps get the rest. */
+const SHARES = { diff: 0.4, ruledOut: 0.2 };
+const BYTES_PER_TOKEN = 3;
+const MOST_LISTED_STEPS = 200;
 
 /**
- * Shortens the history in one go, since every change to it costs the prompt cache.
- * Undefined when nothing is left to cut.
+ * Shortens the history in one go, since every change to it costs the prompt cache. The messages that carry the
+ * task and the ledger are never dropped. Undefined when nothing is left to cut.
  */
-export function compact(conversation: readonly LoggedEvent[]): RunEvent | undefined {
-  const replies = eventsOf(conversation, 'model.replied');
+export async function compact(
+  conversation: readonly LoggedEvent[],
+  history: WorkHistory | undefined,
+): Promise<RunEvent | undefined> {
+  const steps = stepsOf(conversation);
   const compactions = eventsOf(conversation, 'context.compacted');
-  const level = LEVELS[compactions.filter(({ seq }) => seq > (replies.at(-1)?.seq ?? 0)).length];
-  if (!level || replies.length === 0) return undefined;
+  const last = steps.at(-1)?.replied;
+  const level = LEVELS[compactions.filter(({ seq }) => seq > (last?.seq ?? 0)).length];
+  if (!level || !last) return undefined;
 
-  const visible = replies.filter(({ seq }) => seq >= (compactions.at(-1)?.fromSeq ?? 0));
-  const keptSteps = Math.min(level.steps, Math.ceil(visible.length / 2));
-  const fromSeq = visible[visible.length - keptSteps]?.seq ?? (conversation.at(-1)?.seq ?? 0) + 1;
-  const dropped = replies
-    .filter(({ seq }) => seq < fromSeq)
-    .map(
-      ({ reply }, index) =>
-        `${index + 1}. ${oneLine(reply.text, 300)} [${reply.calls.map((call) => describeCall(call)).join('; ')}]`,
-    );
-  const plan = eventsOf(conversation, 'plan.updated').at(-1)?.plan ?? [];
-  const summary = compactionNotice(tail(dropped.join('\n'), level.summaryBytes), plan);
+  const visible = steps.filter(({ replied }) => replied.seq >= (compactions.at(-1)?.fromSeq ?? 0));
+  const keptSteps = Math.min(level.steps, Math.ceil(visible.length / 3));
+  const fromSeq = visible[visible.length - keptSteps]?.replied.seq ?? (conversation.at(-1)?.seq ?? 0) + 1;
+  const dropped = steps.filter(({ replied }) => replied.seq < fromSeq);
+
+  // In a small window a long summary would bring on the next compaction at once.
+  const bytes = Math.min(
+    level.summaryBytes,
+    Math.max(2000, (last.reply.usage.inputTokens * BYTES_PER_TOKEN) / 5),
+  );
+  const diff = clip(await diffOf(history), bytes * SHARES.diff);
+  const ruledOut = lastLines(dropped.flatMap(setbacksIn), bytes * SHARES.ruledOut);
+  const listed = dropped.flatMap((step, index) =>
+    index < dropped.length - MOST_LISTED_STEPS ? [] : outline(step, index),
+  );
+  const summary = compactionNotice({
+    steps: lastLines(listed, bytes - diff.length - ruledOut.length),
+    firstKept: dropped.length + 1,
+    plan: eventsOf(conversation, 'plan.updated').at(-1)?.plan ?? [],
+    diff,
+    ruledOut,
+  });
   return { type: 'context.compacted', fromSeq, summary, outputBytes: level.outputBytes };
+}
+
+async function diffOf(history: WorkHistory | undefined): Promise<string> {
+  try {
+    return (await history?.diff()) ?? '';
+  } catch (error) {
+    if (error instanceof SandboxLostError) return '';
+    throw error;
+  }
+}
+
+function outline({ replied: { reply } }: Step, index: number): string {
+  return `${index + 1}. ${oneLine(reply.text, 300)} [${reply.calls.map((call) => describeCall(call)).join('; ')}]`;
+}
+
+/** What was tried and did not work: rejected patches, changes undone, and what the model made of being stuck. */
+function setbacksIn({ replied, results, checkpoint, correction }: Step, index: number): string[] {
+  const said = (): string => oneLine(replied.reply.text || replied.reply.reasoning, 600);
+  const rejection = results.find(
+    ({ status, output }) => status === 'failed' && output.startsWith('Verdict:'),
+  );
+  return [
+    correction && `You had ${correction.trouble}. Then you said: ${said()}`,
+    rejection && oneLine(rejection.output, 400),
+    checkpoint?.undoes && `Changes were rolled back. ${said()}`,
+  ].flatMap((line) => (line ? [`- Step ${index + 1}: ${line}`] : []));
+}
+
+function lastLines(lines: readonly string[], bytes: number): string {
+  const text = lines.join('\n');
+  const end = tail(text, Math.floor(bytes));
+  return end === text ? text : end.replace(/^.*\n/, '');
 }
 
 /** Some servers drop old messages silently instead of refusing, so a known window is not left to overflow. */
@@ -42,6 +96,6 @@ export function nearsWindow(
   const last = conversation.findLast(({ type }) => type === 'model.replied' || type === 'context.compacted');
   if (!contextTokens || last?.type !== 'model.replied') return false;
   const results = eventsOf(conversation, 'action.finished').filter(({ seq }) => seq > last.seq);
-  const added = results.reduce((sum, { output }) => sum + output.length / 3, 0);
+  const added = results.reduce((sum, { output }) => sum + output.length / BYTES_PER_TOKEN, 0);
   return last.reply.usage.inputTokens + last.reply.usage.outputTokens + added > contextTokens * 0.85;
 }

@@ -30,6 +30,7 @@ function toMessage(event: LoggedEvent): Message[] {
   switch (event.type) {
     case 'message':
     case 'revision.requested':
+    case 'loop.corrected':
       return [{ role: 'user', text: event.text }];
     case 'model.replied':
       return [{ role: 'assistant', reply: event.reply }];

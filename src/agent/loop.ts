@@ -5,12 +5,12 @@ import { stopped, type Outcome, type Stop } from '../events/outcome.ts';
 import { eventsOf } from '../events/run-event.ts';
 import type { Model } from '../model/model.ts';
 import { SandboxLostError } from '../sandbox/sandbox.ts';
-import { failed, type Action, type ActionResult } from './action.ts';
+import { failed, type Action, type ActionResult, type WorkHistory } from './action.ts';
 import { isRunningOut, limitReached, outOfTime, remainingMs } from './budget.ts';
 import { compact, nearsWindow } from './compaction.ts';
 import { messagesOf, unansweredCalls } from './conversation.ts';
 import * as notices from './prompts/notices.ts';
-import { REPEATS_BEFORE_WARNING, repeatsOfLastStep, stuck } from './stuck.ts';
+import { correctCourse } from './stuck.ts';
 
 export interface Loop {
   journal: Journal;
@@ -18,6 +18,8 @@ export interface Loop {
   actions: readonly Action[];
   limits: Limits;
   signal: AbortSignal;
+  /** Absent for a role that leaves no work behind. */
+  history?: WorkHistory;
   /** A limit narrower than the round's. */
   bound?: () => Stop | undefined;
   /** Puts whatever has arrived from outside into the conversation. */
@@ -33,7 +35,8 @@ export async function runLoop(loop: Loop): Promise<Outcome> {
   for (;;) {
     loop.signal.throwIfAborted();
     await loop.beforeStep?.();
-    const stop = limitReached(journal.round, limits) ?? loop.bound?.() ?? stuck(journal.run.conversation);
+    const stop =
+      limitReached(journal.round, limits) ?? loop.bound?.() ?? (await correctCourse(journal, loop.history));
     if (stop) return stop;
 
     const reply = await askModel(loop);
@@ -60,7 +63,8 @@ export async function answerInterruptedCalls(journal: Journal): Promise<void> {
 async function askModel(loop: Loop): Promise<ModelReply | Stop> {
   const { journal, model } = loop;
   const { run } = journal;
-  const early = nearsWindow(run.conversation, model.contextTokens) && compact(run.conversation);
+  const early =
+    nearsWindow(run.conversation, model.contextTokens) && (await compact(run.conversation, loop.history));
   if (early) await journal.append(early);
 
   const startedMs = Date.now();
@@ -95,7 +99,7 @@ async function askModel(loop: Loop): Promise<ModelReply | Stop> {
         });
         return result.reply;
       case 'overflow': {
-        const compaction = compact(run.conversation);
+        const compaction = await compact(run.conversation, loop.history);
         if (!compaction)
           return stopped(
             'model',
@@ -156,8 +160,6 @@ async function perform(loop: Loop, call: Call, reply: ModelReply, troubled: bool
 async function advise({ journal, limits }: Loop, reply: ModelReply): Promise<void> {
   const tell = (text: string): Promise<void> => journal.append({ type: 'message', text });
   if (reply.calls.length === 0) await tell(reply.cutOff ? notices.CUT_OFF : notices.NO_ACTION);
-  const repeats = repeatsOfLastStep(journal.run.conversation);
-  if (repeats >= REPEATS_BEFORE_WARNING) await tell(notices.repeating(repeats));
   const warned = (): boolean =>
     eventsOf(journal.round.events, 'message').some(({ text }) => text === notices.RUNNING_OUT);
   // Another role is stopped instead, and must not use up the programmer's one warning.

@@ -1,71 +1,29 @@
+import type { Journal } from '../events/journal.ts';
 import { stopped, type Stop } from '../events/outcome.ts';
-import type { EventOf, LoggedEvent } from '../events/run-event.ts';
-import { describeCall } from '../report/calls.ts';
-import { code } from '../report/markdown.ts';
+import type { LoggedEvent } from '../events/run-event.ts';
+import { clip, oneLine, paragraphs } from '../report/text.ts';
+import { SandboxLostError } from '../sandbox/sandbox.ts';
+import type { WorkHistory } from './action.ts';
+import { askForReflection, rolledBack } from './prompts/corrections.ts';
+import { SANDBOX_LOST } from './prompts/notices.ts';
+import { isFaulty, recentSteps, type Step } from './steps.ts';
+import { findTroubles, type Trouble } from './trouble.ts';
 
 const MOST_FAULTY_REPLIES = 8;
-export const REPEATS_BEFORE_WARNING = 3;
-const MOST_REPEATS = 7;
-/** How far back a step counts as a repeat; far enough to catch a cycle of three. */
-const WINDOW_STEPS = 21;
-/** A step that sleeps this long is waiting for something, which is not being stuck. */
-const WAITING_MS = 5000;
-
-interface Step {
-  reply: EventOf<'model.replied'>['reply'];
-  results: EventOf<'action.finished'>[];
-}
-
-/** The latest steps since a maintainer or a review last spoke, newest first. */
-function recentSteps(conversation: readonly LoggedEvent[]): Step[] {
-  const steps: Step[] = [];
-  let results: Step['results'] = [];
-  for (let index = conversation.length - 1; index >= 0 && steps.length < WINDOW_STEPS; index -= 1) {
-    const event = conversation[index];
-    if ((event?.type === 'message' && event.requestIds) || event?.type === 'revision.requested') break;
-    if (event?.type === 'action.finished') results.unshift(event);
-    if (event?.type !== 'model.replied') continue;
-    steps.push({ reply: event.reply, results });
-    results = [];
-  }
-  return steps;
-}
-
-const isFaulty = ({ results }: Step): boolean => results.every(({ status }) => status === 'faulty');
-
-function isSame(a: Step, b: Step): boolean {
-  return (
-    a.reply.calls.length === b.reply.calls.length &&
-    a.reply.calls.every(({ name, arguments: args }, index) => {
-      const other = b.reply.calls[index];
-      return (
-        name === other?.name &&
-        args === other.arguments &&
-        a.results[index]?.output === b.results[index]?.output
-      );
-    })
-  );
-}
-
-/** How often the last step has come up with the same result, without a new step in between. */
-export function repeatsOfLastStep(conversation: readonly LoggedEvent[]): number {
-  const steps = recentSteps(conversation);
-  const [last] = steps;
-  if (!last || isFaulty(last)) return 0;
-  const sleeps = last.reply.calls.some((call) => /\bsleep\b/.test(call.arguments));
-  if (sleeps && last.results.some(({ durationMs }) => durationMs >= WAITING_MS)) return 0;
-  // Running the same tests after each new edit is progress, so a step seen only once ends the count.
-  const novel = steps.findIndex((step) => !steps.some((other) => other !== step && isSame(step, other)));
-  return steps.slice(0, novel < 0 ? undefined : novel).filter((step) => isSame(step, last)).length;
-}
+/** How far back trouble and corrections count; far enough for all three remedies on a cycle of three. */
+const WINDOW_STEPS = 30;
 
 export function faultyRepliesInARow(conversation: readonly LoggedEvent[]): number {
-  const steps = recentSteps(conversation);
-  const sound = steps.findIndex((step) => !isFaulty(step));
-  return sound < 0 ? steps.length : sound;
+  const steps = recentSteps(conversation, WINDOW_STEPS);
+  return steps.length - 1 - steps.findLastIndex((step) => !isFaulty(step));
 }
 
-export function stuck(conversation: readonly LoggedEvent[]): Stop | undefined {
+/** Where the loop is going nowhere: first asks for a reflection, then rolls back, and then gives the stop. */
+export async function correctCourse(
+  journal: Journal,
+  history: WorkHistory | undefined,
+): Promise<Stop | undefined> {
+  const { conversation } = journal.run;
   if (faultyRepliesInARow(conversation) >= MOST_FAULTY_REPLIES) {
     return stopped(
       'model',
@@ -73,11 +31,56 @@ export function stuck(conversation: readonly LoggedEvent[]): Stop | undefined {
       'Check that `FIXWRIGHT_MODEL` supports function calling and that its server has it switched on, then comment `/agent retry`.',
     );
   }
-  if (repeatsOfLastStep(conversation) < MOST_REPEATS) return undefined;
-  const calls = recentSteps(conversation)[0]?.reply.calls.map((call) => code(describeCall(call))) ?? [];
+  // A worker that resumes may find the correction already made.
+  const latest = conversation.findLast(({ type }) => type === 'loop.corrected' || type === 'model.replied');
+  if (latest?.type !== 'model.replied') return undefined;
+
+  const steps = recentSteps(conversation, WINDOW_STEPS);
+  const corrected = steps.findLast(({ correction }) => correction);
+  const trouble = findTroubles(steps).find((found) => needsRemedy(found, corrected));
+  if (!trouble) return undefined;
+  const { description } = trouble;
+  // Trouble that began after the last correction is new trouble, unless corrections keep coming.
+  const persists = corrected && (trouble.steps[0]?.replied.seq ?? 0) < corrected.replied.seq;
+  const given = steps.filter(({ correction }) => correction).length;
+
+  if (!persists && given < 2) {
+    const text = askForReflection(description);
+    await journal.append({ type: 'loop.corrected', remedy: 'reflect', trouble: description, text });
+  } else if (corrected?.correction?.remedy !== 'roll-back') {
+    const text = await rollBack(trouble, history);
+    await journal.append({ type: 'loop.corrected', remedy: 'roll-back', trouble: description, text });
+  } else return diagnose(trouble, steps);
+  return undefined;
+}
+
+function needsRemedy({ steps, patience }: Trouble, corrected: Step | undefined): boolean {
+  const since = steps.filter(({ replied }) => replied.seq >= (corrected?.replied.seq ?? 0));
+  return steps.length >= patience.first && since.length >= patience.again;
+}
+
+async function rollBack({ description, steps }: Trouble, history: WorkHistory | undefined): Promise<string> {
+  try {
+    return rolledBack(
+      description,
+      (await history?.rollBack({ fromSeq: steps[0]?.replied.seq ?? Infinity })) ?? [],
+    );
+  } catch (error) {
+    if (error instanceof SandboxLostError) return paragraphs(rolledBack(description, []), SANDBOX_LOST);
+    throw error;
+  }
+}
+
+function diagnose({ description, steps: troubled }: Trouble, steps: readonly Step[]): Stop {
+  const reflection = steps.findLast(({ correction }) => correction?.remedy === 'reflect')?.replied.reply;
+  const thought = oneLine(reflection?.text || reflection?.reasoning || '', 600);
   return stopped(
     'stuck',
-    `I was stuck: I repeated ${calls.join(', ')} ${MOST_REPEATS} times with the same result.`,
+    paragraphs(
+      `I was stuck: I ${description}. Neither thinking it over nor going back helped.`,
+      thought && `My best account of it: ${thought}`,
+    ),
     'Comment `/agent retry` with a hint about where to look.',
+    clip(troubled.at(-1)?.results.at(-1)?.output ?? '', 2000),
   );
 }

@@ -1,7 +1,8 @@
 import type { Round } from './round-state.ts';
-import type { LoggedEvent, RunEvent } from './run-event.ts';
+import { eventsOf, type EventOf, type LoggedEvent, type RunEvent } from './run-event.ts';
 import type { RunLog } from './run-log.ts';
 import { applyToRun, foldRun, type Run } from './run-state.ts';
+import { Shelf } from './shelf.ts';
 
 /** Fields that hold prose or output. Ids, branch names, commands to run and packed patches stay exact. */
 const REDACTED_FIELDS = new Set(
@@ -14,12 +15,14 @@ export class Journal {
   readonly #log: RunLog;
   readonly #redact: (text: string) => string;
   readonly #listeners = new Set<(event: LoggedEvent) => void>();
+  readonly #shelf = new Shelf();
   #lastAppend: Promise<unknown> = Promise.resolve();
 
   constructor(log: RunLog, redact: (text: string) => string) {
     this.run = foldRun(log.events);
     this.#log = log;
     this.#redact = redact;
+    this.#shelveBefore(eventsOf(this.run.conversation, 'context.compacted').at(-1));
   }
 
   /** The latest round, which callers know to exist. */
@@ -34,6 +37,7 @@ export class Journal {
     const appended = this.#lastAppend.then(async () => {
       const logged = await this.#log.append(this.#redacted(event) as RunEvent);
       applyToRun(this.run, logged);
+      if (logged.type === 'context.compacted') this.#shelveBefore(logged);
       for (const listener of this.#listeners) listener(logged);
     });
     this.#lastAppend = appended.catch(() => undefined);
@@ -44,6 +48,11 @@ export class Journal {
   subscribe(listener: (event: LoggedEvent) => void): () => void {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);
+  }
+
+  /** What the model no longer sees is read again only for the trace, a rollback or a recall. */
+  #shelveBefore(compaction: EventOf<'context.compacted'> | undefined): void {
+    if (compaction) this.#shelf.put(this.run.conversation.filter(({ seq }) => seq < compaction.fromSeq));
   }
 
   #redacted(value: unknown, field = ''): unknown {

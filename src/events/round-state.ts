@@ -3,7 +3,7 @@ import type { Outcome, Stop } from './outcome.ts';
 import type { Request } from './request.ts';
 import { applyToReview, type Review } from './review-state.ts';
 import { isRole, type Role } from './review.ts';
-import type { LoggedEvent, Plan, Preparation, Repair, Start, SubmittedPatch } from './run-event.ts';
+import type { EventOf, LoggedEvent, Plan, Preparation, Repair, Start, SubmittedPatch } from './run-event.ts';
 import type { Verification } from './verification.ts';
 
 export interface Submission extends SubmittedPatch {
@@ -28,7 +28,7 @@ export interface Round {
   start?: Start;
   /** The work tree is `start`, then this packed diff, then the checkpoints. */
   carried?: string;
-  checkpoints: { delta: string }[];
+  checkpoints: EventOf<'checkpoint'>[];
   plan: Plan;
   submissions: Submission[];
   refusedHosts: string[];
@@ -115,7 +115,7 @@ export function applyToRound(round: Round, event: LoggedEvent): void {
       break;
     case 'checkpoint':
       // A role's checkpoints are of its own work tree.
-      if (!round.role) round.checkpoints.push({ delta: event.delta });
+      if (!round.role) round.checkpoints.push(event);
       break;
     case 'network.refused':
       round.refusedHosts = [...new Set([...round.refusedHosts, ...event.hosts])];

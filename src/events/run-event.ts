@@ -107,7 +107,14 @@ export const runEventSchema = z.discriminatedUnion('type', [
   /** Steps before `fromSeq` give way to the summary, and outputs so far are clipped. */
   event('context.compacted', { fromSeq: z.number(), summary: z.string(), outputBytes: z.number() }),
   event('plan.updated', { plan: planSchema }),
-  event('checkpoint', { delta: z.string() }),
+  /** `replySeq` is the reply whose actions it follows. With `undoes`, the files went back that many changes. */
+  event('checkpoint', { delta: z.string(), replySeq: z.number(), undoes: z.number().optional() }),
+  /** The loop was going nowhere. `text` is a message to the model. */
+  event('loop.corrected', {
+    remedy: z.enum(['reflect', 'roll-back']),
+    trouble: z.string(),
+    text: z.string(),
+  }),
   event('network.refused', { hosts: z.array(z.string()) }),
 
   event('patch.submitted', { submission: submissionSchema }),

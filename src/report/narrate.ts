@@ -50,6 +50,10 @@ export function narrate(event: LoggedEvent): string[] {
       return [`Second attempt, from a clean tree, on ${event.model}: ${oneLine(event.text, 300)}`];
     case 'action.finished':
       return event.status === 'done' ? [] : [`  ! ${oneLine(event.output, 160)}`];
+    case 'loop.corrected':
+      return [
+        `  ! The model has ${event.trouble}: ${event.remedy === 'reflect' ? 'asking it to reflect' : 'rolling back'}`,
+      ];
     case 'network.refused':
       return [`  ! Refused: ${event.hosts.join(', ')}`];
     case 'patch.submitted':

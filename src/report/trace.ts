@@ -62,6 +62,7 @@ function asideBlocks(event: LoggedEvent): string[] {
     case 'attempt.restarted':
       return [`*A second attempt starts from a clean tree, on ${code(event.model)}.*`];
     case 'message':
+    case 'loop.corrected':
     case 'revision.requested':
       return codeBlocks(event.text).map((block) => folded('The model was told', block));
     case 'network.refused':

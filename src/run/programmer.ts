@@ -2,6 +2,7 @@ import type { Action } from '../agent/action.ts';
 import { bashAction } from '../agent/actions/bash.ts';
 import { askAction, giveUpAction, replyAction, submitAction } from '../agent/actions/conclude.ts';
 import { createAction, editAction } from '../agent/actions/edit.ts';
+import { recallAction, rollbackAction } from '../agent/actions/history.ts';
 import { planAction, untilApproved } from '../agent/actions/plan.ts';
 import { searchAction } from '../agent/actions/search.ts';
 import { viewAction } from '../agent/actions/view.ts';
@@ -29,6 +30,7 @@ import { judgeRefusals, judgeTree, startOf, type Court } from './judge.ts';
 import { checkoutOf, originOf } from './merge.ts';
 import { unreadRequests } from './request-order.ts';
 import { WorkArea } from './work-area.ts';
+import { workHistoryOf } from './work-history.ts';
 
 /** Lets the model work on the round's requests, from the beginning or from wherever the log stands. */
 export async function program(
@@ -56,6 +58,7 @@ export async function program(
       signal,
       onProgress,
       bound,
+      history: workHistoryOf(area, journal),
       limits: environment.limits,
       actions: actionsFor(area, court, needsApproval),
       beforeStep: async () => {
@@ -106,7 +109,7 @@ function openArea({ journal, signal }: RunContext, environment: Environment): Wo
         round.carried === undefined ? undefined : await repository.applyPatch(commit, unpack(round.carried));
       return environment.open({ commit, tree: carried?.tree, checkpoints: round.checkpoints }, signal);
     },
-    saveCheckpoint: ({ delta }) => journal.append({ type: 'checkpoint', delta }),
+    journal,
   });
 }
 
@@ -124,7 +127,12 @@ function actionsFor(area: WorkArea, court: Court, needsApproval: boolean): Actio
       ? judgeTree(court, offer, capture.patch.tree)
       : judgeRefusals(court, offer, capture.refusals);
   });
-  const changing = [editAction(area), createAction(area), submit];
+  const changing = [
+    editAction(area),
+    createAction(area),
+    rollbackAction(workHistoryOf(area, court.journal)),
+    submit,
+  ];
   return [
     viewAction(area),
     searchAction(area),
@@ -132,6 +140,7 @@ function actionsFor(area: WorkArea, court: Court, needsApproval: boolean): Actio
     planAction(court.journal, needsApproval),
     ...(needsApproval ? changing.map(untilApproved) : changing),
     ...(court.journal.run.pull ? [findCauseAction(area, court)] : []),
+    recallAction(court.journal),
     askAction,
     replyAction(() => holdsUnfinishedWork(court.journal)),
     giveUpAction,

@@ -81,7 +81,6 @@ export async function repairSetup(
   };
   const area = new WorkArea({
     open: () => bare.open({ commit }, signal),
-    saveCheckpoint: () => Promise.resolve(),
     limits,
     signal,
   });

@@ -1,8 +1,9 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Desk } from '../agent/action.ts';
 import type { Limits } from '../config/repo-config.ts';
+import type { Journal } from '../events/journal.ts';
 import { SandboxLostError } from '../sandbox/sandbox.ts';
-import type { Checkpoint, Workspace } from '../workspace/environment.ts';
+import type { Workspace } from '../workspace/environment.ts';
 
 /** A sandbox that keeps dying points at the engine, which another step will not cure. */
 const MOST_LOSSES = 5;
@@ -10,7 +11,8 @@ const MOST_LOSSES = 5;
 interface Options {
   /** Gives a workspace at the last checkpoint. */
   open: () => Promise<Workspace>;
-  saveCheckpoint: (checkpoint: Checkpoint) => Promise<void>;
+  /** Where checkpoints go. Without it none are taken. */
+  journal?: Journal;
   limits: Limits;
   signal: AbortSignal;
 }
@@ -56,15 +58,27 @@ export class WorkArea implements Desk {
     }
   }
 
-  startCheckpoint(): void {
+  startCheckpoint(undoes?: number): void {
+    const { journal } = this.#options;
+    if (!journal) return;
+    const replySeq = journal.run.conversation.findLast(({ type }) => type === 'model.replied')?.seq ?? 0;
     this.#inBackground(async (workspace) => {
       const checkpoint = await workspace.checkpoint(this.signal);
       // The next action waits for the files to be read, not for the log. Each checkpoint builds on the last.
       await this.#saving;
+      if (!checkpoint) return;
       // The embedded database computes on this thread, so the waiting action is sent off first.
-      if (checkpoint) this.#saving = nextTurn().then(() => this.#options.saveCheckpoint(checkpoint));
+      this.#saving = nextTurn().then(() =>
+        journal.append({ type: 'checkpoint', ...checkpoint, replySeq, undoes }),
+      );
       this.#saving.catch(() => undefined);
     });
+  }
+
+  /** Resolves once the log holds the files as they are now. */
+  async checkpoint(undoes?: number): Promise<void> {
+    await this.use(() => Promise.resolve(this.startCheckpoint(undoes)));
+    await this.use(() => this.#saving);
   }
 
   takeRefusedHosts(): string[] {

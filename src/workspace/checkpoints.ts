@@ -2,6 +2,7 @@ import { deflateSync, inflateSync } from 'node:zlib';
 import { SIZE_LIMITS } from '../config/size-limits.ts';
 import type { Checkpoint } from './environment.ts';
 import { isObjectId } from './git-answers.ts';
+import { fieldsOf } from './git-process.ts';
 import { runInCheckout } from './harness-git.ts';
 import { unsafePathReason } from './patch-policy.ts';
 import { type FileChange, foldersAbove, STAGE, stagingInput, type WorkTree } from './work-tree.ts';
@@ -30,6 +31,16 @@ mark "$1^{tree}"
 echo "$marked"
 `;
 
+/** Goes from the index to a commit, then applies any diff on its input. Prints the paths that differ. */
+const ROLL_BACK = `
+now=$(git write-tree)
+git update-index -q --refresh >/dev/null || :
+# A merge leaves alone what the build rewrote, unless that is among the files to restore.
+git read-tree -m -u "$now" "$1" 2>/dev/null || git read-tree --reset -u "$1"
+[ -z "$2" ] || git apply --index --whitespace=nowarn
+git diff-index --cached --name-only -z "$now"
+`;
+
 /**
  * A delta is a line and some bytes, in base64. Any change fits a commit's id and a thin git pack, which is small
  * even for deletions. A few small changes are quicker to take as a compressed diff from the last such
@@ -37,6 +48,7 @@ echo "$marked"
  */
 export class Checkpoints {
   readonly #workTree: WorkTree;
+  readonly #firstMark: string;
   #lastMark: string;
   #lastDiff: Buffer = NO_DIFF;
   /** The index may hold changes that no checkpoint has been returned for. */
@@ -44,7 +56,7 @@ export class Checkpoints {
 
   constructor(workTree: WorkTree, mark: string) {
     this.#workTree = workTree;
-    this.#lastMark = mark;
+    this.#firstMark = this.#lastMark = mark;
   }
 
   async take(signal?: AbortSignal): Promise<Checkpoint | undefined> {
@@ -99,6 +111,18 @@ export class Checkpoints {
       // Not a lost sandbox: another one would fail in the same way.
       throw new Error('The checkpoints could not be restored on this tree.', { cause });
     }
+  }
+
+  /** Puts the files back as the last of these left them, and returns the paths that this changes. */
+  async rollBack(checkpoints: readonly Checkpoint[], signal?: AbortSignal): Promise<string[]> {
+    const deltas = checkpoints.map(({ delta }) => splitFirstLine(Buffer.from(delta, 'base64')));
+    const [commit = this.#firstMark] = deltas.findLast(([header]) => header !== DIFF_HEADER) ?? [];
+    const [header, packed = NO_DIFF] = deltas.at(-1) ?? [];
+    const input = header === DIFF_HEADER ? inflateSync(packed) : NO_DIFF;
+    await this.stage(signal);
+    this.#indexIsAhead = true;
+    const args = [commit, input.length > 0 ? 'diff' : ''];
+    return fieldsOf((await runInCheckout(this.#workTree.sandbox, ROLL_BACK, { args, input, signal })).stdout);
   }
 
   #recordDiff(diff: Buffer): Checkpoint | undefined {

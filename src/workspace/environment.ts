@@ -40,6 +40,11 @@ export interface Workspace {
   build(signal?: AbortSignal): Promise<CommandResult | undefined>;
   /** Undefined when no file has changed since the last one. */
   checkpoint(signal?: AbortSignal): Promise<Checkpoint | undefined>;
+  /**
+   * Puts the files back as they were after these, the first so many of its checkpoints. Processes and ignored files
+   * stay. Returns the paths that changed. The next checkpoint records the result like any other change.
+   */
+  rollBack(checkpoints: readonly Checkpoint[], signal?: AbortSignal): Promise<string[]>;
   /** The work tree as a patch against the commit that it was opened on, or why it cannot be one. */
   capture(signal?: AbortSignal): Promise<Capture>;
   /** Whether a new file at this path, from the repository's top, would be left out of the patch. */

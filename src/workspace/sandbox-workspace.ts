@@ -45,6 +45,7 @@ export async function createWorkspace(
         return workTree.recordOutput(await checkpoints.stage(signal), build, signal);
       }),
     checkpoint: (signal) => inTurn(signal, () => checkpoints.take(signal)),
+    rollBack: (kept, signal) => inTurn(signal, () => checkpoints.rollBack(kept, signal)),
     capture: (signal) =>
       inTurn(signal, () =>
         capturePatch(workTree, { repository, target, protectedPaths: config.protectedPaths, signal }),

@@ -104,23 +104,6 @@ describe('a round stops and says why', () => {
     expect(verification?.verdict).toBe('proven');
   });
 
-  test.each([1, 2])('when it repeats a cycle of %i steps, after being told', async (length) => {
-    let steps = 0;
-    const { outcome, messages, round } = await solveWith(() => step(bash(`echo ${steps++ % length}`)));
-    expect(outcome).toMatchObject({ cause: 'stuck', reason: expect.stringContaining('echo 0') });
-    expect(messages[1]).toContain('repeated the same action 3 times');
-    expect(round.steps).toBeLessThanOrEqual(7 * length);
-  });
-
-  test('but not when it runs the same test after each new edit', async () => {
-    const tries = Array.from({ length: 8 }, (_, index) => [
-      step(create('try.txt', `${index}`), bash(`echo ${index}`)),
-      step(bash('false')),
-    ]);
-    const { outcome, messages } = await solveWith([...tries.flat(), GIVE_UP]);
-    expect([outcome, messages.length]).toEqual([expect.objectContaining({ cause: 'gave-up' }), 1]);
-  });
-
   test("at the step limit, which the operator's cap lowers, after a warning", async () => {
     const { outcome, requests, messages } = await solveWith(counting, {
       ...withLimits('steps: 50'),

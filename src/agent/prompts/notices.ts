@@ -64,20 +64,25 @@ export function unknownAction(name: string, known: readonly string[]): string {
   return `There is no action named ${JSON.stringify(name)}. The actions are: ${known.join(', ')}.`;
 }
 
-export function repeating(times: number): string {
-  return `You have now repeated the same action ${times} times with the same result, and will be stopped if it goes on. Say what you assumed that may be wrong, and try something different.`;
-}
-
 export function refusedHosts(hosts: readonly string[], allowed: readonly string[]): string {
   const others =
     allowed.length > 0 ? `Only ${allowed.join(', ')} can be reached.` : 'No host can be reached.';
   return `The sandbox refused connections to ${hosts.slice(0, 10).join(', ')}. ${others} There is no way around this.`;
 }
 
-export function compactionNotice(steps: string, plan: Plan): string {
+export function compactionNotice(kept: {
+  steps: string;
+  firstKept: number;
+  plan: Plan;
+  diff: string;
+  ruledOut: string;
+}): string {
+  const { steps, firstKept, plan, diff, ruledOut } = kept;
   return paragraphs(
-    'Your history was shortened to fit the context window. Your edits are still in the work tree: `git diff` shows them.',
+    `Your history was shortened to fit the context window. It goes on below from step ${firstKept}. Your edits are still in the work tree.`,
     steps && `Earlier steps:\n${steps}`,
+    ruledOut && `What has not worked:\n${ruledOut}`,
+    diff && `Your changes so far:\n${diff}`,
     plan.length > 0 &&
       `Your plan:\n${plan.map(({ text, done }) => `- [${done ? 'x' : ' '}] ${text}`).join('\n')}`,
   );

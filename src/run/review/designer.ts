@@ -34,7 +34,7 @@ export function designTests(stage: Stage): Promise<void> {
         signal,
         open: () =>
           environment.open({ commit, checkpoints: eventsOf(journal.run.conversation, 'checkpoint') }, signal),
-        saveCheckpoint: ({ delta }) => journal.append({ type: 'checkpoint', delta }),
+        journal,
       });
       const paths = (await repository.listFiles(commit)).map(({ path }) => path);
       const tools = [viewAction, searchAction, bashAction, editAction, createAction];

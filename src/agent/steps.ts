@@ -1,0 +1,46 @@
+import type { EventOf, LoggedEvent } from '../events/run-event.ts';
+
+/** One reply and what came of it. */
+export interface Step {
+  replied: EventOf<'model.replied'>;
+  /** In the order of its calls. */
+  results: EventOf<'action.finished'>[];
+  /** The files after it, if it changed any. Logged a little late, so the last step's may be missing. */
+  checkpoint?: EventOf<'checkpoint'>;
+  /** What the model had just been told about going nowhere. */
+  correction?: EventOf<'loop.corrected'>;
+}
+
+/** Oldest first. */
+export function stepsOf(events: readonly LoggedEvent[]): Step[] {
+  const steps: Step[] = [];
+  let correction: Step['correction'];
+  for (const event of events) {
+    if (event.type === 'loop.corrected') correction = event;
+    else if (event.type === 'action.finished') steps.at(-1)?.results.push(event);
+    else if (event.type === 'checkpoint') {
+      const step = steps.findLast(({ replied }) => replied.seq <= event.replySeq);
+      if (step) step.checkpoint = event;
+    } else if (event.type === 'model.replied') {
+      steps.push({ replied: event, results: [], correction });
+      correction = undefined;
+    }
+  }
+  return steps;
+}
+
+/** The last so many steps since a maintainer or a review spoke, oldest first. */
+export function recentSteps(conversation: readonly LoggedEvent[], most: number): Step[] {
+  let replies = 0;
+  const before = conversation.findLastIndex(
+    (event) =>
+      (event.type === 'message' && event.requestIds) ||
+      event.type === 'revision.requested' ||
+      (event.type === 'model.replied' && ++replies > most),
+  );
+  return stepsOf(conversation.slice(before + 1));
+}
+
+export function isFaulty({ results }: Step): boolean {
+  return results.every(({ status }) => status === 'faulty');
+}
