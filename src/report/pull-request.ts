@@ -49,7 +49,7 @@ export function renderDescription(run: Run): string {
     account(commits),
     `### ${headline(latest, proof)}`,
     proofTable(proof),
-    hunkTable(auditedHunks(commits)),
+    hunkTable(auditedHunks(commits, ledger)),
     proof.length > 0 && unproven(commits),
     suiteSummary(latest.verification, latest.round.preparation?.sandbox),
     ...commits.map(({ round, commit }) => reviewSummary(round, commits.length > 1 ? commit : undefined)),
@@ -86,12 +86,20 @@ function headline({ verification }: RoundCommit, proof: readonly ProofRow[]): st
   );
 }
 
-/** A merge audits the whole change again, which outdates the commits before it. */
-function auditedHunks(commits: readonly RoundCommit[]): Parameters<typeof hunkTable>[0] {
+/** A merge audits the whole change again, which outdates the commits before it. A test that is gone vouches for nothing. */
+function auditedHunks(
+  commits: readonly RoundCommit[],
+  ledger: readonly Requirement[],
+): Parameters<typeof hunkTable>[0] {
   const merged = commits.findLastIndex(({ round }) => round.start?.merge);
+  const gone = new Set([
+    ...ledger.flatMap(({ retired = [] }) => retired),
+    ...commits.flatMap(({ verification }) => verification.removed.map(({ name }) => name)),
+  ]);
   return commits
     .slice(Math.max(0, merged))
-    .flatMap(({ commit, verification }) => verification.hunks.map((hunk) => ({ ...hunk, commit })));
+    .flatMap(({ commit, verification }) => verification.hunks.map((hunk) => ({ ...hunk, commit })))
+    .filter(({ test = '' }) => !gone.has(test));
 }
 
 /** Later commits are not reviewed again, so an objection then names the commit that it was made on. */
@@ -113,6 +121,7 @@ function standingProof(commits: readonly RoundCommit[], ledger: readonly Require
   for (const { commit, round, verification } of commits) {
     const settled = ledger.filter((requirement) => requirement.round === round.number);
     for (const name of settled.flatMap(({ retired = [] }) => retired)) rows.delete(name);
+    for (const { name } of verification.removed) rows.delete(name);
     for (const row of proofRows(verification)) {
       // A merge proves the same tests again; they stay with the commit that made them pass.
       if (!round.start?.merge || !rows.has(row.name)) rows.set(row.name, { ...row, commit });

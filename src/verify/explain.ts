@@ -1,3 +1,4 @@
+import { oneLine } from '../report/text.ts';
 import type { Outcomes } from './outcomes.ts';
 
 const MAX_OUTPUT_BYTES = 8000;
@@ -62,7 +63,9 @@ export function causeOf(message: string): string {
     lines.find((line) => /^E\s/.test(line)) ??
     lines.findLast((line) => /^[\w.]*(Error|Exception)\b/.test(line)) ??
     lines.find((line) => !/^(=== RUN|--- FAIL)/.test(line));
-  return clip(cause?.replace(/^E\s+/, '') ?? '', MAX_NAME_BYTES);
+  // Some assertions put their values on the lines below.
+  const text = cause?.endsWith(':') ? lines.slice(lines.indexOf(cause)).join(' ') : cause;
+  return oneLine(text?.replace(/^E\s+/, '') ?? '', MAX_NAME_BYTES);
 }
 
 function withoutRunnerFrames(message: string): string {
