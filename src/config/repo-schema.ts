@@ -171,6 +171,9 @@ export const REPO_FIELDS = {
     .describe(
       '`false` allows no model role but the main loop, so no test designer, critic, second attempt or repair of a failed setup.',
     ),
+  memory: flag
+    .default(true)
+    .describe('`false` neither reads nor adds to what is [remembered across runs](memory.md).'),
   limits: section(LIMIT_FIELDS).prefault({}).describe("Budgets, each capped by the operator's."),
   approval: readAs((value) => APPROVALS.find((name) => name === value.toLowerCase()), 'Write none or plan.')
     .default('none')

@@ -150,7 +150,8 @@ export const runEventSchema = z.discriminatedUnion('type', [
   event('commit.created', { commit: z.string() }),
   event('commit.pushed', { commit: z.string(), branch: z.string() }),
   event('pull.opened', { pull: pullSchema }),
-  event('pull.closed', { merged: z.boolean() }),
+  /** `commit` is the one that the merge left on the base branch. */
+  event('pull.closed', { merged: z.boolean(), commit: z.string().optional() }),
   /** Everyone has been told. */
   event('round.ended', {}),
 ]);

@@ -16,7 +16,7 @@ export interface Run {
   rounds: Round[];
   /** The open pull request. */
   pull?: Pull;
-  closedPulls: (Pull & { merged: boolean })[];
+  closedPulls: (Pull & { merged: boolean; commit?: string })[];
   /** Everything since the model was last given its instructions. */
   conversation: LoggedEvent[];
   /** The programmer's conversation, while another role's is under way. */
@@ -75,7 +75,7 @@ export function applyToRun(run: Run, event: LoggedEvent): void {
       if (run.closedPulls.at(-1)?.number === event.pull.number) run.closedPulls.pop();
       break;
     case 'pull.closed':
-      if (run.pull) run.closedPulls.push({ ...run.pull, merged: event.merged });
+      if (run.pull) run.closedPulls.push({ ...run.pull, merged: event.merged, commit: event.commit });
       run.pull = undefined;
       break;
     default:

@@ -36,8 +36,10 @@ async function refresh({ journal, api }: Link): Promise<void> {
   const now = (
     await api.persist(() => unlessMissing(api.rest.pulls.get({ ...api.repo, pull_number: number })))
   )?.data;
-  if (pull && now?.state !== 'open')
-    await journal.append({ type: 'pull.closed', merged: now?.merged ?? false });
+  if (pull && now?.state !== 'open') {
+    const commit = (now?.merged && now.merge_commit_sha) || undefined;
+    await journal.append({ type: 'pull.closed', merged: now?.merged ?? false, commit });
+  }
   if (!pull && now?.state === 'open')
     await journal.append({ type: 'pull.opened', pull: { number, url, branch } });
 }

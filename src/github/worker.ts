@@ -77,6 +77,11 @@ export async function workOnRun(worker: Worker, lease: Lease): Promise<void> {
     journal,
     inbox,
     forge,
+    memory: {
+      store: worker.store.memory(String(origin.repositoryId)),
+      mirror,
+      defaultBranch: origin.defaultBranch,
+    },
     signal,
     attempt: lease.followsLast ? 'hopeless' : lease.isLast ? 'last' : 'early',
     onProgress: (line) => logger.info(line),

@@ -66,7 +66,7 @@ function estimateInput({ instructions, actions, messages }: ModelRequest): numbe
   return estimate([instructions, actions, texts]);
 }
 
-function estimate(content: unknown): number {
+export function estimate(content: unknown): number {
   return Math.ceil(Buffer.byteLength(JSON.stringify(content)) / BYTES_PER_TOKEN);
 }
 

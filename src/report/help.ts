@@ -10,6 +10,8 @@ export const HELP = paragraphs(
       ['`/agent retry`', 'Tries the last request again. Words after it are extra guidance.'],
       ['`/agent approve`', 'Approves the plan that I am waiting on.'],
       ['`/agent publish`', 'Publishes a patch that I held back, such as an unverified one.'],
+      ['`/agent memory`', 'Lists what I remember of this repository.'],
+      ['`/agent forget ID`', 'Deletes an entry of that list, or with `all`, every one.'],
       ['`/agent help`', 'Shows this.'],
       ['Anything else', 'An instruction or a question.'],
     ],

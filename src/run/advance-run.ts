@@ -4,6 +4,7 @@ import { activeRound } from '../events/run-state.ts';
 import type { RunContext } from './context.ts';
 import { survey } from './environment.ts';
 import { inspect } from './inspect.ts';
+import { learner } from './memory/memory.ts';
 import { nextMove, type Move } from './next-move.ts';
 import { superviseRound } from './supervise.ts';
 
@@ -14,7 +15,9 @@ export async function advanceRun(context: RunContext): Promise<void> {
     await journal.append({ type: 'round.resumed' });
     await superviseRound(context);
   }
+  const learn = learner(context);
   for (;;) {
+    await learn();
     context.signal.throwIfAborted();
     await inbox.sync();
     if (journal.run.pending.length > 0) await forge.refresh();

@@ -4,6 +4,7 @@ import type { Model } from '../model/model.ts';
 import type { SandboxProvider } from '../sandbox/sandbox.ts';
 import type { Forge } from './forge.ts';
 import type { Inbox } from './inbox.ts';
+import type { Memory } from './memory/learn.ts';
 
 /** What the operator provides to every run. */
 export interface Resources {
@@ -23,6 +24,8 @@ export interface RunContext {
   journal: Journal;
   inbox: Inbox;
   forge: Forge;
+  /** Absent where there is no database. Only repaired commands are kept then, in files. */
+  memory?: Memory;
   /** Aborting leaves the round unfinished, for another attempt to resume. */
   signal: AbortSignal;
   /**

@@ -27,6 +27,7 @@ import type { RunContext } from './context.ts';
 import { findCauseAction } from './find-cause.ts';
 import type { Ground } from './forge.ts';
 import { judgeRefusals, judgeTree, startOf, type Court } from './judge.ts';
+import { memoryForBrief } from './memory/memory.ts';
 import { checkoutOf, originOf } from './merge.ts';
 import { unreadRequests } from './request-order.ts';
 import { WorkArea } from './work-area.ts';
@@ -51,7 +52,7 @@ export async function program(
     // From a cached image of the default branch little can fail, so the sandbox starts while the model reads.
     const opening = area.open();
     if (!environment.warm || run.pull) await opening;
-    await begin(journal, ground, environment, needsApproval);
+    await begin(context, ground, environment, needsApproval);
     const outcome = await runLoop({
       journal,
       model,
@@ -148,11 +149,12 @@ function actionsFor(area: WorkArea, court: Court, needsApproval: boolean): Actio
 }
 
 async function begin(
-  journal: Journal,
+  context: RunContext,
   ground: Ground,
   environment: Environment,
   needsApproval: boolean,
 ): Promise<void> {
+  const { journal } = context;
   const { run, round } = journal;
   const briefedAt = eventsOf(run.conversation, 'message').find(({ requestIds }) => requestIds)?.seq;
   const isOwn = briefedAt !== undefined && (round.continues || briefedAt > (round.events[0]?.seq ?? 0));
@@ -180,6 +182,7 @@ async function begin(
     limits,
     needsApproval,
     protectedPaths: ground.config.protectedPaths,
+    memory: await memoryForBrief(context, ground),
   });
   await journal.append({
     type: 'conversation.started',

@@ -2,7 +2,7 @@ import { SetupError, type Environment } from '../workspace/environment.ts';
 import { prepareEnvironment, type EnvironmentOptions } from '../workspace/prepare-environment.ts';
 import type { RunContext } from './context.ts';
 import { withRepair } from './environment.ts';
-import { findRepair, isChecked, keepRepair, markChecked } from './kept-repairs.ts';
+import { keptRecipes } from './memory/memory.ts';
 import { describeSetupError, repairSetup, whyTestsCannotStart } from './repair-setup.ts';
 
 const LOOKS_LIKE_A_TEST = /(^|\/)(tests?|specs?|__tests__)\/|(^|\/)test_[^/]+$|[._](test|spec)\.\w+$/;
@@ -14,23 +14,28 @@ export async function workingEnvironment(
 ): Promise<Environment> {
   const { journal, resources } = context;
   const { config } = detected;
-  const { dataDir, model } = resources;
-  const kept = config.review ? (journal.round.repair ?? (await findRepair(dataDir, detected))) : undefined;
+  const { model } = resources;
+  const recipes = keptRecipes(context, config);
+  const known = config.review ? await recipes.find(detected) : undefined;
+  const kept = known && (journal.round.repair ?? known.repair);
   const asKept = kept && (await tryEnvironment(withRepair(detected, kept)));
   const first = asKept && !(asKept instanceof SetupError) ? asKept : await tryEnvironment(detected);
 
   // What a maintainer configured is theirs to mend.
   const isDetected = config.network !== 'none' && config.image === undefined && config.setup === undefined;
-  const isKnown = !(first instanceof SetupError) && first.warm && isChecked(dataDir, detected);
+  const isKnown = !(first instanceof SetupError) && first.warm && known?.isChecked;
   if (model && config.review && isDetected && !isKnown && !journal.round.preparation) {
     const problem = await problemWith(first, detected);
     const result = problem ? await repairSetup(context, model, detected, problem) : undefined;
-    if (result !== 'interrupted') await markChecked(dataDir, detected);
     if (typeof result === 'object') {
       await journal.append({ type: 'recipe.repaired', repair: result.repair });
-      await keepRepair(dataDir, detected, result.repair);
+      await recipes.keep(detected, { repair: result.repair, works: true });
       return result.environment;
     }
+    const works = !problem && !(first instanceof SetupError);
+    // A repair gives way only to detected commands that work, since its own failure may pass.
+    const repair = works && first !== asKept ? undefined : kept;
+    if (result !== 'interrupted') await recipes.keep(detected, { repair, works });
   }
   if (first instanceof SetupError) throw first;
   return first;

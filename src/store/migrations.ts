@@ -46,6 +46,15 @@ const MIGRATIONS: readonly (readonly string[])[] = [
        body text NOT NULL,
        PRIMARY KEY (run_id, seq)
      )`,
+    `CREATE TABLE fixwright.memory (
+       repository_id text NOT NULL,
+       id text NOT NULL,
+       kind text NOT NULL,
+       at timestamptz NOT NULL,
+       body text,
+       forgotten_by text,
+       PRIMARY KEY (repository_id, id)
+     )`,
   ],
 ];
 

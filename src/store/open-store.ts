@@ -3,6 +3,7 @@ import { ConfigError, messageOf } from '../config/errors.ts';
 import type { Database } from './database.ts';
 import { openEmbeddedDatabase } from './embedded-database.ts';
 import { readEvents, readInbox, withLease } from './lease.ts';
+import { memoryOf } from './memory.ts';
 import { migrate } from './migrations.ts';
 import { Queues } from './queues.ts';
 import { openServerDatabase } from './server-database.ts';
@@ -128,6 +129,8 @@ function storeOn(database: Database, queues: Queues): Store {
       queues.work('runs', concurrency, (runId, attempt, claim) =>
         withLease(database, { runId, attempt, claim }, handle),
       ),
+
+    memory: (repositoryId) => memoryOf(database, repositoryId),
 
     backlog: () => queues.backlog(),
 

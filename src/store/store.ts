@@ -1,4 +1,5 @@
 import type { RunLog } from '../events/run-log.ts';
+import type { MemoryStore } from './memory.ts';
 
 /** Another worker has taken the run over; this one must stop without writing or publishing. */
 export class LeaseLostError extends Error {
@@ -59,6 +60,8 @@ export interface Store {
   post(runId: string, key: string, body: unknown): Promise<boolean>;
   /** Calls `handle` after each post, never twice at once for one run. A throw means a later retry. */
   workOnRuns(concurrency: number, handle: (lease: Lease) => Promise<void>): Promise<void>;
+
+  memory(repositoryId: string): MemoryStore;
 
   /** How many jobs are due or under way. */
   backlog(): Promise<number>;

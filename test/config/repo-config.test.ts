@@ -13,6 +13,7 @@ test('defaults', () => {
     ciRepairs: 2,
     requireMention: false,
     resolveConflicts: true,
+    memory: true,
     packages: [],
     env: {},
     services: {},

@@ -1,10 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Attempt, type Lease, LeaseLostError } from '../../src/store/store.ts';
 import { aborted, holdLease, ISSUE, message, type NewSettings, open, postedRun, until } from './harness.ts';
+import { memoryContract } from './memory-contract.ts';
 import { runLogContract } from './run-log-contract.ts';
 
 export function storeContract(newSettings: NewSettings) {
   const newStore = async () => open(await newSettings());
+
+  memoryContract(newStore);
 
   runLogContract(async () => {
     const store = await newStore();

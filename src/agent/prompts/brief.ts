@@ -15,6 +15,8 @@ export interface Surroundings {
   limits: Limits;
   protectedPaths: readonly string[];
   needsApproval: boolean;
+  /** The section on earlier runs. */
+  memory?: string;
 }
 
 /** The first message of a round: all that the model needs to begin. */
@@ -25,6 +27,7 @@ export function renderBrief(run: Run, round: Round, surroundings: Surroundings):
     template &&
       !run.pull &&
       `Pull requests here follow this template. Fill it in as \`description\` when you submit, ticking only what is true.\n${template}`,
+    surroundings.memory,
     run.issue && `# The issue (R1)\n${describeIssue(run.issue)}`,
     history(run, round),
     firstAttempt(run, round),

@@ -6,6 +6,7 @@ import { unlessMissing } from '../api.ts';
 import { inlineCommentSchema, isBot, reviewSchema } from '../payloads.ts';
 import type { Comment, DeliveryOf, InlineComment, IssuePayload, Review } from '../payloads.ts';
 import { asksDespiteApproval, meaningOf, type Meaning } from './meaning.ts';
+import { forget, listMemory } from './memory.ts';
 import type { Reception } from './reception.ts';
 
 /** Each reaction is a write, and GitHub spaces writes a second apart. */
@@ -33,10 +34,12 @@ export async function onComment(reception: Reception, issue: IssuePayload, comme
   const isOnPull = Boolean(issue.pull_request);
   const runId = await reception.findRun(issue.number);
   if (!user || (!runId && (isOnPull || !/\/agent/i.test(body)))) return;
-  if (isOnPull && issue.state === 'closed') return reception.ignore('the pull request is closed');
+  const isOver = isOnPull && issue.state === 'closed';
+  if (isOver && !/\/agent/i.test(body)) return reception.ignore('the pull request is closed');
   if (!(await reception.mayWrite(user))) return reception.ignore(`${user.login} has no write access`);
 
   const meaning = meaningOf(body, app.slug);
+  if (isOver && !isAnsweredAtOnce(meaning)) return reception.ignore('the pull request is closed');
   const note = { id: `comment:${id}`, url, body };
   const react = (): Promise<unknown> =>
     api.rest.reactions.createForIssueComment({ ...api.repo, comment_id: id, content: 'eyes' });
@@ -149,10 +152,15 @@ async function hear(reception: Reception, runId: string | undefined, utterance: 
   const notes = instructions.map(({ note }) => note);
   const id = `feedback:${notes[0]?.id}+${notes.length}`;
   if (notes.length > 0) await reception.post(runId, { kind: 'feedback', id, at, actor, on, notes });
-  const commands = remarks.filter(({ meaning }) => meaning.kind === 'command' && meaning.command !== 'help');
+  const commands = remarks.filter(({ meaning }) => meaning.kind === 'command' && !isAnsweredAtOnce(meaning));
   for (const { react } of [...commands, ...instructions].slice(0, MOST_REACTIONS)) {
     if (react) await reception.optional('react to the comment', react());
   }
+}
+
+/** These commands need no run. */
+function isAnsweredAtOnce(meaning: Meaning): boolean {
+  return meaning.kind === 'command' && ['help', 'memory', 'forget'].includes(meaning.command);
 }
 
 async function obey(
@@ -164,6 +172,9 @@ async function obey(
   if (meaning.kind !== 'command') return;
   const { command, rest } = meaning;
   const common = { id: `${command}:${note.id}`, at, actor, on };
+  if (command === 'memory')
+    return reception.say(on, common.id, await listMemory(reception, Number(rest || 1)));
+  if (command === 'forget') return reception.say(on, common.id, await forget(reception, common.id, rest));
   if (command === 'help' || !runId) return reception.say(on, common.id, command === 'help' ? HELP : NO_RUN);
   if (command === 'stop') return reception.post(runId, { ...common, kind: 'stop', cause: 'command' });
   if (command === 'publish') return reception.post(runId, { ...common, kind: 'publish' });

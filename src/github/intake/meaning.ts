@@ -1,4 +1,4 @@
-const COMMANDS = ['stop', 'retry', 'approve', 'publish', 'help'] as const;
+const COMMANDS = ['stop', 'retry', 'approve', 'publish', 'help', 'memory', 'forget'] as const;
 type Command = (typeof COMMANDS)[number];
 
 export type Meaning =
@@ -14,6 +14,9 @@ const SMALL_TALK_CHARACTERS = 600;
 
 const SLASH_LINE = /^(?:@[\w[\]-]+[,:]? +)?\/agent(?![\w/-])[: \t]*(\S*)(.*)$/im;
 const FILLER = /^(?:\W|please|thanks|it|this|now|anyway|as is)*$/i;
+const PAGE = /^(?:page )?(\d{1,4})$/;
+/** Anything that might be meant as an entry's id, so that a mistyped one is answered and starts no round. */
+const ENTRY_ID = /^(?:[a-f]{6,}|[a-z]*\d[a-z\d]*)$/;
 const MENTION = /(?<![\w/.])@([a-z\d][\w-]*(?:\/[\w-]+)?)(?:\[bot\])?/gi;
 
 const COPIED_IN = /\/?\b(?:cc|fyi|ping|ptal)\b:?(?:[ ,]*@[\w/-]+)+/gi;
@@ -37,7 +40,9 @@ export function meaningOf(body: string, appSlug: string): Meaning {
     .replace(/<!--[^]*?(?:-->|$)/g, '')
     .replace(/^[ \t]*>.*$/gm, '')
     .trim();
-  const spoken = own.replace(/(`{3,}|~{3,})[^]*?(?:\1|$)|`[^`\n]*`/g, '`code`');
+  const spoken = own
+    .replace(/`([\da-f]{8})`/gi, '$1')
+    .replace(/(`{3,}|~{3,})[^]*?(?:\1|$)|`[^`\n]*`/g, '`code`');
   const [line, word = '', more = ''] = SLASH_LINE.exec(spoken) ?? [];
   const command =
     line &&
@@ -46,7 +51,10 @@ export function meaningOf(body: string, appSlug: string): Meaning {
     );
   // "/agent help me with this" is a request. After `stop` more words change nothing, since stopping is safe.
   const isSentence = (command === 'help' || command === 'publish') && !FILLER.test(more);
-  if (command && !isSentence) {
+  if (command === 'memory' || command === 'forget') {
+    const rest = memoryArguments(command, more);
+    if (rest !== undefined) return { kind: 'command', command, rest };
+  } else if (command && !isSentence) {
     const rest = own.replace(line.slice(0, line.length - more.length), '').trim();
     return { kind: 'command', command, rest: isCourtesy(rest) ? '' : rest };
   }
@@ -63,6 +71,17 @@ export function meaningOf(body: string, appSlug: string): Meaning {
   if (!isOnlyCopying && isCourtesy(said)) return { kind: 'courtesy' };
   const isForOthers = isOnlyCopying || TO_SOMEONE.some((pattern) => pattern.test(said));
   return isForOthers && !addressed ? { kind: 'for-someone-else' } : { kind: 'instruction', addressed };
+}
+
+/** Undefined for a sentence, such as "/agent memory use doubled" or "/agent forget about the docs". */
+function memoryArguments(command: 'memory' | 'forget', more: string): string | undefined {
+  const words = (more.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? []).filter(
+    (word) => !['please', 'thanks', 'and', 'list', 'entry', 'id'].includes(word),
+  );
+  const text = words.join(' ');
+  if (command === 'memory') return text && PAGE.exec(text)?.[1];
+  if (text === 'all' || text === 'everything') return 'all';
+  return words.every((word) => ENTRY_ID.test(word)) ? text : undefined;
 }
 
 /** Every clause is praise, and none asks for anything. In doubt it is a request, since those must not be lost. */

@@ -8,6 +8,7 @@ import {
 } from '../../config/repo-config.ts';
 import type { Request } from '../../events/request.ts';
 import { applyToRun, foldRun, type Run } from '../../events/run-state.ts';
+import type { MemoryStore } from '../../store/memory.ts';
 import type { Store } from '../../store/store.ts';
 import { unlessMissing, type RepoApi } from '../api.ts';
 import type { AppIdentity } from '../client.ts';
@@ -63,6 +64,10 @@ export class Reception {
 
   async isOurLabel(label: { name: string } | null | undefined): Promise<boolean> {
     return label?.name.toLowerCase() === (await this.config()).label.toLowerCase();
+  }
+
+  get memory(): MemoryStore {
+    return this.#store.memory(String(this.origin.repositoryId));
   }
 
   findRun(number: number): Promise<string | undefined> {

@@ -1,0 +1,43 @@
+// `/agent memory` and `/agent forget` are answered here, with no run, sandbox or model.
+import { hasLapsed, type Blobs } from '../../events/memory.ts';
+import { HOW_TO_FORGET, renderForgotten, renderListing } from '../../report/memory.ts';
+import { isDormant, twinsOf } from '../../run/memory/repeats.ts';
+import type { Reception } from './reception.ts';
+
+export async function listMemory(reception: Reception, page: number): Promise<string> {
+  const [all, config] = await Promise.all([reception.memory.list(), reception.config()]);
+  const blobs: Blobs | undefined = all.length > 0 ? await defaultBranchOf(reception) : new Map();
+  const standing = all.filter((entry) => !blobs || !hasLapsed(entry, blobs));
+  const entries = standing.filter((entry) => !isDormant(entry, all));
+  const [lapsed, dormant] = [all.length - standing.length, standing.length - entries.length];
+  const rulesFirst = entries.toSorted((a, b) => Number('text' in b.fact) - Number('text' in a.fact));
+  return renderListing(
+    { entries: rulesFirst, lapsed, dormant, isOn: config.memory, knowsLapses: blobs !== undefined },
+    page,
+  );
+}
+
+/** `key` is the command's, which may be delivered twice. */
+export async function forget({ memory }: Reception, key: string, words: string): Promise<string> {
+  if (!words) return `${HOW_TO_FORGET} \`/agent memory\` lists them.`;
+  const asked = words === 'all' ? words : [...new Set(words.split(' '))];
+  const all = await memory.list();
+  // A rule that was stated twice would otherwise live on in its other wording.
+  const doomed =
+    asked === 'all'
+      ? all
+      : all.filter(({ id }) => asked.includes(id)).flatMap((entry) => [entry, ...twinsOf(entry, all)]);
+  const ids = doomed.map(({ id }) => id);
+  return renderForgotten(asked, await memory.forget(key, ids));
+}
+
+/** From the API, so that no delivery waits for a clone. */
+async function defaultBranchOf(reception: Reception): Promise<Blobs | undefined> {
+  const { api, origin } = reception;
+  const answer = await reception.optional(
+    'read the default branch',
+    api.persist(() => api.rest.git.getTree({ ...api.repo, tree_sha: origin.defaultBranch, recursive: '1' })),
+  );
+  if (!answer || answer.data.truncated) return undefined;
+  return new Map(answer.data.tree.filter(({ type }) => type !== 'tree').map(({ path, sha }) => [path, sha]));
+}

@@ -1,0 +1,21 @@
+import { stemsOf, termOf } from '../../locate/index/terms.ts';
+
+/** Grammar, courtesy, and the words that only say that something is a rule or a report. */
+const EMPTY = new Set(
+  stemsOf(
+    `the an and or but if so as at by for from in into of on to with without is are was were be been do does did
+     don doesn isn not no never always we our us you your it its this that these those there here please pls
+     should must can could would will shall have has had also again just only all any every each too than then
+     when use using used prefer avoid instead rather make sure remember rule convention project repo repository
+     codebase code nit like want need let ll re ve bug fix issue error src lib js ts py`,
+  ),
+);
+
+export function keywordsOf(text: string): Set<string> {
+  return new Set(stemsOf(text.slice(0, 20_000)).filter((stem) => !EMPTY.has(stem)));
+}
+
+/** Hashed, so that they can be kept without keeping the text. */
+export function cuesOf(text: string): number[] {
+  return [...keywordsOf(text)].map((stem) => termOf('word', stem));
+}
