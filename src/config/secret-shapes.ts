@@ -11,7 +11,7 @@ export const TOKEN_SHAPES: readonly Shape[] = [
   {
     name: 'a private key',
     pattern:
-      /()(-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:(?!-----)[^]){0,16000}-----END [A-Z ]{0,20}PRIVATE KEY-----)/g,
+      /()(-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:(?!-----)[^]){0,16000}-----END [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----)/g,
     isSecret: (block) => /[A-Za-z0-9+/]{32}/.test(block),
   },
   // The same, cut off before its end.
@@ -50,6 +50,9 @@ export const PASSWORD_SHAPES: readonly Shape[] = [
   },
 ];
 
+/** As documentation writes a token. */
+const PLACEHOLDER = /^[^\n]*(EXAMPLE|x{12}|X{12}|0{12})[\w-]*$/;
+
 /** What is almost surely a credential, wherever it stands. */
 export function findSecrets(text: string): { name: string; value: string }[] {
   return TOKEN_SHAPES.flatMap(({ name, pattern, isSecret }) =>
@@ -57,6 +60,6 @@ export function findSecrets(text: string): { name: string; value: string }[] {
       ? []
       : [...text.matchAll(pattern)]
           .map(([, , value = '']) => ({ name, value }))
-          .filter(({ value }) => isSecret?.(value) ?? true),
+          .filter(({ value }) => (isSecret?.(value) ?? true) && !PLACEHOLDER.test(value)),
   );
 }

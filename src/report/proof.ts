@@ -88,9 +88,11 @@ export function hunkTable(hunks: readonly (AuditedHunk & { commit?: string })[])
 
 /** Passing tests that are gone on the model's word, which a reviewer must see before anything else. */
 export function removalNotice(verifications: readonly Verification[]): string {
-  const reasons = new Map(
-    verifications.flatMap(({ removed }) => removed.map(({ name, reason }) => [name, reason])),
-  );
+  const reasons = new Map<string, string>();
+  for (const { removed, tests } of verifications) {
+    for (const { name, after } of tests) if (after === 'passed') reasons.delete(name);
+    for (const { name, reason } of removed) reasons.set(name, reason);
+  }
   if (reasons.size === 0) return '';
   const lines = [...new Set(reasons.values())].map((reason) => {
     const names = [...reasons.keys()].filter((name) => reasons.get(name) === reason);
@@ -111,20 +113,39 @@ export function suiteSummary(verification: Verification, sandbox: 'docker' | 'ho
   if (evidence !== 'per-test') return `${ran}; it exited with 0.`;
   const results = [
     `${totals.passed.toLocaleString('en-US')} passed`,
-    totals.failed > 0 && `${totals.failed} failed that did not pass before either`,
+    totals.failed > 0 && `${totals.failed} failed that were already failing or flaky`,
     totals.skipped > 0 && `${totals.skipped} skipped`,
     'no regressions',
   ];
   return `${ran}: ${results.filter(Boolean).join(', ')}.`;
 }
 
-/** @param more Further lines, as Markdown. */
-export function warningList(verifications: readonly Verification[], more: readonly string[] = []): string {
-  const lines = verifications.flatMap(({ warnings }) =>
-    warnings.map(
-      ({ path, message }) =>
-        `${path && !message.includes(path) ? `${code(path)}: ` : ''}${plainWithCode(message, 400)}`,
-    ),
+/** These describe a run rather than a change, so the latest run's word on them is the only one. */
+const PASSING_WARNINGS = [
+  'flaky',
+  'old-failures',
+  'related-tests-only',
+  'exit-code-only',
+  'check-not-run',
+  'unexplained-exit',
+];
+
+/**
+ * The last verification's warnings, then what still holds of the earlier ones', each with its commit.
+ *
+ * @param more Further lines, as Markdown.
+ */
+export function warningList(
+  verifications: readonly (Verification & { commit?: string })[],
+  more: readonly string[] = [],
+): string {
+  const lines = verifications.toReversed().flatMap(({ warnings, commit }, age) =>
+    warnings
+      .filter(({ kind }) => age === 0 || !PASSING_WARNINGS.includes(kind))
+      .map(({ path, message }) => {
+        const place = path && !message.includes(path) ? `${code(path)}: ` : '';
+        return `${age > 0 && commit ? `In ${commit}: ` : ''}${place}${plainWithCode(message, 400)}`;
+      }),
   );
   const all = [...new Set([...more, ...lines])];
   if (all.length === 0) return '';

@@ -53,7 +53,10 @@ export function renderDescription(run: Run): string {
     proof.length > 0 && unproven(commits),
     suiteSummary(latest.verification, latest.round.preparation?.sandbox),
     ...commits.map(({ round, commit }) => reviewSummary(round, commits.length > 1 ? commit : undefined)),
-    warningList(verifications, objections(commits)),
+    warningList(
+      sinceLastMerge(commits).map(({ commit, verification }) => ({ ...verification, commit })),
+      objections(commits),
+    ),
     ledger.length > 1 && `### Requests\n\n${ledgerTable(ledger)}`,
     `<sub>${spendingOf(currentRounds(run))} · Comment or review to ask for changes; \`/agent help\` lists the commands.</sub>`,
   );
@@ -86,18 +89,26 @@ function headline({ verification }: RoundCommit, proof: readonly ProofRow[]): st
   );
 }
 
-/** A merge audits the whole change again, which outdates the commits before it. A test that is gone vouches for nothing. */
+/** A merge verifies the whole change again, which outdates what was found for the commits before it. */
+function sinceLastMerge(commits: readonly RoundCommit[]): RoundCommit[] {
+  return commits.slice(
+    Math.max(
+      0,
+      commits.findLastIndex(({ round }) => round.start?.merge),
+    ),
+  );
+}
+
+/** A test that is gone vouches for nothing. */
 function auditedHunks(
   commits: readonly RoundCommit[],
   ledger: readonly Requirement[],
 ): Parameters<typeof hunkTable>[0] {
-  const merged = commits.findLastIndex(({ round }) => round.start?.merge);
   const gone = new Set([
     ...ledger.flatMap(({ retired = [] }) => retired),
     ...commits.flatMap(({ verification }) => verification.removed.map(({ name }) => name)),
   ]);
-  return commits
-    .slice(Math.max(0, merged))
+  return sinceLastMerge(commits)
     .flatMap(({ commit, verification }) => verification.hunks.map((hunk) => ({ ...hunk, commit })))
     .filter(({ test = '' }) => !gone.has(test));
 }

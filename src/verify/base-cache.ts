@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
 import type { Environment } from '../workspace/environment.ts';
+import { Outcomes } from './outcomes.ts';
 import { packedReporters } from './reporters.ts';
 import { ranToEnd, type Attempt } from './suite-run.ts';
 
@@ -19,6 +20,18 @@ export interface BaseCache {
   write(attempt: Attempt): Promise<void>;
 }
 
+interface Entry {
+  attempt: Attempt;
+  /** A failure on the base excuses the same failure with a patch, so it is believed only once it is seen twice. */
+  isSure: boolean;
+}
+
+function troublesOf(attempt: Attempt): string {
+  if (attempt.ending !== 'exited') return attempt.ending;
+  const names = new Outcomes(attempt).failures.map(({ name }) => name);
+  return names.sort().join('\n');
+}
+
 export function createBaseCache(dataDir: string, environment: Environment): BaseCache {
   const directory = join(dataDir, 'base-results');
 
@@ -30,11 +43,11 @@ export function createBaseCache(dataDir: string, environment: Environment): Base
     return join(directory, `${hash.digest('hex')}.json.gz`);
   }
 
-  async function read(): Promise<Attempt | undefined> {
+  async function read(): Promise<Entry | undefined> {
     const file = await fileOf();
     if (!file || Date.now() - (await stat(file)).mtimeMs > LIFETIME_MS) return undefined;
     // The file's checksum vouches that this is what `write` wrote.
-    return JSON.parse((await promisify(gunzip)(await readFile(file))).toString()) as Attempt;
+    return JSON.parse((await promisify(gunzip)(await readFile(file))).toString()) as Entry;
   }
 
   async function write(attempt: Attempt): Promise<void> {
@@ -42,15 +55,25 @@ export function createBaseCache(dataDir: string, environment: Environment): Base
     const lasts = attempt.kind === 'per-test' && (ranToEnd(attempt) || attempt.ending === 'timed-out');
     const file = lasts ? await fileOf() : undefined;
     if (!file) return;
+    const earlier = await read().catch(() => undefined);
+    const troubles = troublesOf(attempt);
+    const entry: Entry = {
+      attempt,
+      isSure: troubles === '' || troubles === (earlier && troublesOf(earlier.attempt)),
+    };
     await mkdir(directory, { recursive: true, mode: 0o700 });
     const unfinished = `${file}.${randomUUID()}`;
-    await writeFile(unfinished, await promisify(gzip)(JSON.stringify(attempt)));
+    await writeFile(unfinished, await promisify(gzip)(JSON.stringify(entry)));
     await rename(unfinished, file);
     await prune(directory);
   }
 
   return {
-    read: () => read().catch(() => undefined),
+    read: () =>
+      read().then(
+        (entry) => (entry?.isSure ? entry.attempt : undefined),
+        () => undefined,
+      ),
     write: (attempt) => write(attempt).catch(() => undefined),
   };
 }

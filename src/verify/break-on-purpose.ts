@@ -1,6 +1,6 @@
 import type { Warning } from '../events/verification.ts';
 import type { Change, Repository } from '../workspace/repository.ts';
-import { isDependencyFile, isDocumentation } from './changes/test-paths.ts';
+import { isTestable } from './changes/test-paths.ts';
 import { findRegressions } from './compare.ts';
 import type { Case } from './judgement.ts';
 import { warning } from './warnings.ts';
@@ -20,9 +20,7 @@ function broken(path: string, text: string): string {
 
 function isWorthBreaking({ path, after, lines }: Change): boolean {
   const isText = after !== null && after.mode.startsWith('100') && lines !== null;
-  return (
-    isText && !isDocumentation(path) && !isDependencyFile(path) && !/(^|\/)\.|\.d\.ts$|\.pyi$/.test(path)
-  );
+  return isText && isTestable(path);
 }
 
 /** Breaks changed source files, and warns of those whose breaking no test notices. */

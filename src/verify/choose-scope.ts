@@ -8,8 +8,12 @@ import { canSelect, type Neighbours } from './neighbours.ts';
 import { isNarrower, openCase, subjectsOf, type VerifyRequest } from './open-case.ts';
 import type { Trial } from './trial.ts';
 
+const ASSERTION_FAILURE =
+  /^E\s+(assert |Failed: )|Assertion(Failed)?Error|\bexpect\(.*\)\.|^\s+\w+_test\.go:\d+: /m;
+
 /** The whole suite, unless it exceeds its limit on the base: then the most related tests that stay within it. */
 export async function widestTrial(
+  { repository }: Environment,
   whole: Trial,
   request: VerifyRequest,
   neighbours: Neighbours,
@@ -17,7 +21,10 @@ export async function widestTrial(
   const { start } = subjectsOf(request);
   const base = await whole.run(start);
   if (base.run.ending !== 'timed-out' || !canSelect(base)) return whole;
-  for (const files of [await neighbours.related(), neighbours.nearest]) {
+  // Earlier rounds' tests are the pull request's proof, so they run whatever this round touches.
+  const { commit, baseCommit = commit } = request;
+  const earlier = (await repository.diff(baseCommit, commit)).changes.map(({ path }) => path);
+  for (const files of await neighbours.related(earlier)) {
     const some = whole.within(files);
     if (files.length > 0 && (await some.run(start)).run.ending !== 'timed-out') return some;
   }
@@ -50,5 +57,10 @@ export async function rejectEarly(
   const judgement = after.ranToEnd
     ? after.run.kind === 'per-test' && (await rejectOnFailures(facts, base))
     : await judgeCommand(facts);
-  return judgement && judgement.verdict === 'rejected' ? { facts, judgement } : undefined;
+  if (!judgement || judgement.verdict !== 'rejected') return undefined;
+  // A new test that breaks down, rather than finding a wrong value, may lack only what another file imports.
+  const { regressions = [], failingNew = [] } = judgement;
+  const asserts = (name: string): boolean => ASSERTION_FAILURE.test(after.test(name)?.message ?? '');
+  const isSure = !after.ranToEnd || regressions.length > 0 || failingNew.some(asserts);
+  return isSure ? { facts, judgement } : undefined;
 }

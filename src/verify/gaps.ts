@@ -19,14 +19,14 @@ export async function findGaps(facts: Case, flaky: readonly string[]): Promise<W
 /** Runs the base's own tests against the patched source. One that fails there describes behaviour that has changed. */
 async function warnOfChangedAssertions(facts: Case, flaky: readonly string[]): Promise<Warning[]> {
   const { trial, focus, nearest, split, base, patched, after } = facts;
-  if (split.oldTestsTree === patched.tree || split.sourceChanges.length === 0) return [];
+  const edited = split.testChanges.filter(({ role, isNew }) => role === 'test' && !isNew);
+  if (edited.length === 0 || split.sourceChanges.length === 0) return [];
   const subject = {
     ...patched,
     tree: split.oldTestsTree,
     label: "the base's own tests on the patched source",
   };
   // Any test may use a changed fixture or helper.
-  const edited = split.testChanges.filter(({ role, isNew }) => role === 'test' && !isNew);
   const near = edited.every(({ path }) => nearest.includes(path)) ? focus(nearest) : trial;
   const chosen = near === trial || (await near.run(patched)).agreesWith(after) ? near : trial;
   const result = await chosen.run(subject);
@@ -80,8 +80,8 @@ function warnOfGaps({ split, base, after }: Case): Warning[] {
     warnings.push(warning('test-not-run', skipped[0]?.file ?? null, message));
   }
   if (after.tests.every((test) => test.file)) {
-    for (const { path, afterText } of split.testChanges) {
-      const declaresTests = /^\s*((async )?def test|(it|test)(\.\w+)?\()/m.test(afterText);
+    for (const { path, role, afterText } of split.testChanges) {
+      const declaresTests = role === 'test' && /^\s*((async )?def test|(it|test)(\.\w+)?\()/m.test(afterText);
       if (declaresTests && !after.tests.some((test) => test.file === path)) {
         warnings.push(warning('test-not-run', path, `The test command ran no test from ${path}.`));
       }

@@ -1,10 +1,11 @@
-import type { Removal } from '../events/verification.ts';
+import { isPublishable, type Removal } from '../events/verification.ts';
+import { shadowedTests } from './changes/shadowed-tests.ts';
 import { findNewFailures, findRegressions } from './compare.ts';
 import { confirmFailures, findUnsteady, type Suspect } from './confirm.ts';
 import { counted, explainFailures, listed } from './explain.ts';
 import { findGaps } from './gaps.ts';
 import { judgeOldCommand } from './judge-command.ts';
-import type { Case, Judgement } from './judgement.ts';
+import { withOnlyTests, type Case, type Judgement } from './judgement.ts';
 import type { Outcomes } from './outcomes.ts';
 import { excuseFor } from './removals.ts';
 import { seekProof } from './seek-proof.ts';
@@ -21,18 +22,48 @@ export async function judgeTests(facts: Case): Promise<Judgement> {
   const { broken, flaky } = await sortSuspects(facts, suspects);
   const objection =
     rejectBroken(facts, broken) ??
+    rejectShadowing(facts) ??
     (await rejectUnexplainedExit(facts)) ??
     doubtUnknownFailures(facts, unknown) ??
     (base.run.kind === 'exit-code' && base.succeeded ? await judgeOldCommand(facts) : undefined);
-  const judgement = objection ?? (await seekProof(facts));
+  const judgement = objection ?? (await seekProofOrRegression(facts));
   const unsteady = [...flaky, ...(judgement.flaky ?? []), ...findUnsteady(trial.known(patched))];
-  const gaps = objection ? [] : await findGaps(facts, unsteady);
+  const gaps = !isPublishable(judgement.verdict) ? [] : await findGaps(facts, unsteady);
   return {
     ...judgement,
     removed,
     warnings: [...gaps, ...(judgement.warnings ?? [])],
     flaky: [...new Set(unsteady)].filter((name) => !broken.some((test) => test.name === name)),
   };
+}
+
+/** A test may have failed on the base by chance. The run with only the test changes gives it a second hearing. */
+async function seekProofOrRegression(facts: Case): Promise<Judgement> {
+  const { trial, split, base, patched, after } = facts;
+  const judgement = await seekProof(facts);
+  const passedOn = withOnlyTests(facts);
+  const suspects = after.failures
+    .filter(({ name }) => base.statusOf(name) === 'failed' && judgement.before?.statusOf(name) === 'passed')
+    .map(({ name }) => ({ name, passedOn }));
+  const { broken, flaky } = await confirmFailures(trial, patched, suspects, split);
+  return rejectBroken(facts, broken) ?? { ...judgement, flaky: [...flaky, ...(judgement.flaky ?? [])] };
+}
+
+function rejectShadowing({ split, base }: Case): Judgement | undefined {
+  const regressions = split.testChanges.flatMap((change) =>
+    shadowedTests(change).flatMap((title) =>
+      base.passed
+        .filter(
+          ({ name, file }) =>
+            file === change.path &&
+            `.${name.replaceAll('::', '.').replace(/\[.*/s, '')}`.endsWith(`.${title}`),
+        )
+        .map(({ name }) => name),
+    ),
+  );
+  if (regressions.length === 0) return undefined;
+  const reason = `The patch defines ${listed(regressions)} a second time, so only one of the two runs. Give the new test a name of its own.`;
+  return { verdict: 'rejected', reason, regressions };
 }
 
 /** The rejection that some of the suite is enough for, if any. */

@@ -46,3 +46,7 @@ export interface Case {
 export function withOldRunner({ patched, split }: Case): Subject {
   return { ...patched, tree: split.oldRunnerTree, label: 'the patch without its changes to how tests run' };
 }
+
+export function withOnlyTests({ patched, split }: Case): Subject {
+  return { ...patched, tree: split.testsOnlyTree, label: 'the base with only the test changes' };
+}

@@ -20,8 +20,11 @@ export function canSelect({ run }: Outcomes): boolean {
 export interface Neighbours {
   /** The test files that the patch changes, and a few that are named after what it changes. */
   nearest: string[];
-  /** Those, and the test files that sit beside a changed file or mention it. */
-  related(): Promise<string[]>;
+  /**
+   * Selections to stand in for the suite, the widest first: with the test files that sit beside a changed file or
+   * mention it, and without. The test files among `alsoChanged` are in both.
+   */
+  related(alsoChanged: readonly string[]): Promise<string[][]>;
 }
 
 export async function findNeighbours(
@@ -57,14 +60,15 @@ export async function findNeighbours(
     if (fits || (index === 0 && nearest.size === 0)) nearest.add(path);
   }
 
-  async function related(): Promise<string[]> {
+  async function related(alsoChanged: readonly string[]): Promise<string[][]> {
     const mentioning = new Set(await filesMentioning(repository, patch.tree, others.map(subjectOf)));
     const around = ranked((test, other) => {
       const score = 2 * Number(mentioning.has(test)) + 2 * Number(isBeside(test, other));
       return score && score + sharedFolders(test, other) / 10;
     });
-    const all = [...new Set([...nearest, ...namesakes, ...around])];
-    return all.slice(0, Math.max(nearest.size, MOST_RELATED_FILES));
+    const required = new Set([...nearest, ...alsoChanged.filter(holdsTests)]);
+    const all = [...new Set([...required, ...namesakes, ...around])];
+    return [all.slice(0, Math.max(required.size, MOST_RELATED_FILES)), [...required]];
   }
 
   return { nearest: [...nearest], related };

@@ -7,9 +7,12 @@ export class Outcomes {
   readonly run: Attempt;
   readonly tests: readonly TestResult[];
   readonly faults: readonly Fault[];
+  readonly #selection: readonly string[];
   readonly #byName: ReadonlyMap<string, TestResult>;
 
-  constructor(run: Attempt) {
+  /** @param selection The test files that the run was narrowed to. */
+  constructor(run: Attempt, selection: readonly string[] = []) {
+    this.#selection = selection;
     this.run = run;
     this.tests = run.kind === 'per-test' ? run.tests : [];
     this.faults = run.kind === 'per-test' ? run.faults : [];
@@ -48,9 +51,10 @@ export class Outcomes {
     );
   }
 
-  /** Nothing that this run of some test files shows differs from what the wider run showed. */
+  /** This run of some test files shows for them just what the wider run showed. */
   agreesWith(wider: Outcomes): boolean {
-    const names = [...this.tests, ...this.faults].map(({ name }) => name);
+    const due = wider.tests.filter(({ file = '' }) => this.#selection.includes(file));
+    const names = [...this.tests, ...this.faults, ...due].map(({ name }) => name);
     return this.ranToEnd && names.every((name) => this.statusOf(name) === wider.statusOf(name));
   }
 

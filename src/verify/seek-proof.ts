@@ -2,7 +2,7 @@ import type { Warning } from '../events/verification.ts';
 import type { Proof } from './compare.ts';
 import { confirmProofs } from './confirm.ts';
 import { counted, listed } from './explain.ts';
-import type { Case, Judgement } from './judgement.ts';
+import { withOnlyTests, type Case, type Judgement } from './judgement.ts';
 import { describeRun } from './suite-run.ts';
 import type { Trial } from './trial.ts';
 import { warning } from './warnings.ts';
@@ -41,7 +41,7 @@ async function narrowestFor({ trial, focus, nearest, split, base, patched, after
 
 async function proveIn(trial: Trial, facts: Case): Promise<Judgement> {
   const { split, base, patched, testLimitMs } = facts;
-  const subject = { ...patched, tree: split.testsOnlyTree, label: 'the base with only the test changes' };
+  const subject = withOnlyTests(facts);
   const [after, before] = [await trial.run(patched), await trial.run(subject)];
   const wider = trial === facts.trial ? undefined : facts.after;
   // Near the limit, the test that was running at the deadline need not have hung.

@@ -1,8 +1,10 @@
 import type { Warning } from '../events/verification.ts';
 import type { CommandResult } from '../sandbox/sandbox.ts';
 import { SetupError, type Environment } from '../workspace/environment.ts';
+import { rewrittenAmong } from '../workspace/format-patch.ts';
 import { stoppingAtFirstFailure } from '../workspace/recipe-command.ts';
-import type { Patch } from '../workspace/repository.ts';
+import { findRenames } from '../workspace/renames.ts';
+import type { Change, Patch } from '../workspace/repository.ts';
 import { diagnosticsIn, newDiagnostics } from './diagnostics.ts';
 import { clip } from './explain.ts';
 import { withoutPlaces } from './reports/merge.ts';
@@ -10,78 +12,103 @@ import { warning } from './warnings.ts';
 
 const CHECKS = ['lint', 'typecheck'] as const;
 type Check = (typeof CHECKS)[number];
-type Results = Partial<Record<Check, CommandResult>>;
+/** `rewritten` are the files that it mended by itself, as `eslint --fix` does. */
+type Result = CommandResult & { rewritten: string[] };
+type Results = Partial<Record<Check, Result>>;
+type File = Pick<Change, 'path' | 'after'>;
 
 const MAX_OUTPUT_BYTES = 4 * 1024 * 1024;
 const MAX_MESSAGE_BYTES = 3000;
 
-export type StaticChecker = (commit: string, patch: Patch, signal?: AbortSignal) => Promise<Warning[]>;
-
-/** Finds what the repository's own linter and type checker object to with a patch, and did not without it. */
-export function createStaticChecker(
+/** What the repository's own linter and type checker object to with a patch, and did not without it. */
+export async function findStaticErrors(
   environment: Environment,
+  { commit, patch, signal }: { commit: string; patch: Patch; signal?: AbortSignal },
   onProgress?: (line: string) => void,
-): StaticChecker {
+): Promise<Warning[]> {
   const { commands } = environment.recipe;
   const checks = CHECKS.filter((check) => commands[check]?.trim());
-  const baseResults = new Map<string, Results>();
+  if (checks.length === 0) return [];
+  onProgress?.(`Running ${checks.map((check) => `\`${commands[check]}\``).join(' and ')}`);
+  const after = await runChecks(
+    environment,
+    checks,
+    { commit, tree: patch.tree, files: patch.changes },
+    signal,
+  );
+  const failing = checks.filter((check) => after[check]?.exitCode !== 0 || after[check].rewritten.length > 0);
+  if (failing.length === 0) return [];
 
-  async function runChecks(commit: string, tree: string, signal?: AbortSignal): Promise<Results> {
-    const workspace = await environment.open({ commit, tree }, signal).catch((error: unknown) => {
-      if (!(error instanceof SetupError)) throw error;
-    });
-    if (!workspace) return {};
-    const { sandbox, projectDirectory: cwd } = workspace;
-    const timeoutMs = environment.limits.testSeconds * 1000;
-    const results: Results = {};
-    try {
-      await workspace.build(signal);
-      for (const check of checks) {
-        const options = { cwd, timeoutMs, maxOutputBytes: MAX_OUTPUT_BYTES, signal };
-        const result = await sandbox.run(stoppingAtFirstFailure(commands[check] ?? ''), options);
-        results[check] = {
-          ...result,
-          output: withoutPlaces(result.output, { ...sandbox.paths, project: cwd }),
-        };
-      }
-      return results;
-    } finally {
-      await workspace.close();
-    }
-  }
-
-  return async (commit, patch, signal) => {
-    if (checks.length === 0) return [];
-    onProgress?.(`Running ${checks.map((check) => `\`${commands[check]}\``).join(' and ')}`);
-    const after = await runChecks(commit, patch.tree, signal);
-    if (checks.every((check) => after[check]?.exitCode === 0)) return [];
-    const before = baseResults.get(patch.baseTree) ?? (await runChecks(commit, patch.baseTree, signal));
-    baseResults.set(patch.baseTree, before);
-    return checks.flatMap((check) =>
-      compare(check, commands[check] ?? '', patch, before[check], after[check]),
-    );
-  };
+  const files = patch.changes.map(({ path, before }) => ({ path, after: before }));
+  const before = await runChecks(environment, failing, { commit, tree: patch.baseTree, files }, signal);
+  const renames = await findRenames(environment.repository, patch);
+  const moved = (text: string): string =>
+    [...renames].reduce((all, [to, from]) => all.replaceAll(from, to), text);
+  return failing.flatMap((check) => {
+    const old = before[check];
+    const asMoved = old && { ...old, output: moved(old.output), rewritten: old.rewritten.map(moved) };
+    const errors = newErrors(asMoved, after[check]);
+    const command = `\`${commands[check]}\``;
+    if (errors === undefined)
+      return [
+        warning(
+          'check-not-run',
+          null,
+          `${command} does not work here, so the patch was not checked with it.`,
+        ),
+      ];
+    const path = patch.changes.find((change) => errors.includes(change.path))?.path ?? null;
+    return errors
+      ? [warning(check, path, `New errors from ${command}:\n${clip(errors, MAX_MESSAGE_BYTES)}`)]
+      : [];
+  });
 }
 
-function compare(
-  check: Check,
-  command: string,
-  patch: Patch,
-  before: CommandResult | undefined,
-  after: CommandResult | undefined,
-): Warning[] {
-  if (after?.exitCode === 0) return [];
-  const isComparable =
-    before?.ending === 'exited' &&
-    after?.ending === 'exited' &&
-    (before.exitCode === 0 || (before.omittedBytes === 0 && diagnosticsIn(before.output).length > 0));
-  if (!isComparable) {
-    const message = `\`${command}\` does not work here, so the patch was not checked with it.`;
-    return [warning('check-not-run', null, message)];
+async function runChecks(
+  environment: Environment,
+  checks: readonly Check[],
+  { files, ...target }: { commit: string; tree: string; files: readonly File[] },
+  signal?: AbortSignal,
+): Promise<Results> {
+  const { repository, recipe, limits } = environment;
+  const workspace = await environment.open(target, signal).catch((error: unknown) => {
+    if (!(error instanceof SetupError)) throw error;
+  });
+  if (!workspace) return {};
+  const { sandbox, projectDirectory: cwd } = workspace;
+  const options = { cwd, timeoutMs: limits.testSeconds * 1000, maxOutputBytes: MAX_OUTPUT_BYTES, signal };
+  const rewritten = async (): Promise<string[]> =>
+    (await rewrittenAmong(files, sandbox, repository, signal)).map(({ path }) => path);
+  const results: Results = {};
+  try {
+    await workspace.build(signal);
+    for (const check of checks) {
+      const already = await rewritten();
+      const result = await sandbox.run(stoppingAtFirstFailure(recipe.commands[check] ?? ''), options);
+      results[check] = {
+        ...result,
+        output: withoutPlaces(result.output, { ...sandbox.paths, project: cwd }),
+        rewritten: (await rewritten()).filter((path) => !already.includes(path)),
+      };
+    }
+    return results;
+  } finally {
+    await workspace.close();
   }
-  const errors = newDiagnostics(before.exitCode === 0 ? '' : before.output, after.output);
-  if (errors.length === 0 && before.exitCode !== 0) return [];
-  const text = errors.join('\n') || after.output.trim();
-  const named = patch.changes.find(({ path }) => text.includes(path))?.path ?? null;
-  return [warning(check, named, `New errors from \`${command}\`:\n${clip(text, MAX_MESSAGE_BYTES)}`)];
+}
+
+/** Empty when there are none. Undefined when the two runs cannot be compared. */
+function newErrors(before: Result | undefined, after: Result | undefined): string | undefined {
+  if (before?.ending !== 'exited' || after?.ending !== 'exited') return undefined;
+  const mended = after.rewritten
+    .filter((path) => !before.rewritten.includes(path))
+    .map((path) => `${path}: it rewrites this file. Run it, and keep the result.`);
+  if (after.exitCode === 0) return mended.join('\n');
+
+  const old = before.exitCode === 0 ? '' : before.output;
+  if (before.exitCode !== 0 && (before.omittedBytes > 0 || diagnosticsIn(old).length === 0)) return undefined;
+  // With no error that has a place, it has crashed, or prints them in a way of its own.
+  if (diagnosticsIn(after.output).length === 0)
+    return after.output.trim() || `It exits with ${after.exitCode}.`;
+  return [...newDiagnostics(old, after.output), ...mended].join('\n');
 }

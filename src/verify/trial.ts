@@ -53,7 +53,7 @@ export function createTrial(options: TrialOptions): Trial {
     onProgress?.(`Testing ${label}${scope}${why}`);
     const run = await attemptSuite(environment, { commit, tree }, { command, files, timeoutMs, signal });
     onProgress?.(`Tested ${label}: ${describeRun(run)}`);
-    return new Outcomes(run);
+    return new Outcomes(run, files);
   }
 
   async function firstRun(subject: Subject): Promise<Outcomes> {

@@ -13,7 +13,7 @@ import type { Case } from './judgement.ts';
 import { findNeighbours } from './neighbours.ts';
 import { openCase, subjectsOf, type VerifyRequest } from './open-case.ts';
 import type { Outcomes } from './outcomes.ts';
-import { createStaticChecker } from './static-checks.ts';
+import { findStaticErrors } from './static-checks.ts';
 import { createTrial, type RunMemory, type Subject, type Trial } from './trial.ts';
 import { warning } from './warnings.ts';
 
@@ -52,7 +52,6 @@ export function createVerifier({
   const { repository } = environment;
   const memory: RunMemory = new Map();
   const cache = dataDir === undefined ? undefined : createBaseCache(dataDir, environment);
-  const findStaticErrors = createStaticChecker(environment, onProgress);
   const command = environment.recipe.commands.test?.trim() || null;
   const trialOf = (signal?: AbortSignal): Trial | undefined =>
     command === null ? undefined : createTrial({ environment, command, memory, cache, onProgress, signal });
@@ -76,7 +75,7 @@ export function createVerifier({
     await preparing;
     const findings = await test(environment, trial, request);
     if (isPublishable(findings.verdict))
-      findings.warnings?.push(...(await findStaticErrors(commit, patch, signal)));
+      findings.warnings?.push(...(await findStaticErrors(environment, request, onProgress)));
     return findings;
   }
 
@@ -103,11 +102,11 @@ async function test(environment: Environment, whole: Trial, request: VerifyReque
   const base = await whole.run(subjectsOf(request).start);
   const neighbours = await findNeighbours(environment.repository, request.patch, base);
   const { nearest } = neighbours;
-  const trial = await widestTrial(whole, request, neighbours);
+  const trial = await widestTrial(environment, whole, request, neighbours);
 
   const early = await rejectEarly(environment, trial, request, nearest);
   if (early) {
-    const reason = `${early.judgement.reason} Only the nearest tests were run: ${listed(nearest)}.`;
+    const reason = `${early.judgement.reason} Only the nearest tests were run, without the others: ${listed(nearest)}.`;
     return {
       ...findingsOf(early.facts, early.judgement),
       reason,

@@ -1,7 +1,9 @@
 import { SIZE_LIMITS } from '../config/size-limits.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
 import { SetupError, type Environment } from './environment.ts';
 import { stoppingAtFirstFailure } from './recipe-command.ts';
-import type { Change, Patch } from './repository.ts';
+import { findRenames } from './renames.ts';
+import type { Change, Patch, Repository } from './repository.ts';
 
 const READ_TIMEOUT_MS = 60_000;
 
@@ -17,12 +19,14 @@ export async function formatPatch(
 ): Promise<{ patch: Patch; formatted: string[] }> {
   const { repository } = environment;
   const texts = patch.changes.filter(({ after, lines }) => lines && after?.mode.startsWith('100'));
-  const edits = await reformatted(environment, { commit, tree: patch.tree }, texts, signal);
-  const old = texts.flatMap(({ path, before }) =>
-    before && edits.some((edit) => edit.path === path) ? [{ path, after: before }] : [],
+  const edits = (await reformatted(environment, { commit, tree: patch.tree }, texts, signal)) ?? [];
+  const renames = await findRenames(repository, patch);
+  const originOf = ({ path }: File): string => renames.get(path) ?? path;
+  const old = patch.changes.flatMap(({ path, before }) =>
+    before && edits.some((edit) => originOf(edit) === path) ? [{ path, after: before }] : [],
   );
-  const untidy = await reformatted(environment, { commit, tree: patch.baseTree }, old, signal);
-  const kept = edits.filter(({ path }) => !untidy.some((edit) => edit.path === path));
+  const untidy = (await reformatted(environment, { commit, tree: patch.baseTree }, old, signal)) ?? old;
+  const kept = edits.filter((edit) => !untidy.some(({ path }) => path === originOf(edit)));
   if (kept.length === 0) return { patch, formatted: [] };
   const tree = await repository.withChanges(patch.tree, kept);
   return { patch: await repository.diff(commit, tree), formatted: kept.map(({ path }) => path) };
@@ -30,13 +34,13 @@ export async function formatPatch(
 
 type File = Pick<Change, 'path' | 'after'>;
 
-/** Those of the files that the formatter changes, as it leaves them. */
+/** Those of the files that the formatter changes, as it leaves them. Undefined if it could not finish. */
 async function reformatted(
   environment: Environment,
   target: { commit: string; tree: string },
   files: readonly File[],
   signal?: AbortSignal,
-): Promise<File[]> {
+): Promise<File[] | undefined> {
   const { repository, recipe, limits } = environment;
   const command = recipe.commands.format?.trim();
   if (!command || files.length === 0) return [];
@@ -44,23 +48,33 @@ async function reformatted(
   const workspace = await environment.open(target, signal).catch((error: unknown) => {
     if (!(error instanceof SetupError)) throw error;
   });
-  if (!workspace) return [];
+  if (!workspace) return undefined;
   try {
     const { sandbox, projectDirectory: cwd } = workspace;
     const timeoutMs = limits.commandSeconds * 1000;
     // It may fail on one file and format the others, but if it was killed it may have written half of one.
     const { ending } = await sandbox.run(stoppingAtFirstFailure(command), { cwd, timeoutMs, signal });
-    if (ending !== 'exited') return [];
-    const edits: File[] = [];
-    for (const { path, after } of files) {
-      const options = { args: [path], timeoutMs: READ_TIMEOUT_MS, maxBytes: SIZE_LIMITS.fileBytes, signal };
-      const { exitCode, stdout, overflowed } = await sandbox.script('cat "./$1"', options);
-      if (!after || exitCode !== 0 || overflowed) continue;
-      const id = await repository.writeBlob(stdout);
-      if (id !== after.id) edits.push({ path, after: { ...after, id, sizeBytes: stdout.length } });
-    }
-    return edits;
+    return ending === 'exited' ? await rewrittenAmong(files, sandbox, repository, signal) : undefined;
   } finally {
     await workspace.close();
   }
+}
+
+/** Those of the files whose content in the sandbox is no longer as given. */
+export async function rewrittenAmong(
+  files: readonly File[],
+  sandbox: Sandbox,
+  repository: Repository,
+  signal?: AbortSignal,
+): Promise<File[]> {
+  const edits: File[] = [];
+  for (const { path, after } of files) {
+    if (!after?.mode.startsWith('100')) continue;
+    const options = { args: [path], timeoutMs: READ_TIMEOUT_MS, maxBytes: SIZE_LIMITS.fileBytes, signal };
+    const { exitCode, stdout, overflowed } = await sandbox.script('cat "./$1"', options);
+    if (exitCode !== 0 || overflowed) continue;
+    const id = await repository.writeBlob(stdout);
+    if (id !== after.id) edits.push({ path, after: { ...after, id, sizeBytes: stdout.length } });
+  }
+  return edits;
 }

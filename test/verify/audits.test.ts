@@ -1,7 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { withoutComments } from '../../src/verify/changes/comments.ts';
 import { diagnosticsIn, newDiagnostics } from '../../src/verify/diagnostics.ts';
-import { createProject, warningsOf, type Project } from './project.ts';
+import { findStaticErrors } from '../../src/verify/static-checks.ts';
+import type { Files } from '../support/git.ts';
+import { counterExpression, createProject, warningsOf, type Project } from './project.ts';
 
 const GAP = '\n\n\n\n';
 const source = (add: string, comment: string, unused: string) =>
@@ -27,6 +29,8 @@ describe('a patch', () => {
     const result = await project.verify({
       'calc.js': source('a + b', 'New', '2'),
       'README.md': 'Adds.\n',
+      '.gitignore': 'out\n',
+      'empty.js': '// Nothing yet.\n',
       [TEST]: HEADER + ADDS + negative(-3),
     });
     expect(result.verdict).toBe('proven');
@@ -76,6 +80,7 @@ describe('a patch', () => {
     const result = await project.verify({
       'config.js': `\nconst token = '${token}';\n`,
       'wide.txt': Buffer.from(`xoxb-1234567890-${'a1B2'.repeat(6)}`, 'utf16le'),
+      'README.md': `AKIAIOSFODNN7EXAMPLE ghp_${'x'.repeat(36)}`,
       'copy.txt': FILES['fixture.txt'],
     });
     expect(result).toMatchObject({
@@ -85,6 +90,35 @@ describe('a patch', () => {
     expect(warningsOf(result)).toEqual(['forbidden config.js', 'forbidden wide.txt']);
     expect(JSON.stringify(result)).not.toContain(token);
   });
+});
+
+it('does not excuse a regression because its test once failed on the base by chance', async () => {
+  const hiccup = `test('steady', () => assert.ok(${counterExpression()} > 1 && calc.unused === 1));\n`;
+  const project = await createProject({
+    files: { ...FILES, [TEST]: HEADER + ADDS + hiccup },
+    commands: { test: 'node --test' },
+  });
+  expect(
+    await project.verify({
+      'calc.js': source('a + b', 'Old', '2'),
+      'test/new.test.js': HEADER + negative(-3),
+    }),
+  ).toMatchObject({ verdict: 'rejected', regressions: [`${TEST} › steady`] });
+});
+
+it('tells new lint errors from moved ones, and notices a linter that crashes or mends files', async () => {
+  const lint = `if [ -e crash ]; then echo 'Bad settings'; exit 2; fi; sed -i 's/ *$//' *.txt; ! grep -Hn TODO *.txt`;
+  const project = await createProject({ files: { 'a.txt': 'TODO old\n' }, commands: { lint } });
+  const errorsOf = async (files: Files) =>
+    (
+      await findStaticErrors(project.environment, {
+        commit: project.commit,
+        patch: await project.patchOf(files),
+      })
+    ).map(({ message }) => message.split('\n').slice(1).join());
+  expect(await errorsOf({ 'a.txt': null, 'b.txt': 'TODO old\n' })).toEqual([]);
+  expect(await errorsOf({ crash: '' })).toEqual(['Bad settings']);
+  expect(await errorsOf({ 'c.txt': 'c  \n' })).toEqual([expect.stringContaining('c.txt: it rewrites')]);
 });
 
 describe('comments', () => {

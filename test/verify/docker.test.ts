@@ -1,4 +1,8 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { createVerifier } from '../../src/verify/verifier.ts';
 import { connectTestDocker, describeDocker } from '../support/docker.ts';
+import { tempDirectory } from '../support/temp.ts';
 import { createProject } from './project.ts';
 
 // The image has only bash and git, so the suite is shell scripts that print TAP.
@@ -34,5 +38,34 @@ describeDocker('the verifier in Docker', () => {
       totals: { passed: 3, failed: 0, skipped: 0 },
       warnings: [],
     });
+  });
+
+  it("keeps the base's result for later runs, once its failures have been seen twice, and nothing else", async () => {
+    const { environment, commit, patchOf } = await createProject({
+      provider: await connectTestDocker(),
+      config: { network: 'none' },
+      files: { 'run.sh': RUNNER, 'tests/good.sh': 'true\n', 'tests/bad.sh': 'false\n' },
+      commands: { test: 'bash run.sh' },
+    });
+    const dataDir = tempDirectory();
+    async function isRun(tree: string, changed = environment) {
+      const lines: string[] = [];
+      const verifier = createVerifier({
+        environment: changed,
+        protectedPaths: [],
+        dataDir,
+        onProgress: (line) => lines.push(line),
+      });
+      const outcomes = await verifier.outcomesOf({ commit, tree, label: 'it' });
+      expect(outcomes?.statusOf('tests/bad.sh')).toBe('failed');
+      return lines.includes('Testing it');
+    }
+    const base = environment.trustedTree;
+    expect([await isRun(base), await isRun(base), await isRun(base)]).toEqual([true, true, false]);
+    expect(await isRun(base, { ...environment, limits: { ...environment.limits, testSeconds: 99 } })).toBe(
+      true,
+    );
+    expect(await isRun((await patchOf({ 'a.md': '' })).tree)).toBe(true);
+    expect(readdirSync(join(dataDir, 'base-results'))).toHaveLength(2);
   });
 });

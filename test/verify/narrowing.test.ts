@@ -19,7 +19,7 @@ describeWith('pytest --version')('a Python run', () => {
   const recipe = { env: { PYTEST_DISABLE_PLUGIN_AUTOLOAD: '1' } };
 
   it.each([
-    ['pytest tests/test_a.py tests/test_b.py', 'tests/test_a.py::A::test_it'],
+    ['pytest tests/test_b.py && pytest tests', 'tests/test_a.py::A::test_it'],
     ['python3 -m unittest', 'tests.test_a.A.test_it'],
   ])('of `%s` does not even import the other files', async (command, name) => {
     expect(await narrowed(command, ['tests/test_a.py'], { files, recipe })).toEqual([name]);

@@ -35,6 +35,14 @@ describeWith('pytest --version')('pytest', () => {
     expect(result).toMatchObject({ verdict: 'proven', failToPass: ['tests/test_calc.py::test_negative'] });
   });
 
+  it("rejects a new test that takes an old one's name", async () => {
+    const shadowing = OLD + NEW.replace('test_negative', 'test_adds');
+    expect(await project.verify({ 'src/calc.py': FIXED, 'tests/test_calc.py': shadowing })).toMatchObject({
+      verdict: 'rejected',
+      regressions: ['tests/test_calc.py::test_adds'],
+    });
+  });
+
   it('takes no proof from conftest.py, and warns when it hides a regression', async () => {
     const result = await project.verify({
       'src/calc.py': 'def add(a, b):\n    return 0\n',

@@ -76,7 +76,7 @@ function attach(directory) {
     delete process.env.FIXWRIGHT_REPORTS;
     watchForEarlyExit(directory, script);
   } else if (JEST.test(script)) {
-    const selecting = hasSelection ? [`--testSequencer=${join(__dirname, 'jest-sequencer.cjs')}`] : [];
+    const selecting = hasSelection ? ['--passWithNoTests', `--testSequencer=${join(__dirname, 'jest-sequencer.cjs')}`] : [];
     addOptions(['--reporters=default', `--reporters=${join(__dirname, 'jest.cjs')}`, ...selecting]);
   } else if (VITEST.test(script)) {
     addOptions(['--reporter=default', `--reporter=${join(__dirname, 'vitest.mjs')}`]);

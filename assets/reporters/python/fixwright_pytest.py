@@ -5,6 +5,7 @@ from fixwright_report import Report, read_selection
 
 # Passed, failed, nothing collected. The rest are interruptions and errors of pytest itself.
 FINISHED_STATUSES = (0, 1, 5)
+NOTHING_COLLECTED = 5
 
 
 def attach(config_module):
@@ -49,6 +50,11 @@ def select(config, selection):
 class Selector(object):
     def __init__(self, selection):
         self.selection = selection
+
+    def pytest_sessionfinish(self, session):
+        # In `pytest a && pytest b`, nothing of `a` may be selected.
+        if session.exitstatus == NOTHING_COLLECTED:
+            session.exitstatus = 0
 
     def is_selected(self, collector):
         path = str(getattr(collector, "path", None) or collector.fspath)

@@ -1,11 +1,13 @@
 import type { AuditedHunk } from '../../events/verification.ts';
 import { textOf } from '../../workspace/git-process.ts';
+import { findRenames } from '../../workspace/renames.ts';
 import type { Change, Repository } from '../../workspace/repository.ts';
 import { withoutComments } from './comments.ts';
-import { isDependencyFile, isDocumentation } from './test-paths.ts';
+import { isTestable } from './test-paths.ts';
 
 /** Edits with at most this many lines between them are one thought, and seldom work apart. */
 const JOINING_LINES = 2;
+const IMPORT_OR_BLANK = /^\s*(import |from \S+ import |use |#include |const .* = require\(|$)/;
 const HEADER = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/gm;
 
 export interface Hunk extends Pick<AuditedHunk, 'path' | 'lines'> {
@@ -13,14 +15,25 @@ export interface Hunk extends Pick<AuditedHunk, 'path' | 'lines'> {
   revert(): Promise<string>;
 }
 
-/** The hunks between two trees that change code: not comments, docs or dependency lists. */
+/** The hunks between two trees that a test could need. */
 export async function findHunks(repository: Repository, from: string, to: string): Promise<Hunk[]> {
   const hunks: Hunk[] = [];
-  for (const change of (await repository.diff(from, to)).changes) {
-    if (isDocumentation(change.path) || isDependencyFile(change.path)) continue;
+  const patch = await repository.diff(from, to);
+  const movedAway = new Set((await findRenames(repository, patch)).values());
+  for (const change of patch.changes) {
+    if (!isTestable(change.path) || movedAway.has(change.path) || (await addsNoCode(repository, change)))
+      continue;
     hunks.push(...(await hunksOf(repository, to, change)));
   }
   return hunks;
+}
+
+async function addsNoCode(repository: Repository, { path, before, after }: Change): Promise<boolean> {
+  return (
+    !before &&
+    after !== null &&
+    withoutComments(path, (await repository.readBlob(after.id)).toString()) === ''
+  );
 }
 
 async function hunksOf(repository: Repository, tree: string, change: Change): Promise<Hunk[]> {
@@ -48,7 +61,9 @@ async function hunksOf(repository: Repository, tree: string, change: Change): Pr
       [newLines.slice(0, now.start), oldLines.slice(old.start, old.end), newLines.slice(now.end)]
         .flat()
         .join('');
-    if (withoutComments(path, text()) === code) return [];
+    const dropsImports =
+      now.start === now.end && oldLines.slice(old.start, old.end).every((line) => IMPORT_OR_BLANK.test(line));
+    if (dropsImports || withoutComments(path, text()) === code) return [];
     async function revert(): Promise<string> {
       const content = Buffer.from(text(), 'latin1');
       const id = await repository.writeBlob(content);

@@ -21,7 +21,7 @@ export interface SplitPatch {
   testsOnlyTree: string;
   /** The whole patch, but for its changes to how existing tests run. */
   oldRunnerTree: string;
-  /** The whole patch, but for its changes to existing tests, fixtures and helpers. */
+  /** The whole patch, but for its changes to tests, fixtures and helpers. */
   oldTestsTree: string;
   /** A Rust file changed whose unit tests cannot be told from its code. */
   hasInseparableTests: boolean;
@@ -75,7 +75,7 @@ export async function splitPatch(
       });
       testEdits.push(change);
       if (role === 'runner') runnerReverts.push({ path, after: before });
-      else if (before) testReverts.push({ path, after: before });
+      else testReverts.push({ path, after: before });
       continue;
     }
 

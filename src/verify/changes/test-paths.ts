@@ -90,12 +90,19 @@ export function createRoleFinder(
 
 export function isDocumentation(path: string): boolean {
   return (
-    /\.(md|mdx|markdown|rst|adoc|txt|svg|png|jpe?g|gif|pdf)$/i.test(path) ||
-    /(^|\/)(docs?|documentation|examples?|changelog\.d|\.changeset)\//i.test(path) ||
+    (/\.(md|mdx|markdown|rst|adoc|txt|svg|png|jpe?g|gif|pdf)$/i.test(path) &&
+      !/(^|\/)(CMakeLists\.txt$|templates\/)/.test(path)) ||
+    // Deeper down, a folder of such a name may be part of the product.
+    /^(packages\/[^/]+\/)?(docs?|documentation|examples?|changelog\.d|\.changeset)\//i.test(path) ||
     /(^|\/)(README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CONTRIBUTORS|CHANGELOG|CHANGES|NEWS|CODEOWNERS)[^/.]*$/.test(
       path,
     )
   );
+}
+
+/** A test could depend on it: it is none of docs, dependency lists, tools' settings and type declarations. */
+export function isTestable(path: string): boolean {
+  return !isDocumentation(path) && !isDependencyFile(path) && !/(^|\/)\.|\.d\.ts$|\.pyi$/.test(path);
 }
 
 /** Manifests and lock files. */
