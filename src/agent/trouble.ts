@@ -63,7 +63,9 @@ function findOscillation(steps: readonly Step[]): Trouble {
   const latest = changing.at(-1);
   const edits = ({ replied, results }: Step): string[] =>
     replied.reply.calls.flatMap(({ name, arguments: args }, index) =>
-      ['edit', 'create'].includes(name) && results[index]?.status === 'done' ? [args] : [],
+      ['edit', 'insert', 'replace_lines', 'create'].includes(name) && results[index]?.status === 'done'
+        ? [args]
+        : [],
     );
   const isEcho = (step: Step): boolean =>
     step.checkpoint?.delta === latest?.checkpoint?.delta ||

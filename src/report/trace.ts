@@ -91,8 +91,15 @@ function callBlocks(call: Call): string[] {
     return [title, ...codeBlocks(`${old.replace(/^/gm, '-')}\n${replacement.replace(/^/gm, '+')}`, 'diff')];
   }
   if (call.name === 'create' && typeof content === 'string') return [title, ...codeBlocks(content)];
+  if (typeof others.text === 'string' && ['insert', 'replace_lines'].includes(call.name)) {
+    const { text, after = 'the end', first, last } = others;
+    const place = call.name === 'insert' ? { after } : { first, last };
+    return [`${title} ${code(JSON.stringify(place))}`, ...codeBlocks(text)];
+  }
   const isBrief =
-    summary === undefined && Object.keys(others).length === 1 && ('path' in others || 'pattern' in others);
+    summary === undefined &&
+    Object.keys(others).length === 1 &&
+    ['path', 'pattern', 'name'].some((key) => key in others);
   return isBrief ? [title] : [code(call.name), ...codeBlocks(call.arguments, 'json')];
 }
 

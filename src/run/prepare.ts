@@ -2,6 +2,7 @@ import { decodeText } from '../config/decode-text.ts';
 import type { Start } from '../events/run-event.ts';
 import { head as headOf } from '../report/text.ts';
 import { createVerifier } from '../verify/verifier.ts';
+import { startIndexing } from './bearings.ts';
 import type { RunContext } from './context.ts';
 import { planEnvironment } from './environment.ts';
 import type { Ground } from './forge.ts';
@@ -18,6 +19,7 @@ export async function prepareRound(context: RunContext, latest: Ground): Promise
   const { round } = journal;
   // A round that is resumed stays on its base, so that its checkpoints still apply.
   const ground = { ...latest, base: round.preparation?.base ?? latest.base };
+  startIndexing(context, ground);
   const detected = await planEnvironment(resources, ground, { signal, onProgress });
   const environment = await workingEnvironment(context, detected);
 

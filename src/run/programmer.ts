@@ -1,11 +1,9 @@
 import type { Action } from '../agent/action.ts';
 import { bashAction } from '../agent/actions/bash.ts';
 import { askAction, giveUpAction, replyAction, submitAction } from '../agent/actions/conclude.ts';
-import { createAction, editAction } from '../agent/actions/edit.ts';
 import { recallAction, rollbackAction } from '../agent/actions/history.ts';
 import { planAction, untilApproved } from '../agent/actions/plan.ts';
-import { searchAction } from '../agent/actions/search.ts';
-import { viewAction } from '../agent/actions/view.ts';
+import { editingActions, lookUpActions } from '../agent/actions/sets.ts';
 import { answerInterruptedCalls, runLoop } from '../agent/loop.ts';
 import { renderBrief } from '../agent/prompts/brief.ts';
 import { PROGRAMMER_INSTRUCTIONS } from '../agent/prompts/instructions.ts';
@@ -23,6 +21,7 @@ import { isPublishable } from '../events/verification.ts';
 import type { Model } from '../model/model.ts';
 import { paragraphs } from '../report/text.ts';
 import type { Environment } from '../workspace/environment.ts';
+import { takeBearings } from './bearings.ts';
 import type { RunContext } from './context.ts';
 import { findCauseAction } from './find-cause.ts';
 import type { Ground } from './forge.ts';
@@ -128,15 +127,9 @@ function actionsFor(area: WorkArea, court: Court, needsApproval: boolean): Actio
       ? judgeTree(court, offer, capture.patch.tree)
       : judgeRefusals(court, offer, capture.refusals);
   });
-  const changing = [
-    editAction(area),
-    createAction(area),
-    rollbackAction(workHistoryOf(area, court.journal)),
-    submit,
-  ];
+  const changing = [...editingActions(area), rollbackAction(workHistoryOf(area, court.journal)), submit];
   return [
-    viewAction(area),
-    searchAction(area),
+    ...lookUpActions(area),
     bashAction(area),
     planAction(court.journal, needsApproval),
     ...(needsApproval ? changing.map(untilApproved) : changing),
@@ -183,6 +176,7 @@ async function begin(
     needsApproval,
     protectedPaths: ground.config.protectedPaths,
     memory: await memoryForBrief(context, ground),
+    bearings: await takeBearings(context, environment),
   });
   await journal.append({
     type: 'conversation.started',

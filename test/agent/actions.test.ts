@@ -94,19 +94,19 @@ test('search reaches ignored and outside folders when they are named', async () 
 test('edit shows the result, and changes nothing on an ambiguous or absent match', async () => {
   const [done, ambiguous, near, all, after] = await resultsOf(
     { 'a.py': 'def f():\n    x = 1\n    return x\n\ndef g():\n    x = 1\n' },
-    edit('a.py', 'return x', 'return $& + 1'),
+    edit('a.py', 'return x', 'return "$&"'),
     edit('a.py', 'x = 1', 'x = 2'),
     edit('a.py', 'def g():\n  x = 1', 'pass'),
     call('edit', { path: 'a.py', old: 'x = 1', new: 'x = 3', all: true }),
     bash('cat a.py'),
   );
   expect(done).toBe(
-    'Edited a.py. It now reads:\n1|def f():\n2|    x = 1\n3|    return $& + 1\n4|\n5|def g():\n6|    x = 1',
+    'Edited a.py. It now reads:\n1|def f():\n2|    x = 1\n3|    return "$&"\n4|\n5|def g():\n6|    x = 1',
   );
   expect(ambiguous).toContain('occurs 2 times in a.py (lines 2, 6)');
   expect(near).toContain('The closest text is:\n4|\n5|def g():\n6|    x = 1');
   expect(all).toContain('in 2 places');
-  expect(after).toBe('def f():\n    x = 3\n    return $& + 1\n\ndef g():\n    x = 3');
+  expect(after).toBe('def f():\n    x = 3\n    return "$&"\n\ndef g():\n    x = 3');
 });
 
 test('edit keeps every other byte of a file', async () => {

@@ -56,7 +56,7 @@ describe.each(['responses', 'chat'] as const)('over the %s API', (api) => {
     );
     expect(results.slice(0, 4)).toEqual([
       expect.stringContaining('not valid JSON'),
-      expect.stringMatching(/no action named "teleport".*view, search, bash/),
+      expect.stringMatching(/no action named "teleport".*view, search, .*bash/),
       expect.stringContaining('cut off'),
       expect.stringMatching(/Invalid arguments[^]*old/),
     ]);

@@ -1,15 +1,15 @@
 import { z } from 'zod';
 import { REDACTED } from '../../config/redact.ts';
 import { count } from '../../report/text.ts';
-import { defineAction, failed, type Action, type Desk } from '../action.ts';
+import { defineAction, failed, type Action, type ActionResult, type Desk } from '../action.ts';
 import { lineWindow } from '../line-window.ts';
-import { explainReading, readPath, repositoryPath, writePath } from '../sandbox-files.ts';
+import { explainReading, readPath, repositoryPath } from '../sandbox-files.ts';
+import { saveEdit } from '../save-edit.ts';
 import { findMatches, lineEndingAt, linesOf, replaceMatches, withLf } from '../text-file.ts';
 import { pathArgument } from './arguments.ts';
 
 const CONTEXT_LINES = 3;
-const UNENCODABLE =
-  'is not UTF-8, and its encoding lacks a character of the new text. Write that character as an escape.';
+const LONGEST_SHOWN = 30;
 
 export function editAction(desk: Desk): Action {
   return defineAction({
@@ -23,17 +23,15 @@ export function editAction(desk: Desk): Action {
       all: z.boolean().optional().describe('Replace every occurrence.'),
     }),
     run: ({ path, old, new: replacement, all }) =>
-      desk.use(async ({ sandbox }) => {
-        if (old === '')
-          return failed(
-            '`old` is empty. To insert, quote a neighbouring line and repeat it in `new`; for a new file use create.',
-          );
+      desk.use(async (workspace) => {
+        const { sandbox } = workspace;
+        if (old === '') return failed('`old` is empty. To add lines use insert, and for a new file create.');
         if (withLf(old) === withLf(replacement))
           return failed('`old` and `new` are the same, so nothing changed.');
         const reading = await readPath(sandbox, path, desk.signal);
         if (reading.kind !== 'text') return failed(await explainReading(sandbox, path, reading, desk.signal));
 
-        const { text } = reading.file;
+        const { text, encode } = reading.file;
         const offsets = findMatches(text, old);
         const lineAt = (offset = 0): number => withLf(text).slice(0, offset).split('\n').length;
         if (offsets.length === 0)
@@ -46,18 +44,14 @@ export function editAction(desk: Desk): Action {
         }
 
         const changed = replaceMatches(text, offsets, old, replacement);
-        const bytes = reading.file.encode(changed);
-        const error = bytes ? await writePath(sandbox, path, bytes, desk.signal) : `${path} ${UNENCODABLE}`;
-        if (error) return failed(error);
         const first = lineAt(offsets[0]);
         const last = first + Math.max(0, linesOf(replacement).length - 1);
         const heading =
           offsets.length > 1
             ? `Edited ${path} in ${offsets.length} places. The first now reads:`
             : `Edited ${path}. It now reads:`;
-        return {
-          output: `${heading}\n${lineWindow(linesOf(changed), first - CONTEXT_LINES, last + CONTEXT_LINES).text}`,
-        };
+        const report = `${heading}\n${showEdited(changed, first, last)}`;
+        return saveEdit(workspace, { path, before: text, after: changed, encode }, report, desk.signal);
       }),
   });
 }
@@ -72,26 +66,41 @@ export function createAction(desk: Desk): Action {
         const { sandbox } = workspace;
         const reading = await readPath(sandbox, path, desk.signal);
         if (reading.kind === 'directory') return failed(`${path} is a directory.`);
-        if (reading.kind === 'text' && content.includes(REDACTED) && !reading.file.text.includes(REDACTED)) {
-          return failed(
-            `Not written: ${REDACTED} stands for text of ${path} that you were not shown. Use edit on the lines around it.`,
-          );
-        }
-        const bytes =
-          reading.kind === 'text'
-            ? reading.file.encode(withLf(content).replaceAll('\n', lineEndingAt(reading.file.text, 0)))
-            : Buffer.from(content);
-        const error = bytes ? await writePath(sandbox, path, bytes, desk.signal) : `${path} ${UNENCODABLE}`;
-        if (error) return failed(error);
+        const old = reading.kind === 'text' ? reading.file : undefined;
+        const hidden = old && hidesText(path, old.text, content);
+        if (hidden) return hidden;
+        const edit = {
+          path,
+          before: old?.text ?? '',
+          after: old ? withLf(content).replaceAll('\n', lineEndingAt(old.text, 0)) : content,
+          encode: old?.encode ?? ((text: string) => Buffer.from(text)),
+        };
 
         const inRepository = repositoryPath(sandbox, path);
         const ignored = reading.kind === 'missing' && inRepository && (await workspace.ignores(inRepository));
         const verb = reading.kind === 'missing' ? 'Created' : 'Replaced';
-        return {
-          output: `${verb} ${path} (${count(linesOf(content).length, 'line')}).${ignored ? ' It is ignored, so it will not be part of the patch.' : ''}`,
-        };
+        const report = `${verb} ${path} (${count(linesOf(content).length, 'line')}).${ignored ? ' It is ignored, so it will not be part of the patch.' : ''}`;
+        return saveEdit(workspace, edit, report, desk.signal);
       }),
   });
+}
+
+/** The refusal, if the model would write the mark of a secret over the secret itself. */
+export function hidesText(path: string, before: string, written: string): ActionResult | undefined {
+  if (!written.includes(REDACTED) || before.includes(REDACTED)) return undefined;
+  return failed(
+    `Not written: ${REDACTED} stands for text of ${path} that you were not shown. Use edit on the lines around it.`,
+  );
+}
+
+/** Of a long passage only the seams, as the model has just written the rest. */
+export function showEdited(text: string, first: number, last: number): string {
+  const lines = linesOf(text);
+  const around = (from: number, to: number): string =>
+    lineWindow(lines, from - CONTEXT_LINES, to + CONTEXT_LINES).text;
+  return last - first < LONGEST_SHOWN
+    ? around(first, last)
+    : `${around(first, first)}\n…\n${around(last, last)}`;
 }
 
 /** The place that shares most lines with `old`, spacing aside, so that the model can copy it exactly. */

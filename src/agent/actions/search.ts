@@ -2,7 +2,9 @@ import { z } from 'zod';
 import { count } from '../../report/text.ts';
 import type { Sandbox, ScriptResult } from '../../sandbox/sandbox.ts';
 import { defineAction, failed, type Action, type Desk } from '../action.ts';
+import { findDependencies, notInstalled } from '../dependencies.ts';
 import { shortenLine } from '../line-window.ts';
+import { roleOfPath } from '../path-roles.ts';
 import { absolutePath, repositoryPath } from '../sandbox-files.ts';
 import { pathArgument, processText } from './arguments.ts';
 
@@ -14,12 +16,13 @@ const MISSING = 3;
 // Git is the one search tool that every sandbox has; --no-index keeps it working when .git is gone.
 const SEARCH = `
 [ -e "$1" ] || exit ${MISSING}
-target=$1; pattern=$2; glob=$3; shift 3
+target=$1; pattern=$2; glob=$3; installed=$4; shift 4
 case $target in /*) if [ -d "$target" ]; then cd "$target"; target=.; else cd "\${target%/*}/"; target=\${target##*/}; fi; echo -n "$PWD/";; esac
 echo
 if [ -d "$target" ]; then spec=":(glob)$target/**/\${glob:-*}"; else spec=":(literal)$target"; fi
 skip=(':(exclude,glob)**/node_modules/**' ':(exclude,glob)**/.venv/**'); ignore=--exclude-standard
-case /$target/ in */node_modules/*|*/.venv/*) skip=(); ignore=--no-exclude-standard;; esac
+case /$target/ in */node_modules/*|*/.venv/*) installed=1;; esac
+if [ "$installed" ]; then skip=(':(exclude,glob)**/*.map' ':(exclude,glob)**/*.min.js'); ignore=--no-exclude-standard; fi
 git check-ignore -q "$target" 2>/dev/null && ignore=--no-exclude-standard
 git grep --no-index $ignore --no-color -I -n -z "$@" -e "$pattern" -- "$spec" "\${skip[@]}"`;
 
@@ -28,13 +31,14 @@ interface Query {
   path?: string;
   glob?: string;
   ignoreCase?: boolean;
+  dependency?: string;
 }
 
 export function searchAction(desk: Desk): Action {
   return defineAction({
     name: 'search',
     description:
-      'Search file contents. Matches are grouped by file and capped, and a few come with their surroundings; ignored files are skipped.',
+      "Search the repository's code and docs, or an installed dependency's. Matches are grouped by file and capped, and a few come with their surroundings; ignored files are skipped.",
     schema: z.object({
       pattern: processText.describe(
         'A regular expression. If it matches nothing, it is tried as plain text.',
@@ -44,45 +48,70 @@ export function searchAction(desk: Desk): Action {
         .optional(),
       glob: processText.describe('Only files with such a name, as in *.py.').optional(),
       ignoreCase: z.boolean().optional(),
+      dependency: processText
+        .describe('Search this installed package instead of the repository, or * for all of them.')
+        .optional(),
     }),
     run: (query) =>
-      desk.use(async ({ sandbox }) => {
-        const grep = (...flags: string[]): Promise<ScriptResult> => runGrep(sandbox, query, flags, desk);
+      desk.use(async (workspace) => {
+        const { sandbox } = workspace;
+        const { path = '.', dependency } = query;
+        const targets = dependency
+          ? await findDependencies(workspace, dependency, desk.signal)
+          : [(repositoryPath(sandbox, path) ?? absolutePath(sandbox, path)) || '.'];
+        if (targets.length === 0) return failed(notInstalled(dependency));
+        const grep = (...flags: string[]): Promise<Found> => grepAll(sandbox, targets, query, flags, desk);
         let syntax = '-P';
-        let result = await grep(syntax);
+        let found = await grep(syntax);
         // Some builds of git lack Perl's syntax.
-        if (/PCRE|Perl/.test(result.stderr)) result = await grep((syntax = '-E'));
-        if (result.exitCode === MISSING) return failed(`${query.path} does not exist.`);
-        if (result.exitCode !== 0 && !result.overflowed) result = await grep((syntax = '-F'));
-        if (result.exitCode === 1) return { output: 'No matches.' };
-        if (result.exitCode !== 0 && !result.overflowed)
-          return failed(`The search failed: ${result.stderr.trim()}`);
+        if (/PCRE|Perl/.test(found.error ?? '')) found = await grep((syntax = '-E'));
+        if (found.isMissing) return failed(`${path} does not exist.`);
+        if (found.files.size === 0) found = await grep((syntax = '-F'));
+        const { files, error, overflowed } = found;
+        if (files.size === 0 && error !== undefined) return failed(`The search failed: ${error}`);
+        if (files.size === 0)
+          return { output: `No matches${dependency ? ` in ${targets.join(', ')}` : ''}.` };
 
-        const files = linesByFile(result);
         const total = [...files.values()].reduce((sum, lines) => sum + lines.length, 0);
-        const heading = `${result.overflowed ? 'Over ' : ''}${count(total, 'match', 'matches')} in ${count(files.size, 'file')}`;
+        const heading = `${overflowed ? 'Over ' : ''}${count(total, 'match', 'matches')} in ${count(files.size, 'file')}`;
         // A few matches are probably the place itself, and their surroundings save a step.
         const isFew = total <= FEW_MATCHES;
-        const shown = isFew ? linesByFile(await grep(syntax, `-C${CONTEXT_LINES}`)) : files;
+        const shown = isFew ? (await grep(syntax, `-C${CONTEXT_LINES}`)).files : files;
         return { output: [heading, ...listing(shown, isFew ? 0 : total)].join('\n') };
       }),
   });
 }
 
-function runGrep(
+interface Found {
+  files: Map<string, string[]>;
+  overflowed: boolean;
+  isMissing: boolean;
+  error: string | undefined;
+}
+
+async function grepAll(
   sandbox: Sandbox,
-  query: Query,
+  targets: readonly string[],
+  { pattern, glob = '', ignoreCase, dependency }: Query,
   flags: readonly string[],
   desk: Desk,
-): Promise<ScriptResult> {
-  const { pattern, path = '.', glob = '', ignoreCase } = query;
-  const target = (repositoryPath(sandbox, path) ?? absolutePath(sandbox, path)) || '.';
-  return sandbox.script(SEARCH, {
-    args: [target, pattern, glob, ...flags, ...(ignoreCase ? ['-i'] : [])],
-    maxBytes: 2 ** 21,
-    timeoutMs: desk.limits.commandSeconds * 1000,
-    signal: desk.signal,
-  });
+): Promise<Found> {
+  const results = await Promise.all(
+    targets.map((target) =>
+      sandbox.script(SEARCH, {
+        args: [target, pattern, glob, dependency ? '1' : '', ...flags, ...(ignoreCase ? ['-i'] : [])],
+        maxBytes: 2 ** 21,
+        timeoutMs: desk.limits.commandSeconds * 1000,
+        signal: desk.signal,
+      }),
+    ),
+  );
+  return {
+    files: new Map(results.flatMap((result) => [...linesByFile(result)])),
+    overflowed: results.some(({ overflowed }) => overflowed),
+    isMissing: results.every(({ exitCode }) => exitCode === MISSING),
+    error: results.find(({ exitCode, overflowed }) => exitCode > 1 && !overflowed)?.stderr.trim(),
+  };
 }
 
 /** Lines keep their indentation, so that they can be quoted in an edit. */
@@ -99,8 +128,22 @@ function linesByFile({ stdout }: ScriptResult): Map<string, string[]> {
   return files;
 }
 
+/** Source, tests and docs take turns, source twice as often, so that the alphabet cannot hide a whole kind. */
+function fairChoice(paths: readonly string[]): Set<string> {
+  const taken = new Map<string, number>();
+  const turns = paths.map((path) => {
+    const role = roleOfPath(path);
+    const turn = (taken.get(role) ?? 0) + { source: 1, test: 2, docs: 2, data: 4, derived: 4 }[role];
+    taken.set(role, turn);
+    return { path, turn };
+  });
+  turns.sort((a, b) => a.turn - b.turn);
+  return new Set(turns.slice(0, MOST_FILES).map(({ path }) => path));
+}
+
 function listing(files: ReadonlyMap<string, readonly string[]>, matches: number): string[] {
-  const shown = [...files].slice(0, MOST_FILES);
+  const chosen = fairChoice([...files.keys()]);
+  const shown = [...files].filter(([path]) => chosen.has(path));
   // Every file gets its share, so that one file's many matches cannot hide the others.
   const share = matches <= MOST_LINES ? Infinity : Math.max(1, Math.floor(MOST_LINES / shown.length));
   const groups = shown.flatMap(([path, lines]) => [

@@ -5,6 +5,7 @@ import { commitsOf, currentRounds, type Run } from '../../events/run-state.ts';
 import { clip, oneLine, paragraphs } from '../../report/text.ts';
 import type { Recipe } from '../../workspace/recipe.ts';
 import { asData } from '../untrusted.ts';
+import { describeGuides, describeMap, describePlaces, type Bearings } from './bearings.ts';
 import { conflictsIn, PLAN_FIRST } from './notices.ts';
 import { describeIssue, describeLedger, describeRequests, HOW_TO_ANSWER } from './requests.ts';
 
@@ -17,6 +18,7 @@ export interface Surroundings {
   needsApproval: boolean;
   /** The section on earlier runs. */
   memory?: string;
+  bearings: Bearings;
 }
 
 /** The first message of a round: all that the model needs to begin. */
@@ -24,11 +26,13 @@ export function renderBrief(run: Run, round: Round, surroundings: Surroundings):
   const { template } = round.preparation ?? {};
   return paragraphs(
     `# The repository\n${describeRepository(run, round, surroundings)}`,
+    describeGuides(surroundings.bearings),
     template &&
       !run.pull &&
       `Pull requests here follow this template. Fill it in as \`description\` when you submit, ticking only what is true.\n${template}`,
     surroundings.memory,
     run.issue && `# The issue (R1)\n${describeIssue(run.issue)}`,
+    describePlaces(surroundings.bearings),
     history(run, round),
     firstAttempt(run, round),
     `# Your task\n${task(run, round)}`,
@@ -43,7 +47,7 @@ function describeRepository(run: Run, round: Round, surroundings: Surroundings):
   const where = recipe.directory ? ` (run them in ${recipe.directory})` : '';
   return [
     `${run.repository} is checked out in your working directory${setup ? ', with its dependencies installed' : ''}.`,
-    `Top level: ${topLevel(paths)}`,
+    describeMap(surroundings.bearings) || `Top level: ${topLevel(paths)}`,
     ...(Object.keys(commands).length > 0 ? [`Commands${where}:`] : []),
     ...Object.entries(commands).map(([name, command]) => `  ${name}: ${command}`),
     ...(commands.test

@@ -1,0 +1,65 @@
+import { z } from 'zod';
+import type { OutlineSymbol } from '../../locate/source.ts';
+import { count, oneLine } from '../../report/text.ts';
+import { defineAction, failed, type Action, type Desk } from '../action.ts';
+import { factsOrNone } from '../find-name.ts';
+import { explainReading, readPath } from '../sandbox-files.ts';
+import { linesOf } from '../text-file.ts';
+import { pathArgument } from './arguments.ts';
+
+const MOST_CHARACTERS = 8000;
+
+export function outlineAction(desk: Desk): Action {
+  return defineAction({
+    name: 'outline',
+    description: "List a file's classes, functions and tests, with their signatures and lines.",
+    schema: z.object({ path: pathArgument }),
+    run: ({ path }) =>
+      desk.use(async ({ sandbox }) => {
+        const reading = await readPath(sandbox, path, desk.signal);
+        if (reading.kind !== 'text') return failed(await explainReading(sandbox, path, reading, desk.signal));
+        const facts = await factsOrNone(path, reading.file.text, desk.signal);
+        const heading = `${path}, ${count(linesOf(reading.file.text).length, 'line')}`;
+        if (!facts) return { output: `${heading}. No outline can be made of this file; use view or search.` };
+        return {
+          output: `${heading}\n${renderOutline(facts.outline, MOST_CHARACTERS) || 'It defines nothing.'}`,
+        };
+      }),
+  });
+}
+
+/** Gives up signatures, then depth, before it gives up the end of the file. */
+export function renderOutline(outline: readonly OutlineSymbol[], characters: number): string {
+  const render = (symbols: readonly OutlineSymbol[], detail: Detail, depth = 0): string[] =>
+    symbols
+      .filter(({ kind }) => detail.signatures || kind !== 'variable')
+      .flatMap((symbol) => {
+        const isSigned = detail.signatures && symbol.kind !== 'test';
+        return [
+          `${'  '.repeat(depth)}${rangeOf(symbol)} ${oneLine(isSigned ? symbol.signature : symbol.name, 120)}`,
+          ...(depth < detail.depth ? render(symbol.children, detail, depth + 1) : []),
+        ];
+      });
+  let text = '';
+  for (const detail of DETAILS) {
+    text = render(outline, detail).join('\n');
+    if (text.length <= characters) return text;
+  }
+  return `${text.slice(0, text.lastIndexOf('\n', characters))}\n[The rest is left out.]`;
+}
+
+interface Detail {
+  signatures: boolean;
+  depth: number;
+}
+
+const DETAILS: Detail[] = [
+  { signatures: true, depth: Infinity },
+  { signatures: false, depth: 2 },
+  { signatures: false, depth: 1 },
+  { signatures: false, depth: 0 },
+];
+
+export function rangeOf({ startLine, endLine }: { startLine: number; endLine: number }): string {
+  return startLine === endLine ? `${startLine}` : `${startLine}-${endLine}`;
+}

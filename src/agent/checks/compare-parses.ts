@@ -1,0 +1,59 @@
+import {
+  syntaxErrorsOf,
+  withSyntaxTree,
+  type LanguageName,
+  type SyntaxProblem,
+} from '../../locate/source.ts';
+import { PYTHON_NAMES } from './python-names.ts';
+import { unboundNames, type NameRules, type NameUse } from './scopes.ts';
+import { SCRIPT_NAMES } from './script-names.ts';
+
+const NAME_RULES: Partial<Record<LanguageName, NameRules>> = {
+  python: PYTHON_NAMES,
+  javascript: SCRIPT_NAMES,
+  typescript: SCRIPT_NAMES,
+  tsx: SCRIPT_NAMES,
+};
+
+/** Both texts have LF endings. A new file was empty before. */
+export interface Revision {
+  path: string;
+  before: string;
+  after: string;
+}
+
+export interface Comparison {
+  errorsBefore: number;
+  errors: SyntaxProblem[];
+  /** The first use of each name that was not undefined before: those are globals, or not this edit's doing. */
+  undefinedNames: NameUse[];
+}
+
+/** Parses on the calling thread. Undefined when either text cannot be parsed in time. */
+export async function compareParses({ path, before, after }: Revision): Promise<Comparison | undefined> {
+  const now = await inspect(path, after);
+  if (now?.errors.length === 0 && !now.unbound?.length)
+    return { errorsBefore: 0, errors: [], undefinedNames: [] };
+  const was = now && (await inspect(path, before));
+  if (!now || !was) return undefined;
+  const known = new Set(was.unbound?.map(({ name }) => name));
+  return {
+    errorsBefore: was.errors.length,
+    errors: now.errors,
+    undefinedNames: (now.unbound ?? []).filter(({ name }) => !known.has(name) && known.add(name)),
+  };
+}
+
+function inspect(
+  path: string,
+  text: string,
+): Promise<{ errors: SyntaxProblem[]; unbound: NameUse[] | undefined } | undefined> {
+  return withSyntaxTree(path, text, (root, language) => {
+    const rules = NAME_RULES[language];
+    // Around an error, a definition may have been read as a use.
+    return {
+      errors: syntaxErrorsOf(root),
+      unbound: rules && !root.hasError ? unboundNames(root, rules) : undefined,
+    };
+  });
+}

@@ -1,0 +1,64 @@
+import { languageOf, type SyntaxProblem } from '../../locate/source.ts';
+import type { Workspace } from '../../workspace/environment.ts';
+import { withLf } from '../text-file.ts';
+import { compareElsewhere } from './checker.ts';
+import { askOwnParser, type Opinion } from './own-parser.ts';
+import type { NameUse } from './scopes.ts';
+
+/** Anything larger is generated, and slow to parse. */
+const MOST_CHARACTERS = 1_000_000;
+
+export interface Judgement {
+  /** `isNew`: the file parsed before. Otherwise it merely has more errors now. */
+  error?: { line: number; message: string; isNew: boolean };
+  undefinedNames: NameUse[];
+}
+
+export interface Edit {
+  path: string;
+  before: string;
+  after: string;
+  /** As the file would be written. */
+  encode: (text: string) => Buffer | undefined;
+}
+
+/** The grammar raises the doubt, and the language's own parser settles it where it can. */
+export async function judgeEdit(
+  workspace: Pick<Workspace, 'sandbox' | 'projectDirectory'>,
+  { path, encode, ...texts }: Edit,
+  signal: AbortSignal,
+): Promise<Judgement> {
+  const language = languageOf(path);
+  if (!language || Math.max(texts.before.length, texts.after.length) > MOST_CHARACTERS)
+    return { undefinedNames: [] };
+  const [before, after] = [withLf(texts.before), withLf(texts.after)];
+  const ask = (text: string): Promise<Opinion> =>
+    askOwnParser(workspace, { language, path, bytes: encode(text) ?? Buffer.from(text) }, signal);
+
+  // Python's grammar accepts most wrong indentation, the commonest slip of all.
+  const [comparison, early] = await Promise.all([
+    compareElsewhere({ path, before, after }),
+    language === 'python' ? ask(after) : undefined,
+  ]);
+  const { errors = [], errorsBefore = 0, undefinedNames = [] } = comparison ?? {};
+  const opinion = early ?? (errors.length > 0 ? await ask(after) : undefined);
+  if (!opinion || opinion.kind === 'valid') return { undefinedNames };
+
+  // A parser that rejects the old text too may not know the dialect, such as JSX, so only the grammar counts then.
+  const isSettled = opinion.kind === 'invalid' && (await ask(before)).kind === 'valid';
+  if (isSettled) return { undefinedNames, error: { ...opinion, isNew: true } };
+  const nearest = errors.length > errorsBefore ? nearestTo(errors, firstChange(before, after)) : undefined;
+  return { undefinedNames, error: nearest && { ...nearest, isNew: errorsBefore === 0 } };
+}
+
+function firstChange(before: string, after: string): number {
+  const old = before.split('\n');
+  return after.split('\n').findIndex((line, index) => line !== old[index]) + 1 || old.length;
+}
+
+/** An error that swallows the change may start far above it, where nothing is wrong. */
+function nearestTo(errors: readonly SyntaxProblem[], changed: number): SyntaxProblem | undefined {
+  const error = errors.find(({ endLine }) => endLine >= changed) ?? errors.at(-1);
+  const isWide = error && error.line < changed - 3 && changed <= error.endLine;
+  return isWide ? { ...error, line: changed, message: 'the code does not parse from about here' } : error;
+}
