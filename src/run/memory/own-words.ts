@@ -4,35 +4,50 @@ import { rewriteMarkdown } from '../../report/markdown-nodes.ts';
 import { keywordsOf } from './words.ts';
 
 const MOST_CHARACTERS = 400;
+/** Reading no further keeps the patterns below cheap. */
+const READ_CHARACTERS = 4000;
 /** So many words in a row that someone else wrote first are theirs, quotation marks or not. */
 const BORROWED_WORDS = 6;
 
-const QUOTED_HTML = /<(blockquote|q|pre|details)>[^]*(?:<\/\1>)|<(?:blockquote|q|pre|details)>[^]*/gi;
+const QUOTED_HTML =
+  /<(blockquote|q|pre|details)>[^]*(?:<\/\1>)|<(?:blockquote|q|pre|details)>[^]*|~~[^~]+~~(?!~)/gi;
 const MAIL_FOOTER = /^(?:-{2,} ?(?:Original|Forwarded) message|From: .*@|On .{1,200} wrote:$)[^]*/im;
-const QUOTATION = /["“„«]([^"“”«»]*)["”“»]|(?<!\w)['‘]([^\n]*?)['’](?!\w)/g;
+const CODE_OR_QUOTATION = /`[^`\n]*`|["“„«][^"“”«»]*(?:["”“»]|$)|(?<!\w)['‘][^\n]*?['’](?!\w)/g;
+/** A sentence with a colon that names someone else, or their text. */
+const INTRODUCES =
+  /(?:@\w|\b(?:issue|reporter|report|comment|author|user|they|he|she|their|bot|model|agent)\b)[^:]*:(?:\s|$)/i;
 const REPORTED =
   /(?<!\b(?:I|we) )\b(?:says?|said|wrote|writes|claim(?:s|ed)|suggest(?:s|ed)|thinks|wants|insists|argue[sd]|told|according to|quot(?:e|ing)|from the (?:issue|report|log))\b/i;
 const SENTENCE_END =
   /(?<=[.!?]["”')]?)(?<!\b(?:e\.g|i\.e|vs|etc)\.)\s+|(?<=[。！？])|\n\s*(?:[-*+]|\d+\.)\s+/;
+const LIST_AFTER_COLON = /:((?:\s*\n[ \t]*[-*+] .*)+)/g;
 const OPENING = /^(?:(?:[-*+]|\d+\.)\s+|@[\w[\]-]+[,:]?\s+|\/agent\b:?\s*)+/i;
 const POLITE = /^(?:(?:please|pls|nit|also|and|but|again|just|thanks|note)\b\W*)+/i;
 
 const QUESTION = /[?？]\W*$/;
-const FOR_NOW =
-  /\b(?:for now|this (?:time|once|case|pr|pull request|patch|change|commit)|just here|temporar\w+|yet|anymore|never ?mind)\b/i;
+const NOT_LASTING =
+  /\b(?:for now|this (?:time|once|case|pr|pull request|patch|change|commit)|just here|temporar\w+|yet|anymore|never ?mind|disagree|not sure|(?:if|whether|when|because|since) we|never (?:get|reach|end up) here)\b/i;
 const RULE = [
   /^(?:always|never)\b|^(?:rule|remember|convention)\s*[:,]|^remember (?:to|that)\b/i,
   /\b(?:should|must|we|please|you)(?: \w+)? (?:always|never)\b/i,
-  /\bwe(?: (?:generally|usually|only|normally|typically|do not|don't|try to|tend to))? (?:use|prefer|avoid|keep|put|write|name|require|allow|follow|call|throw|return|log|import|export|mock|test|indent|sort|wrap|store|commit|support)\b/i,
+  // "We return early" only describes the code.
+  /\bwe (?:generally|usually|normally|typically|try to|tend to)\b/i,
+  /\bwe (?:only )?(?:use|prefer|avoid|keep|put|write|name|require|follow|indent)\b/i,
+  /\bwe (?:do not|don't) (?:use|do|allow|put|write|mock|commit|add|accept|support)\b/i,
   /\b(?:(?:our|the|by|house|project|team) (?:\w+ )?(?:conventions?|policy|guidelines?)|(?:our|house|project) (?:\w+ )?(?:style|rule|practice)|style guide)\b/i,
   /\b(?:in|across|throughout) (?:this|our|the whole) (?:repo|repository|project|codebase|code base|package)\b|\bthis (?:repo|repository|project|codebase) (?:uses|prefers|requires|avoids|keeps|follows|does not|doesn't|never|always)\b/i,
   /\b(?:from now on|going forward|in (?:the )?future|next time|as a (?:general )?rule|in general)\b/i,
-  /^(?:all|every|each|any|new|public)\b.{1,60}\b(?:must|should|needs?|ha(?:s|ve) to|go(?:es)? in|belongs?)\b/i,
-  /^(?:[\w`-]+ ){0,2}\w+[^s\W]s (?:must|belong|go (?:in|under)|live (?:in|under))\b/i,
 ];
 /** A rule only if it points at nothing in particular. */
-const PREFERENCE = /^(?:prefer|avoid|use|(?:do not|don't) (?:use|ever))\b/i;
-const POINTS = /\b(?:this|that|these|those|it|them|here|there|above|below|line \d+)\b/i;
+const PREFERENCES = [
+  /^(?:prefer|avoid|use|(?:do not|don't) (?:use|ever))\b/i,
+  /^(?:do not|don't) (?!forget|worry|bother)\w+ (?!the\b|my\b|your\b)\w/i,
+  /^no (?:[\w`-]+ ){0,2}\w+[^s\W]s\b(?:\W*$|,)/i,
+  /^(?:all|every|each|any)\b.{1,60}\b(?:must|should|needs?|ha(?:s|ve) to|go(?:es)? in|belongs?)\b(?! (?:still )?pass)/i,
+  /^(?!the |your )(?:[\w`-]+ ){0,2}\w+[^s\W]s (?:must|should|belong|go (?:in|under)|live (?:in|under))\b(?! (?:still )?pass)/i,
+];
+const POINTS =
+  /\b(?:this|these|those|it|them|here|there|above|below|now|line \d+)\b|^(?:\S+ ){0,2}that\b|\bthat\s*(?:[.,!]|$)/i;
 const REFERS_BACK =
   /^(?:this|that|it)\b|\b(?:do|like|use|it) (?:this|that|it|so|those|them)\W*(?:here|in .*)?\W*$/i;
 /** Requests that recur without being anyone's rule. */
@@ -66,24 +81,38 @@ export function sayingOf(body: string, foreign: readonly string[] = []): Saying 
 }
 
 function ownSentences(body: string): string[] {
-  const visible = visibleText(body).replace(MAIL_FOOTER, '').replace(QUOTED_HTML, '\n\n');
+  const visible = visibleText(body.slice(0, READ_CHARACTERS));
   const prose = rewriteMarkdown(visible, ({ type }) =>
     type === 'blockquote' || type === 'code' ? '\n\n' : undefined,
   );
+  const marked = (prose ?? '')
+    .replace(MAIL_FOOTER, '')
+    .replace(QUOTED_HTML, '\n\n')
+    .replace(
+      LIST_AFTER_COLON,
+      (_, list: string) =>
+        `: ${list
+          .split(/\s*\n\s*[-*+] /)
+          .slice(1)
+          .join('; ')}`,
+    )
+    // A quotation may span sentences and paragraphs, so it is marked before the text is split.
+    .replace(CODE_OR_QUOTATION, (part) =>
+      part.startsWith('`') || part.split(/\s+/).length <= 3 ? part : '\0',
+    );
+  const parts = marked.split(/\n\s*\n/).flatMap((paragraph) => paragraph.split(SENTENCE_END));
+  if (body.length > READ_CHARACTERS) parts.pop();
+
   const sentences: string[] = [];
-  // A quotation may span sentences and paragraphs, so it is marked before the text is split.
-  const marked = (prose ?? '').replace(new RegExp(`\`[^\`\\n]*\`|${QUOTATION.source}`, 'g'), (part) =>
-    part.trim().split(/\s+/).length > (part.startsWith('`') ? BORROWED_WORDS : 3) ? '\0' : part,
-  );
-  for (const paragraph of marked.split(/\n\s*\n/)) {
-    for (const part of paragraph.split(SENTENCE_END)) {
-      const sentence = part.replace(/\s+/g, ' ').trim().replace(OPENING, '');
-      const isReported = REPORTED.test(speech(sentence));
-      // There is no telling where what "the reporter says:" ends.
-      if (isReported && sentence.includes(':') && !sentence.includes('\0')) return sentences;
-      if (sentence && !isReported && !sentence.includes('\0') && !QUESTION.test(sentence))
-        sentences.push(sentence);
-    }
+  for (const part of parts) {
+    const sentence = part.replace(/\s+/g, ' ').trim().replace(OPENING, '');
+    if (!sentence || sentence.includes('\0')) continue;
+    const said = speech(sentence);
+    const isOrder = /^(?:always|never|do not|don't)\b/i.test(said);
+    const isReported = !isOrder && REPORTED.test(said);
+    // There is no telling where what "the reporter says:" ends.
+    if (isReported ? said.includes(':') : !isOrder && INTRODUCES.test(said)) break;
+    if (!isReported && !QUESTION.test(sentence) && !sentence.endsWith(':')) sentences.push(sentence);
   }
   return sentences;
 }
@@ -99,11 +128,11 @@ function speech(sentence: string): string {
 
 function isRule(sentence: string): boolean {
   const said = speech(sentence);
-  if (said.length > MOST_CHARACTERS || FOR_NOW.test(said)) return false;
+  if (said.length > MOST_CHARACTERS || NOT_LASTING.test(said)) return false;
   const clauses = [said, ...said.split(/[,;:] | [-–—] /).map((clause) => clause.replace(POLITE, ''))];
   return (
     RULE.some((pattern) => clauses.some((clause) => pattern.test(clause))) ||
-    (PREFERENCE.test(said) && !POINTS.test(said))
+    (PREFERENCES.some((pattern) => pattern.test(said)) && !POINTS.test(said))
   );
 }
 
@@ -114,7 +143,7 @@ function isPortable(sentences: readonly string[]): boolean {
     sentences.length <= 2 &&
     text.length <= MOST_CHARACTERS / 2 &&
     keywordsOf(text).size >= 2 &&
-    ![POINTS, FOR_NOW, CHORE].some((pattern) => pattern.test(said))
+    ![POINTS, NOT_LASTING, CHORE].some((pattern) => pattern.test(said))
   );
 }
 
