@@ -169,14 +169,15 @@ async function begin(
   }
   const { repository, recipe, limits } = environment;
   const paths = (await repository.listFiles(startOf(round).commit)).map(({ path }) => path);
+  const bearings = await takeBearings(context, environment);
   const text = renderBrief(run, round, {
     paths,
     recipe,
     limits,
     needsApproval,
     protectedPaths: ground.config.protectedPaths,
-    memory: await memoryForBrief(context, ground),
-    bearings: await takeBearings(context, environment),
+    memory: await memoryForBrief(context, ground, bearings.ranking?.places),
+    bearings,
   });
   await journal.append({
     type: 'conversation.started',

@@ -28,6 +28,7 @@ test('defaults', () => {
       commandSeconds: 120,
       testSeconds: 900,
       setupSeconds: 1200,
+      auditSeconds: 120,
       rejections: 3,
       rounds: 20,
     },

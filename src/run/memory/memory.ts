@@ -13,11 +13,13 @@ import { learnFrom } from './learn.ts';
 import { recipesInMemory } from './recipes.ts';
 import { relevantEntries } from './relevance.ts';
 
-/** The brief's section on earlier runs. `places` are the files that the issue seems to be about. */
+const LIKELY_PLACES = 3;
+
+/** The brief's section on earlier runs. `places` are the files that the issue seems to be about, best first. */
 export async function memoryForBrief(
   context: RunContext,
   { config, repository, base }: Ground,
-  places: readonly string[] = [],
+  places: readonly { path: string }[] = [],
 ): Promise<string | undefined> {
   const { memory, journal } = context;
   if (!memory || !config.memory) return undefined;
@@ -31,7 +33,10 @@ export async function memoryForBrief(
     const blobs = await blobsAt(repository, base.commit);
     const topic = {
       text: [run.issue?.title, ...notes.map(({ body }) => body), run.issue?.body].join('\n'),
-      paths: [...places, ...commitsOf(run).flatMap(({ submission }) => submission.files)],
+      paths: [
+        ...places.slice(0, LIKELY_PLACES).map(({ path }) => path),
+        ...commitsOf(run).flatMap(({ submission }) => submission.files),
+      ],
     };
     return renderMemory(relevantEntries(entries, blobs, topic), blobs);
   });
