@@ -88,21 +88,13 @@ const definersByName = perSnapshot(({ files }) => {
   return definers;
 });
 
-/** The `name` terms in one unit of a file that lead to other source files, each with those files. */
-export function referencesFrom(
-  snapshot: Snapshot,
-  file: IndexedFile,
-  unit: number,
-): { name: number; definers: IndexedFile[] }[] {
+/** The other source files that define the names which one unit of a file uses. */
+export function referencesFrom(snapshot: Snapshot, file: IndexedFile, unit: number): IndexedFile[] {
   const { terms, units } = file.index;
-  const all = definersByName(snapshot);
-  const references = [];
+  const found: IndexedFile[] = [];
   for (let at = units.indexOf(unit); at >= 0; at = units.indexOf(unit, at + 1)) {
-    const name = terms[at] ?? 0;
-    const definers = all.get(name);
-    if (definers && definers.length <= MAX_DEFINERS && !definers.includes(file)) {
-      references.push({ name, definers });
-    }
+    const definers = definersByName(snapshot).get(terms[at] ?? 0) ?? [];
+    if (definers.length <= MAX_DEFINERS && !definers.includes(file)) found.push(...definers);
   }
-  return references;
+  return found;
 }

@@ -1,8 +1,8 @@
 // Which tests exercise which source files.
 import { posix } from 'node:path';
-import { findTerm } from './blob-index.ts';
 import { isNamedAsTest } from './file-kinds.ts';
 import { addTo, importedBy, moduleOf, sharedDepth } from './graph.ts';
+import { postingsOf } from './postings.ts';
 import { perSnapshot, type IndexedFile, type Snapshot } from './snapshot.ts';
 import { stemsOf, termOf } from './terms.ts';
 
@@ -36,7 +36,7 @@ const commitsByPath = perSnapshot(({ history }) => {
 });
 
 /** For each other file, the share of this one's commits that changed it too, discounted when those are few. */
-export function changedWith(snapshot: Snapshot, path: string): Map<string, number> {
+function changedWith(snapshot: Snapshot, path: string): Map<string, number> {
   const commits = commitsByPath(snapshot).get(path) ?? [];
   const shares = new Map<string, number>();
   for (const other of commits.flat()) shares.set(other, (shares.get(other) ?? 0) + 1 / (commits.length + 2));
@@ -60,17 +60,16 @@ export function nearestTests(
   const directories = wordsOf(posix.dirname(source.path));
   const best = <T extends { score: number }>(scored: T[], count: number): T[] =>
     scored.sort((a, b) => b.score - a.score).slice(0, count);
+  const closeness = ({ path }: IndexedFile): number => {
+    if (sharedDepth(path, source.path) === source.path.split('/').length - 1) return 1;
+    const words = wordsOf(posix.dirname(path));
+    return directories.filter((word) => words.includes(word)).length / (directories.length || 1);
+  };
   const candidates = testFiles(snapshot)
     .filter(({ file }) => file !== source)
-    .map((test) => {
-      const { file } = test;
-      const likeness = (): number => {
-        const words = wordsOf(posix.dirname(file.path));
-        return directories.filter((word) => words.includes(word)).length / (directories.length || 1);
-      };
-      const isBeside = sharedDepth(file.path, source.path) === source.path.split('/').length - 1;
-      const named = test.subject === subject ? 0.6 + 0.6 * (isBeside ? 1 : likeness()) : 0;
-      return { ...test, score: named + 2 * (together.get(file.path) ?? 0) + (usage.get(file) ?? 0) };
+    .map(({ file, isCase, subject: tested }) => {
+      const named = tested === subject ? 0.6 + 0.6 * closeness(file) : 0;
+      return { file, isCase, score: named + 2 * (together.get(file.path) ?? 0) + (usage.get(file) ?? 0) };
     });
   const linked = best(candidates, SHORTLIST)
     .map((test) => ({
@@ -84,11 +83,10 @@ export function nearestTests(
 
 /** From 0 to 1: how much of what the source defines each test uses. A name that many tests use counts for little. */
 function usageOf(snapshot: Snapshot, source: IndexedFile): Map<IndexedFile, number> {
-  const tests = testFiles(snapshot);
+  const tests = testFiles(snapshot).map(({ file }) => file);
   const names = new Set([termOf('name', posix.parse(source.path).name), ...source.index.definedNames]);
   const sums = new Map<IndexedFile, number>();
-  for (const name of [...names].slice(0, MAX_NAMES)) {
-    const users = tests.filter(({ file }) => findTerm(file.index, name) >= 0);
+  for (const users of postingsOf(tests, [...names].slice(0, MAX_NAMES))) {
     for (const { file } of users) sums.set(file, (sums.get(file) ?? 0) + 1 / users.length);
   }
   const most = [...sums.values()].reduce((a, b) => Math.max(a, b), 1);

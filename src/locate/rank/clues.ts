@@ -1,11 +1,13 @@
 // What an issue's text gives away, before any repository is looked at.
 import { phraseOf, splitText, stemsOf, tokenOf } from '../index/terms.ts';
+import { add } from './scores.ts';
 
 const MAX_CHARS = 64 * 1024;
 const MAX_WORDS = 500;
 const MAX_NAMES = 300;
 const MAX_PHRASES = 1500;
 const MAX_PATHS = 300;
+const EMPHASIS = 3;
 
 /** Rare in code, so they would pass for telling words. */
 const STOP_WORDS = new Set(
@@ -20,6 +22,7 @@ const STOP_WORDS = new Set(
 const FRAME =
   /File "([^"\n]+)", line (\d+)|(?<![\w./\\@-])([\w./\\@-]+\.[A-Za-z]\w*)(?::(?:line )?|\(| on line )(\d+)/g;
 const PATH = /(?<![\w./\\@-])[\w./\\@-]+/g;
+const PLAIN_WORD = /(^| )\p{Ll}+(?= )|\p{Lo}{2}/gu;
 const CODE_SPAN = /`([^`\n]{1,200})`/g;
 const DOTTED_NAME = /[\p{L}_][\p{L}\p{N}_]*(?:(?:\.|::|#|->)[\p{L}_][\p{L}\p{N}_]*)*\(?/gu;
 
@@ -38,12 +41,11 @@ export interface Frame {
 export interface Clues {
   /** Stems, each with its weight. */
   words: Map<string, number>;
-  titleWords: Map<string, number>;
+  titleWords: Set<string>;
   /** What may be a symbol, or `Owner.symbol`, weighted by how much it looks like code and where it stands. */
   names: Map<string, number>;
-  titleNames: Map<string, number>;
-  /** For each line, the terms of its runs of three words. */
-  phrases: number[][];
+  /** The term of each run of three words. */
+  phrases: number[];
   /** What may be a file or a module. */
   paths: string[];
   frames: Frame[];
@@ -53,20 +55,35 @@ export function readClues(issue: IssueText): Clues {
   // Issue templates leave their instructions behind in comments.
   const body = issue.body.slice(0, MAX_CHARS).replace(/<!--.*?(-->|$)/gs, ' ');
   const title = issue.title.slice(0, 1000) || (body.trimStart().split('\n', 1)[0] ?? '').slice(0, 200);
-  const text = `${title}\n${body}`;
+  const text = `${issue.title && title}\n${body}`;
   const unlinked = text.replace(/\bhttps?:\/\/\S+/g, ' ');
-  const titleWords = wordsIn(title);
+  const prose = `${title}\n${proseOf(unlinked.slice(unlinked.indexOf('\n')))}`;
+  const proseNames = namesIn(prose);
+  const code = [...proseNames].filter(([, weight]) => weight === 1).map(([name]) => name);
+  // What the author wrote says more than what they pasted: the title most, and the names in their sentences.
   const words = wordsIn(unlinked);
-  for (const word of titleWords.keys()) words.set(word, (words.get(word) ?? 0) + 2);
+  for (const [word, weight] of wordsIn(prose)) add(words, word, EMPHASIS * weight);
+  for (const part of [title, code.join(' ')])
+    for (const word of wordsIn(part).keys()) add(words, word, EMPHASIS);
+  const names = new Map([...namesIn(unlinked)].map(([name, weight]) => [name, weight / EMPHASIS]));
+  for (const [name, weight] of [...proseNames, ...namesIn(title)]) add(names, name, weight);
   return {
     words: heaviest(words, MAX_WORDS),
-    titleWords,
-    names: heaviest(namesIn(unlinked), MAX_NAMES),
-    titleNames: namesIn(title),
+    titleWords: new Set(wordsIn(title).keys()),
+    names: heaviest(names, MAX_NAMES),
     phrases: phrasesIn(unlinked),
     paths: pathsIn(text.replace(FRAME, ' ')),
     frames: framesIn(text),
   };
+}
+
+/** The lines that read as sentences, and not as code, output or a trace. */
+function proseOf(body: string): string {
+  return body
+    .replace(/```.*?(```|$)/gs, ' ')
+    .split('\n')
+    .filter((line) => !/^(\s\s|\t|>>>|In \[)/.test(line) && (line.match(PLAIN_WORD)?.length ?? 0) >= 3)
+    .join('\n');
 }
 
 function heaviest(weights: Map<string, number>, count: number): Map<string, number> {
@@ -96,15 +113,12 @@ function namesIn(text: string): Map<string, number> {
   return names;
 }
 
-function phrasesIn(text: string): number[][] {
-  const seen = new Set<number>();
-  return text.split('\n').map((line) => {
+function phrasesIn(text: string): number[] {
+  const phrases = text.split('\n').flatMap((line) => {
     const names = splitText(line).map((token) => tokenOf(token).name);
-    return names
-      .slice(2)
-      .map((third, at) => phraseOf(names[at] ?? 0, names[at + 1] ?? 0, third))
-      .filter((phrase) => seen.size < MAX_PHRASES && !seen.has(phrase) && seen.add(phrase));
+    return names.slice(2).map((third, at) => phraseOf(names[at] ?? 0, names[at + 1] ?? 0, third));
   });
+  return [...new Set(phrases)].slice(0, MAX_PHRASES);
 }
 
 function pathsIn(text: string): string[] {

@@ -1,26 +1,35 @@
 // Signals from the symbols, files and stack frames that the issue names.
 import { posix } from 'node:path';
 import { addTo, modulesEndingIn } from '../index/graph.ts';
+import { postingsOf } from '../index/postings.ts';
 import { perSnapshot, type IndexedFile, type Snapshot } from '../index/snapshot.ts';
 import { termOf } from '../index/terms.ts';
 import type { Clues, Frame } from './clues.ts';
-import { add, addToUnits, postingsOf, raise, rarity, type Scores, type UnitScores } from './scores.ts';
+import { add, addToUnits, raise, rarity, type Scores, type UnitScores } from './scores.ts';
 
-/** A name counts for less the more files define it, and the more files use it. */
-export function matchNames({ files }: Snapshot, names: Clues['names']): { files: Scores; units: UnitScores } {
+/** A dotted module is mostly named in order to import from it. */
+const MODULE_CERTAINTY = 0.1;
+
+/** The files that define the issue's names, and those that use them. A common name counts for little. */
+export function matchNames(
+  { files }: Snapshot,
+  { names }: Clues,
+): { defines: Scores; uses: Scores; units: UnitScores } {
   const sources = files.filter(({ role }) => role === 'source');
-  const found = { files: new Map() as Scores, units: new Map() as UnitScores };
+  const defines: Scores = new Map();
+  const uses: Scores = new Map();
+  const units: UnitScores = new Map();
   for (const [name, weight] of names) {
-    const definers = postingsOf(sources, termOf('defined', name));
-    if (definers.length === 0) continue;
-    const users = postingsOf(files, termOf('name', name)).length;
-    const worth = (weight * rarity(users, files.length)) / rarity(0, files.length) / definers.length;
+    const [users = [], definers = []] = postingsOf(sources, [termOf('name', name), termOf('defined', name)]);
+    if (weight >= 1) for (const { file } of users) add(uses, file, weight / Math.sqrt(users.length));
+    const worth =
+      (weight * rarity(users.length, sources.length)) / rarity(0, sources.length) / definers.length;
     for (const posting of definers) {
-      add(found.files, posting.file, worth);
-      addToUnits(found.units, posting, worth);
+      add(defines, posting.file, worth);
+      addToUnits(units, posting, worth);
     }
   }
-  return found;
+  return { defines, uses, units };
 }
 
 const filesByName = perSnapshot(({ files }) => {
@@ -46,9 +55,8 @@ function filesAt(snapshot: Snapshot, path: string): { files: IndexedFile[]; cert
   return { files, certainty: (matched === 1 && parts.length > 1 ? 0.2 : 1) / files.length };
 }
 
-export function matchPaths(snapshot: Snapshot, clues: Clues): { paths: Scores; modules: Scores } {
+export function matchPaths(snapshot: Snapshot, clues: Clues): Scores {
   const paths: Scores = new Map();
-  const modules: Scores = new Map();
   for (const path of clues.paths) {
     const { files, certainty } = filesAt(snapshot, path);
     for (const file of files) raise(paths, file, certainty);
@@ -57,11 +65,11 @@ export function matchPaths(snapshot: Snapshot, clues: Clues): { paths: Scores; m
     const parts = path.split(/[./]/).slice(0, 12);
     for (let length = parts.length; length > 1; length--) {
       const named = modulesEndingIn(snapshot, `/${parts.slice(0, length).join('/')}`);
-      for (const file of named) raise(modules, file, 1 / named.length);
+      for (const file of named) raise(paths, file, MODULE_CERTAINTY / named.length);
       if (named.length > 0) break;
     }
   }
-  return { paths, modules };
+  return paths;
 }
 
 export interface FrameMatch extends Pick<Frame, 'line'> {
@@ -75,7 +83,7 @@ export function matchFrames(snapshot: Snapshot, clues: Clues): FrameMatch[] {
   return clues.frames.flatMap(({ path, line }) => {
     const { files, certainty } = filesAt(snapshot, path);
     if (certainty >= 0.5) for (const file of files) if (file.role === 'source') passed.add(file);
-    const score = certainty / Math.sqrt(Math.max(1, passed.size));
+    const score = (certainty / Math.max(1, passed.size)) ** 2;
     return files.map((file) => ({ file, line, score }));
   });
 }

@@ -26,15 +26,18 @@ export function rankPlaces(file: IndexedFile, { units, frames }: Evidence): Rank
   };
   blend(units.words.get(file), 1, 1e-9);
   blend(units.quotes.get(file), 0.4, 4);
-  blend(units.names.get(file), 0.2, 1);
-  blend(units.titleNames.get(file), 0.2, 0.5);
+  blend(units.names.get(file), 0.3, 1);
   // The version may be older, so a frame's line is a hint and no more.
   const framed = new Float32Array(scores.length);
   for (const { line, score } of frames.filter((frame) => frame.file === file && frame.line <= lines)) {
     const inner = symbols.findLastIndex(({ startLine, endLine }) => startLine <= line && line <= endLine);
     framed[inner < 0 ? symbols.length + Math.floor((line - 1) / BLOCK_LINES) : inner] = score;
   }
-  blend(framed, 0.6, 1e-9);
+  blend(framed, 0.4, 1e-9);
+  // Fixes are mostly made inside functions.
+  scores.forEach((score, unit) => {
+    if (!['function', 'method'].includes(symbols[unit]?.kind ?? '')) scores[unit] = 0.75 * score;
+  });
 
   const best = top(scores.entries(), MAX_PLACES);
   const most = best[0]?.[1] ?? 0;

@@ -3,11 +3,11 @@ import type { IndexedFile, Snapshot } from '../index/snapshot.ts';
 import { nearestTests } from '../index/test-links.ts';
 import { readClues, type IssueText } from './clues.ts';
 import { rankPlaces, type RankedSymbol } from './places.ts';
-import { add, top, type Scores } from './scores.ts';
-import { gatherEvidence, WEIGHTS, type Signal } from './signals.ts';
+import { top } from './scores.ts';
+import { gatherEvidence, totalOf, WEIGHTS, type Signal } from './signals.ts';
 
 /** Tests and documents repeat an issue's words more than the code at fault does. */
-const ROLE_FACTORS: Record<Role, number> = { source: 1, data: 0.5, docs: 0.4, test: 0.3, derived: 0.2 };
+const ROLE_FACTORS: Record<Role, number> = { source: 1, data: 0.6, docs: 0.55, test: 0.5, derived: 0.25 };
 const TESTS_PER_FILE = 3;
 
 export interface RankedFile {
@@ -29,12 +29,13 @@ export function rankFiles(snapshot: Snapshot, issue: IssueText, limit: number): 
   const names = Object.keys(WEIGHTS) as Signal[];
   const shareOf = (file: IndexedFile, signal: Signal): number =>
     WEIGHTS[signal] * (evidence.signals[signal].get(file) ?? 0) * ROLE_FACTORS[file.role];
-  // The trace of a role puts source first among files that nothing points at.
-  const totals: Scores = new Map(snapshot.files.map((file) => [file, 1e-6 * ROLE_FACTORS[file.role]]));
-  for (const signal of names) {
-    for (const file of evidence.signals[signal].keys()) add(totals, file, shareOf(file, signal));
-  }
-  const relevance = (test: IndexedFile): number => Math.min(1, evidence.signals.unit.get(test) ?? 0);
+  const sums = totalOf(evidence.signals);
+  // The small addend puts source first among files that nothing points at.
+  const totals = snapshot.files.map((file): [IndexedFile, number] => [
+    file,
+    ((sums.get(file) ?? 0) + 1e-6) * ROLE_FACTORS[file.role],
+  ]);
+  const relevance = (test: IndexedFile): number => Math.min(1, evidence.signals.function.get(test) ?? 0);
   return top(totals, limit).map(([file, score]) => {
     const shares = names.map((signal): [Signal, number] => [signal, rounded(shareOf(file, signal))]);
     return {

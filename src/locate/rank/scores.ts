@@ -1,28 +1,9 @@
-import { findTerm } from '../index/blob-index.ts';
+import type { Posting } from '../index/postings.ts';
 import type { IndexedFile } from '../index/snapshot.ts';
 
 export type Scores = Map<IndexedFile, number>;
 /** For each file, a score for each of its units. */
 export type UnitScores = Map<IndexedFile, Float32Array>;
-
-/** One file's entries for a term. */
-export interface Posting {
-  file: IndexedFile;
-  start: number;
-  end: number;
-}
-
-export function postingsOf(files: readonly IndexedFile[], term: number): Posting[] {
-  const postings: Posting[] = [];
-  for (const file of files) {
-    const start = findTerm(file.index, term);
-    if (start < 0) continue;
-    let end = start + 1;
-    while (file.index.terms[end] === term) end++;
-    postings.push({ file, start, end });
-  }
-  return postings;
-}
 
 export function rarity(having: number, total: number): number {
   return Math.log(1 + (total - having + 0.5) / (having + 0.5));

@@ -1,22 +1,36 @@
-// Signals from the words that the issue shares with files, their units, their paths and their commits.
-import { perSnapshot, type IndexedFile, type Snapshot } from '../index/snapshot.ts';
+// Signals from the words that the issue shares with files, their units and their paths.
+import { findTerm } from '../index/blob-index.ts';
 import { addTo } from '../index/graph.ts';
+import { postingsOf } from '../index/postings.ts';
+import { perSnapshot, type IndexedFile, type Snapshot } from '../index/snapshot.ts';
 import { stemsOf, termOf } from '../index/terms.ts';
 import type { Clues } from './clues.ts';
-import { add, addToUnits, postingsOf, rarity, top, unitsOf, type Scores, type UnitScores } from './scores.ts';
+import { add, addToUnits, rarity, unitsOf, type Scores, type UnitScores } from './scores.ts';
 
 const TYPICAL_UNIT_WORDS = 100;
-const SIMILAR_COMMITS = 30;
+const SATURATION = 2;
+/** Below BM25's 1, as a word's weight already holds its rarity in commit subjects. */
+const RARITY_POWER = 0.7;
 
 /** BM25's weight for a term that occurs `count` times in a text of this length relative to the usual. */
 function saturated(count: number, relativeLength: number): number {
-  return (count * 2.2) / (count + 1.2 * (0.25 + 0.75 * relativeLength));
+  return (count * (SATURATION + 1)) / (count + SATURATION * (0.25 + 0.75 * relativeLength));
 }
 
 const typicalFileWords = perSnapshot(({ files }) => {
   const lengths = files.filter(({ role }) => role === 'source').map(({ index }) => index.length);
   return Math.max(TYPICAL_UNIT_WORDS, lengths.reduce((a, b) => a + b, 0) / (lengths.length || 1));
 });
+
+/** A word that is part of some symbol's name is the project's own vocabulary, and counts double. */
+export function stressVocabulary({ files }: Snapshot, clues: Clues): Clues {
+  const sources = files.filter(({ role }) => role === 'source');
+  const words = [...clues.words].map(([word, weight]): [string, number] => {
+    const term = termOf('heading', word);
+    return [word, sources.some(({ index }) => findTerm(index, term) >= 0) ? 2 * weight : weight];
+  });
+  return { ...clues, words: new Map(words) };
+}
 
 export function matchWords(
   snapshot: Snapshot,
@@ -28,9 +42,14 @@ export function matchWords(
   const title: Scores = new Map();
   const units: UnitScores = new Map();
   const readable = files.filter(({ index }) => index.length > 0);
-  for (const [word, weight] of clues.words) {
-    const postings = postingsOf(readable, termOf('word', word));
-    const worth = rarity(postings.length, readable.length);
+  const words = [...clues.words];
+  const lists = postingsOf(
+    readable,
+    words.map(([word]) => termOf('word', word)),
+  );
+  for (const [number, [word, weight]] of words.entries()) {
+    const postings = lists[number] ?? [];
+    const worth = rarity(postings.length, readable.length) ** RARITY_POWER;
     for (const { file, start, end } of postings) {
       const { index } = file;
       const scores = unitsOf(units, file);
@@ -42,23 +61,21 @@ export function matchWords(
         scores[unit] = (scores[unit] ?? 0) + weight * worth * saturated(count, length);
         total += count;
       }
-      const score = worth * saturated(total, index.length / typical);
-      add(text, file, weight * score);
-      if (clues.titleWords.has(word)) add(title, file, score);
+      add(text, file, weight * worth * saturated(total, index.length / typical));
+      if (clues.titleWords.has(word)) add(title, file, weight * worth);
     }
     const having = postings.map(({ file }) => file);
-    for (const posting of postingsOf(having, termOf('heading', word)))
+    for (const posting of postingsOf(having, [termOf('heading', word)]).flat())
       addToUnits(units, posting, weight * worth);
   }
   return { text, title, units };
 }
 
-/** A message or a line of code that the issue quotes. Each line of the issue counts for a bounded amount. */
+/** A message or a line of code that the issue quotes. A phrase that several files have is shared among them. */
 export function matchPhrases({ files }: Snapshot, clues: Clues): UnitScores {
   const sources = files.filter(({ role }) => role === 'source');
   const scores: UnitScores = new Map();
-  for (const phrase of clues.phrases.flat()) {
-    const postings = postingsOf(sources, phrase);
+  for (const postings of postingsOf(sources, clues.phrases)) {
     for (const posting of postings) addToUnits(scores, posting, 1 / postings.length);
   }
   return scores;
@@ -74,7 +91,7 @@ const filesByPathWord = perSnapshot(({ files }) => {
       const stems = stemsByPart.get(part) ?? stemsOf(part);
       stemsByPart.set(part, stems);
       for (const stem of stems)
-        shares.set(stem, (at === parts.length - 1 ? 1 : 0.5) / Math.sqrt(stems.length));
+        shares.set(stem, (at === parts.length - 1 ? 1 : 0.8) / Math.sqrt(stems.length));
     }
     for (const [stem, share] of shares) addTo(byWord, stem, { file, share });
   }
@@ -89,30 +106,4 @@ export function matchPathWords(snapshot: Snapshot, clues: Clues): Scores {
     for (const { file, share } of having) add(scores, file, weight * worth * share);
   }
   return scores;
-}
-
-const commitsByWord = perSnapshot(({ history }) => {
-  const byWord = new Map<string, number[]>();
-  for (const [at, { subject }] of history.entries()) {
-    for (const stem of new Set(stemsOf(subject))) addTo(byWord, stem, at);
-  }
-  return byWord;
-});
-
-/** The files that were changed by the commits whose subjects read most like the issue. */
-export function matchHistory(snapshot: Snapshot, clues: Clues): Scores {
-  const { history, byPath } = snapshot;
-  const likeness = new Map<number, number>();
-  for (const [word, weight] of clues.words) {
-    const commits = commitsByWord(snapshot).get(word) ?? [];
-    const worth = weight * rarity(commits.length, history.length);
-    for (const at of commits) add(likeness, at, worth);
-  }
-  const scores: Scores = new Map();
-  for (const [at, score] of top(likeness, SIMILAR_COMMITS)) {
-    const changed = (history[at]?.paths ?? []).flatMap((path) => byPath.get(path) ?? []);
-    const sources = changed.filter(({ role }) => role === 'source');
-    for (const file of sources) add(scores, file, score ** 2 / sources.length);
-  }
-  return new Map([...scores].map(([file, score]) => [file, Math.sqrt(score)]));
 }
