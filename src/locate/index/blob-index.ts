@@ -122,7 +122,7 @@ function indexLines(lines: readonly string[], symbols: readonly CodeSymbol[], wi
     }
     unitLengths[unit] = (unitLengths[unit] ?? 0) + length - before;
   }
-  return { ...countKeys(Float64Array.from(keys).sort()), unitLengths, length };
+  return { ...countKeys(new Float64Array(keys).sort()), unitLengths, length };
 }
 
 function countKeys(sorted: Float64Array): Pick<BlobIndex, 'terms' | 'units' | 'counts'> {

@@ -46,20 +46,27 @@ function pairsOf(run: string): string {
 }
 
 const remembered = new Map<string, Token>();
+const rememberedStems = new Map<string, string>();
+
+function stemOf(word: string): string {
+  let stem = rememberedStems.get(word);
+  if (stem === undefined) rememberedStems.set(word, (stem = stemmer(word)));
+  return stem;
+}
 
 export function tokenOf(text: string): Token {
   let token = remembered.get(text);
   if (token) return token;
   // A substring would keep the whole of its file alive.
   const copy = Buffer.from(text).toString();
-  const unaccented = copy.normalize('NFKD').replace(/[\u0300-\u036f]/g, '');
+  const unaccented = /^\w+$/.test(copy) ? copy : copy.normalize('NFKD').replace(/[\u0300-\u036f]/g, '');
   const parts: string[] = unaccented.match(PART) ?? [];
   const whole = unaccented.replaceAll('_', '');
   const stems = [...parts, ...(whole === parts[0] ? [] : [whole])]
     .filter((part) => part.length > 1)
-    .map((part) => stemmer(part));
+    .map(stemOf);
   token = { stems, words: stems.map((stem) => termOf('word', stem)), name: termOf('name', copy) };
-  if (remembered.size >= MAX_REMEMBERED_TOKENS) remembered.clear();
+  if (remembered.size >= MAX_REMEMBERED_TOKENS) for (const map of [remembered, rememberedStems]) map.clear();
   remembered.set(copy, token);
   return token;
 }
