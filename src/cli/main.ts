@@ -90,6 +90,14 @@ program
   .action(run(async () => (await import('./locate.ts')).locateCommand));
 
 program
+  .command('trace')
+  .description("render a run's log as one HTML file")
+  .argument('<log>', 'a JSONL log, as from solve, or - for standard input')
+  .option('-o, --out <file>', "the file, or - for standard output (default: the log's name with .html)")
+  .addOption(json())
+  .action(run(async () => (await import('./trace.ts')).traceCommand));
+
+program
   .command('demo')
   .description('take a sample issue from label to pull request, with no account')
   .addOption(sandbox())

@@ -6,9 +6,11 @@ import type { Resources } from '../run/context.ts';
 import { openStore } from '../store/open-store.ts';
 import type { Store } from '../store/store.ts';
 import { startWebServer, type Route, type WebServer } from '../web/server.ts';
+import { viewerRoutes } from '../web/viewer.ts';
 import { pruneMirrors } from '../workspace/mirror.ts';
 import { AppClient } from './client.ts';
 import { startIntake } from './intake/intake.ts';
+import { postCommand } from './operator.ts';
 import { registration } from './registration.ts';
 import { webhookRoute } from './webhooks.ts';
 import { workOnRun } from './worker.ts';
@@ -45,7 +47,13 @@ export async function startApp(options: AppOptions): Promise<RunningApp> {
     { ...settings.store, retrySeconds },
     { onError: (err) => logger.error({ err }, err.message) },
   );
-  const routes: Route[] = [];
+  const routes: Route[] = viewerRoutes({
+    store,
+    server: settings.server,
+    logger,
+    redact: (text) => redactor.text(text),
+    command: (...command) => postCommand(store, ...command),
+  });
   const stops: (() => unknown)[] = [];
   let server: WebServer | undefined;
   const close = async (): Promise<void> => {
@@ -59,7 +67,15 @@ export async function startApp(options: AppOptions): Promise<RunningApp> {
     return async () => {
       if (role === 'web') return;
       await startIntake({ client, store, logger, allowedOwners: settings.github.allowedOwners });
-      const worker = { client, store, resources, logger, redactor, gitCredentials: settings.gitCredentials };
+      const worker = {
+        client,
+        store,
+        resources,
+        logger,
+        redactor,
+        gitCredentials: settings.gitCredentials,
+        publicUrl: settings.server.publicUrl,
+      };
       await store.workOnRuns(settings.concurrency, (lease) => workOnRun(worker, lease));
       stops.push(keepTidy(resources, logger));
     };

@@ -17,6 +17,8 @@ export interface Link {
   submodules: SubmoduleSource;
   logger: Logger;
   signal: AbortSignal;
+  /** The run's page, where the server has a public address. */
+  viewUrl?: string;
   /** Applied to everything that is published. */
   redact: (text: string) => string;
   /** Throws when another worker has taken the run over. */

@@ -17,11 +17,17 @@ const TRACE_BYTES_IN_DESCRIPTION = 42_000;
 
 const roundKey = ({ runId }: Link, round: Round): string => `${runId}:${round.number}`;
 
+const viewLink = ({ viewUrl }: Link, label: string): string => (viewUrl ? `[${label}](${viewUrl})` : '');
+
 export async function showProgress(link: Link, comments: Comments): Promise<void> {
   const { round } = link.journal;
   await link.assertHeld();
   if (round.on !== null)
-    await comments.ensure(round.on, roundKey(link, round), link.redact(renderProgress(round)));
+    await comments.ensure(
+      round.on,
+      roundKey(link, round),
+      link.redact(paragraphs(renderProgress(round), viewLink(link, 'Watch the run'))),
+    );
 }
 
 /** Brings the check run, the description, the review threads and, last, the round's own comment up to date with the log. */
@@ -36,7 +42,7 @@ export async function reportRound(link: Link, comments: Comments): Promise<void>
       link.logger.warn({ err }, 'Could not add the check run'),
     );
   }
-  let text = renderOutcome(run, round, round.outcome);
+  let text = paragraphs(renderOutcome(run, round, round.outcome), viewLink(link, 'View the run'));
 
   if (run.pull && commitsOf(run).length > 0) {
     await updatePull(link, comments, run.pull.number);
@@ -53,7 +59,10 @@ export async function reportRound(link: Link, comments: Comments): Promise<void>
 export async function describePull(link: Link): Promise<string> {
   const { run } = link.journal;
   const placements = pullTraces(run);
-  const traces = renderTraces(placements, await storeTraceFiles(link, placements));
+  const traces = paragraphs(
+    viewLink(link, 'View the run'),
+    renderTraces(placements, await storeTraceFiles(link, placements)),
+  );
   return link.redact(
     paragraphs(clip(renderDescription(run), BODY_BYTES - Buffer.byteLength(traces)), traces),
   );

@@ -8,6 +8,7 @@ import type { Resources } from '../run/context.ts';
 import { Inbox } from '../run/inbox.ts';
 import { narrate } from '../report/narrate.ts';
 import type { Lease, Store } from '../store/store.ts';
+import { runLink } from '../web/viewer.ts';
 import { openMirror } from '../workspace/mirror.ts';
 import { mirroredSubmodules } from '../workspace/submodules.ts';
 import type { AppClient } from './client.ts';
@@ -22,6 +23,7 @@ export interface Worker {
   redactor: Redactor;
   /** The operator's tokens by host, for private submodules. */
   gitCredentials: Record<string, string>;
+  publicUrl?: string;
 }
 
 /** Serves whatever a run's inbox holds, for as long as this worker has its lease. */
@@ -68,6 +70,7 @@ export async function workOnRun(worker: Worker, lease: Lease): Promise<void> {
     signal,
     redact,
     indexPulls,
+    viewUrl: worker.publicUrl && (await runLink(worker.store, worker.publicUrl, runId)),
     assertHeld: () => lease.assertHeld(),
   });
 

@@ -58,7 +58,7 @@ async function watchInbox({ inbox, onProgress }: RunContext, finished: AbortSign
 }
 
 function cancelledBy(request: Request): Stop {
-  const who = request.actor ? code(request.actor) : 'Someone';
+  const who = request.actor ? code(request.actor) : "The App's operator";
   if (request.kind !== 'stop') {
     return stopped('cancelled', 'The pull request was closed.', 'Label the issue again for a new attempt.');
   }

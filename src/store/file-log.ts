@@ -50,7 +50,7 @@ export async function readFileLog(path: string): Promise<LoggedEvent[]> {
 }
 
 /** Leaves out a last line whose writer was killed partway. */
-function intactLines(content: string): string[] {
+export function intactLines(content: string): string[] {
   const lines = content.split('\n');
   const last = lines.at(-1) ?? '';
   return last === '' || isTorn(last) ? lines.slice(0, -1) : lines;

@@ -18,6 +18,7 @@ const MIGRATIONS: readonly (readonly string[])[] = [
        repository_id text NOT NULL,
        issue_number integer NOT NULL,
        lease integer NOT NULL DEFAULT 0,
+       view_key text NOT NULL DEFAULT replace(gen_random_uuid()::text, '-', ''),
        created_at timestamptz NOT NULL DEFAULT now(),
        UNIQUE (repository_id, issue_number)
      )`,
@@ -45,6 +46,27 @@ const MIGRATIONS: readonly (readonly string[])[] = [
        at timestamptz NOT NULL,
        body text NOT NULL,
        PRIMARY KEY (run_id, seq)
+     )`,
+    'CREATE INDEX ON fixwright.runs (created_at, id)',
+    `CREATE TABLE fixwright.summaries (
+       run_id text PRIMARY KEY REFERENCES fixwright.runs ON DELETE CASCADE,
+       version integer NOT NULL,
+       seq integer NOT NULL,
+       body text NOT NULL,
+       started_at timestamptz NOT NULL,
+       state text NOT NULL,
+       model text NOT NULL,
+       failures text[] NOT NULL,
+       rounds integer NOT NULL,
+       steps integer NOT NULL,
+       input_tokens float8 NOT NULL,
+       cached_tokens float8 NOT NULL,
+       output_tokens float8 NOT NULL,
+       usd float8,
+       merged integer NOT NULL,
+       closed integer NOT NULL,
+       rounds_to_merge integer NOT NULL,
+       ms_to_pull float8
      )`,
     `CREATE TABLE fixwright.memory (
        repository_id text NOT NULL,

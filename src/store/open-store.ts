@@ -6,8 +6,10 @@ import { readEvents, readInbox, withLease } from './lease.ts';
 import { memoryOf } from './memory.ts';
 import { migrate } from './migrations.ts';
 import { Queues } from './queues.ts';
+import { runViewsOn } from './run-views.ts';
 import { openServerDatabase } from './server-database.ts';
 import type { Store, StoreSettings } from './store.ts';
+import { summariesOn } from './summaries.ts';
 import { takeTurns } from './take-turns.ts';
 
 const DELIVERY_CONCURRENCY = 8;
@@ -131,6 +133,9 @@ function storeOn(database: Database, queues: Queues): Store {
       ),
 
     memory: (repositoryId) => memoryOf(database, repositoryId),
+
+    views: runViewsOn(database),
+    summaries: summariesOn(database),
 
     backlog: () => queues.backlog(),
 

@@ -1,5 +1,7 @@
 import type { RunLog } from '../events/run-log.ts';
 import type { MemoryStore } from './memory.ts';
+import type { RunViews } from './run-views.ts';
+import type { Summaries } from './summaries.ts';
 
 /** Another worker has taken the run over; this one must stop without writing or publishing. */
 export class LeaseLostError extends Error {
@@ -62,6 +64,9 @@ export interface Store {
   workOnRuns(concurrency: number, handle: (lease: Lease) => Promise<void>): Promise<void>;
 
   memory(repositoryId: string): MemoryStore;
+
+  readonly views: RunViews;
+  readonly summaries: Summaries;
 
   /** How many jobs are due or under way. */
   backlog(): Promise<number>;

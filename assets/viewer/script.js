@@ -1,0 +1,89 @@
+// The server writes and escapes all markup. This only moves it into place, and adds a few keys.
+const BUSY_POLL_MS = 1000;
+const IDLE_POLL_MS = 5000;
+
+const timeline = document.querySelector('#timeline');
+const parse = (text) => new DOMParser().parseFromString(text, 'text/html');
+
+function get(name, value) {
+  const url = new URL(location.href);
+  url.searchParams.set(name, value);
+  return fetch(url, { signal: AbortSignal.timeout(30_000) });
+}
+
+async function loadBulk({ target: fold }) {
+  const placeholder = fold.open && fold.querySelector(':scope > [data-event]');
+  if (!placeholder) return;
+  try {
+    const response = await get('event', placeholder.dataset.event);
+    if (!response.ok) throw new Error(`status ${response.status}`);
+    placeholder.replaceWith(...parse(await response.text()).body.childNodes);
+  } catch (error) {
+    placeholder.textContent = `Could not load this (${error.message}). Fold and unfold it to try again.`;
+  }
+}
+
+/** Leaves alone the parts that have not changed, and with them the reader's focus, selection and open folds. */
+function update(old, fresh) {
+  if (old.nodeName === 'DETAILS' && fresh.nodeName === 'DETAILS') return;
+  if (old.isEqualNode(fresh)) return;
+  if (old.nodeType !== Node.ELEMENT_NODE || old.nodeName !== fresh.nodeName) return old.replaceWith(fresh);
+  for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) old.setAttribute(name, value);
+  const [olds, freshes] = [[...old.childNodes], [...fresh.childNodes]];
+  freshes.forEach((node, index) => (olds[index] ? update(olds[index], node) : old.append(node)));
+  olds.slice(freshes.length).forEach((node) => node.remove());
+}
+
+function apply(changes) {
+  const isFollowing = scrollY > 0 && innerHeight + scrollY >= document.documentElement.scrollHeight - 40;
+  for (const fresh of changes.querySelectorAll('#run, body > ol > li')) {
+    const old = document.getElementById(fresh.id);
+    if (old) update(old, fresh);
+    else timeline.append(fresh);
+  }
+  if (isFollowing) scrollTo(0, document.documentElement.scrollHeight);
+}
+
+async function follow() {
+  const run = document.querySelector('#run').dataset;
+  const say = (text) => {
+    const status = document.querySelector('#connection');
+    if (status.textContent !== text) status.textContent = text;
+  };
+  const isBusy = () => run.state === 'working' || run.state === 'queued';
+  for (let isFirst = true; ; isFirst = false) {
+    await new Promise((resolve) => setTimeout(resolve, isFirst || isBusy() ? BUSY_POLL_MS : IDLE_POLL_MS));
+    if (document.hidden) continue;
+    try {
+      const response = await get('after', run.seq);
+      if ([401, 403, 404].includes(response.status)) return say('No longer live: the link or the session has ended.');
+      if (!response.ok) throw new Error(`status ${response.status}`);
+      if (response.status === 200) apply(parse(await response.text()));
+      say(isBusy() ? 'Live.' : '');
+    } catch {
+      say('The server cannot be reached. Trying again…');
+    }
+  }
+}
+
+function onKey({ key, ctrlKey, metaKey, altKey }) {
+  if (ctrlKey || metaKey || altKey) return;
+  const current = document.activeElement.closest('#timeline > li');
+  if (key === 'o' && current) {
+    const folds = [...current.querySelectorAll('details')];
+    const open = folds.some((fold) => !fold.open);
+    for (const fold of folds) fold.open = open;
+  } else if (key === 'j' || key === 'k') {
+    const next = current
+      ? current[key === 'j' ? 'nextElementSibling' : 'previousElementSibling']
+      : [...timeline.children].find((entry) => entry.getBoundingClientRect().bottom > 0);
+    next?.focus();
+  }
+}
+
+if (timeline) {
+  addEventListener('keydown', onKey);
+  timeline.addEventListener('toggle', loadBulk, true);
+  if ('live' in timeline.dataset) follow();
+}

@@ -1,0 +1,161 @@
+import type { Usage } from './model-reply.ts';
+import type { Outcome } from './outcome.ts';
+import type { Request } from './request.ts';
+import { addUsage, NO_USAGE } from './round-state.ts';
+import type { ShownEvent } from './shown-event.ts';
+
+/** Raise it with any change to the fold below: stored summaries are then made again from the logs. */
+export const SUMMARY_VERSION = 1;
+
+export const RUN_STATES = [
+  'merged',
+  'open',
+  'closed',
+  'failed',
+  'unverified',
+  'answered',
+  'cancelled',
+  'waiting',
+  'working',
+  'queued',
+] as const;
+export type RunState = (typeof RUN_STATES)[number];
+
+/** The few facts of a run that lists and figures need. It is plain JSON, so a stored one can be folded further. */
+export interface RunSummary {
+  seq: number;
+  repository: string;
+  issue?: { number: number | null; title: string; url: string | null };
+  startedAt?: string;
+  labelledAt?: string;
+  updatedAt?: string;
+  /** The one that the run began with. */
+  model?: string;
+  rounds: number;
+  steps: number;
+  usage: Usage;
+  activeMs: number;
+  /** The requests for work that no round has taken yet. */
+  queued: string[];
+  isWorking: boolean;
+  /** How the last round or pull request ended. */
+  ending?: RunState | 'accepted';
+  /** The cause of each round that failed. */
+  failures: string[];
+  pull?: { number: number; url: string; isOpen: boolean };
+  hasPushed: boolean;
+  msToPull?: number;
+  merged: number;
+  closedUnmerged: number[];
+  /** Over the pull requests that were merged. */
+  roundsToMerge: number;
+  roundsAtLastMerge: number;
+}
+
+export function emptySummary(): RunSummary {
+  return {
+    seq: 0,
+    repository: '',
+    rounds: 0,
+    steps: 0,
+    usage: NO_USAGE,
+    activeMs: 0,
+    queued: [],
+    isWorking: false,
+    failures: [],
+    hasPushed: false,
+    merged: 0,
+    closedUnmerged: [],
+    roundsToMerge: 0,
+    roundsAtLastMerge: 0,
+  };
+}
+
+export function stateOf({ isWorking, queued, ending, pull, seq }: RunSummary): RunState {
+  if (isWorking) return 'working';
+  if (queued.length > 0 || seq <= 1) return 'queued';
+  if (pull?.isOpen && ending !== 'waiting') return 'open';
+  return ending === 'accepted' ? 'open' : (ending ?? 'cancelled');
+}
+
+export function applyToSummary(summary: RunSummary, event: ShownEvent): void {
+  if (summary.isWorking && summary.updatedAt && event.type !== 'round.resumed')
+    summary.activeMs += Date.parse(event.at) - Date.parse(summary.updatedAt);
+  summary.seq = event.seq;
+  summary.startedAt ??= event.at;
+  summary.updatedAt = event.at;
+  if ('requestIds' in event) summary.queued = summary.queued.filter((id) => !event.requestIds?.includes(id));
+
+  switch (event.type) {
+    case 'run.started':
+      summary.repository = event.repository;
+      break;
+    case 'request.received':
+      receive(summary, event.request);
+      break;
+    case 'round.started':
+      summary.rounds += 1;
+      summary.isWorking = true;
+      summary.ending = undefined;
+      break;
+    case 'round.prepared':
+      summary.model ??= event.preparation.model;
+      break;
+    case 'model.replied':
+      summary.steps += 1;
+      summary.usage = addUsage(summary.usage, event.reply.usage);
+      break;
+    case 'round.concluded':
+      summary.ending = endingOf(event.outcome);
+      if (summary.ending === 'failed' || summary.ending === 'unverified')
+        summary.failures.push(event.outcome.kind === 'stopped' ? event.outcome.cause : 'unverified');
+      break;
+    case 'round.ended':
+      summary.isWorking = false;
+      break;
+    case 'commit.pushed':
+      summary.hasPushed = true;
+      break;
+    case 'pull.opened':
+      summary.pull = { number: event.pull.number, url: event.pull.url, isOpen: true };
+      // It may have been reopened.
+      summary.closedUnmerged = summary.closedUnmerged.filter((number) => number !== event.pull.number);
+      if (summary.hasPushed && summary.labelledAt)
+        summary.msToPull ??= Math.max(0, Date.parse(event.at) - Date.parse(summary.labelledAt));
+      break;
+    case 'pull.closed':
+      close(summary, event.merged);
+      break;
+    default:
+  }
+}
+
+function receive(summary: RunSummary, request: Request): void {
+  if (request.kind === 'issue') {
+    const { number, title, url } = request.issue;
+    summary.issue = { number, title, url };
+    summary.labelledAt = request.at;
+  }
+  if (request.kind === 'stop' && summary.ending === 'waiting') summary.ending = 'cancelled';
+  if (['issue', 'feedback', 'retry', 'approve', 'publish'].includes(request.kind))
+    summary.queued.push(request.id);
+}
+
+function close(summary: RunSummary, merged: boolean): void {
+  if (!summary.pull?.isOpen) return;
+  summary.pull.isOpen = false;
+  summary.ending = merged ? 'merged' : 'closed';
+  if (merged) {
+    summary.merged += 1;
+    summary.roundsToMerge += summary.rounds - summary.roundsAtLastMerge;
+    summary.roundsAtLastMerge = summary.rounds;
+  } else {
+    summary.closedUnmerged.push(summary.pull.number);
+  }
+}
+
+function endingOf(outcome: Outcome): RunSummary['ending'] {
+  if (outcome.kind === 'stopped') return outcome.cause === 'cancelled' ? 'cancelled' : 'failed';
+  if (outcome.kind === 'asked' || outcome.kind === 'planned') return 'waiting';
+  return outcome.kind === 'replied' ? 'answered' : outcome.kind;
+}

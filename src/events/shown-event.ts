@@ -1,0 +1,14 @@
+import { z } from 'zod';
+import { loggedEventSchema, type LoggedEvent } from './run-event.ts';
+
+const envelopeSchema = z.object({ seq: z.number(), at: z.iso.datetime({ offset: true }), type: z.string() });
+
+/** What only shows a log must carry on past an event from a newer version. A worker must not. */
+export type ShownEvent = LoggedEvent | { type: 'unknown'; name: string; seq: number; at: string };
+
+/** Throws when the JSON is no event at all. */
+export function parseShownEvent(json: string): ShownEvent {
+  const value: unknown = JSON.parse(json);
+  const { seq, at, type } = envelopeSchema.parse(value);
+  return loggedEventSchema.safeParse(value).data ?? { type: 'unknown', name: type, seq, at };
+}

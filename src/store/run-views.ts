@@ -1,0 +1,50 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { parseShownEvent, type ShownEvent } from '../events/shown-event.ts';
+import type { Sql } from './database.ts';
+
+const BATCH_EVENTS = 100;
+
+/** What a run's page reads. It needs no lease, so a process that does no work can serve it. */
+export interface RunViews {
+  /** The secret in the run's link. The id is no secret: every comment holds it. */
+  keyOf(runId: string): Promise<string | undefined>;
+  /** Ends every link given out so far. */
+  replaceKey(runId: string): Promise<void>;
+  eventsAfter(runId: string, seq: number): AsyncIterable<ShownEvent>;
+  event(runId: string, seq: number): Promise<ShownEvent | undefined>;
+}
+
+export function runViewsOn(sql: Sql): RunViews {
+  return {
+    async keyOf(runId) {
+      const [run] = await sql.query<{ key: string }>(
+        'SELECT view_key AS key FROM fixwright.runs WHERE id = $1',
+        [runId],
+      );
+      return run?.key;
+    },
+    async replaceKey(runId) {
+      await sql.query('UPDATE fixwright.runs SET view_key = DEFAULT WHERE id = $1', [runId]);
+    },
+    eventsAfter: (runId, seq) => eventsAfter(sql, runId, seq),
+    event: async (runId, seq) => (await readRange(sql, runId, seq - 1, 1))[0],
+  };
+}
+
+/** In batches, between which webhooks are answered: the embedded database computes on this thread. */
+export async function* eventsAfter(sql: Sql, runId: string, seq: number): AsyncGenerator<ShownEvent> {
+  for (let after = seq; ; after += BATCH_EVENTS) {
+    const events = await readRange(sql, runId, after, BATCH_EVENTS);
+    yield* events;
+    await nextTurn();
+    if (events.length < BATCH_EVENTS) return;
+  }
+}
+
+async function readRange(sql: Sql, runId: string, after: number, count: number): Promise<ShownEvent[]> {
+  const rows = await sql.query<{ body: string }>(
+    'SELECT body FROM fixwright.events WHERE run_id = $1 AND seq > $2 AND seq <= $3 ORDER BY seq',
+    [runId, after, after + count],
+  );
+  return rows.map(({ body }) => parseShownEvent(body));
+}

@@ -1,0 +1,91 @@
+import type { Registry } from 'prom-client';
+import { RUN_STATES } from '../events/run-summary.ts';
+import type { Store } from '../store/store.ts';
+import { CLOSED, hasBearer } from './access.ts';
+import { catchUpBriefly } from './operator/catch-up.ts';
+import type { Route } from './server.ts';
+
+/** The figures come from the database, so they cover every worker and are the same on every web process. */
+export function metricsRoute(
+  store: Store,
+  adminToken: string | undefined,
+  onError: (error: unknown) => void,
+): Route {
+  // Loaded by the first scrape, so that a server that nobody scrapes does not watch its own event loop.
+  let ofProcess: Promise<Registry> | undefined;
+  return async (request, response, url) => {
+    if (url.pathname !== '/metrics') return false;
+    const plain = { 'content-type': 'text/plain; charset=utf-8' };
+    if (!adminToken) {
+      response.writeHead(403, plain).end(CLOSED);
+    } else if (!hasBearer(request, adminToken)) {
+      response
+        .writeHead(401, { ...plain, 'www-authenticate': 'Bearer' })
+        .end('Send FIXWRIGHT_ADMIN_TOKEN as a bearer token.');
+    } else {
+      const { Registry } = await import('prom-client');
+      const isCurrent = await catchUpBriefly(store.summaries, onError);
+      const all = Registry.merge([
+        await serviceMetrics(store, isCurrent),
+        await (ofProcess ??= processMetrics()),
+      ]);
+      const text = await all.metrics();
+      response.writeHead(200, { 'content-type': all.contentType, 'cache-control': 'no-store' }).end(text);
+    }
+    return true;
+  };
+}
+
+async function processMetrics(): Promise<Registry> {
+  const { Registry, collectDefaultMetrics } = await import('prom-client');
+  const register = new Registry();
+  collectDefaultMetrics({ register });
+  return register;
+}
+
+async function serviceMetrics(store: Store, isCurrent: boolean): Promise<Registry> {
+  const { Registry, Gauge, Counter } = await import('prom-client');
+  const registry = new Registry();
+  const define = (name: string, help: string, labelNames: string[]) => ({
+    name: `fixwright_${name}`,
+    help,
+    labelNames,
+    registers: [registry],
+  });
+  const gauge = (name: string, help: string, ...labels: string[]) => new Gauge(define(name, help, labels));
+  const counter = (name: string, help: string, ...labels: string[]) =>
+    new Counter(define(name, help, labels));
+
+  gauge('queue_jobs', 'Deliveries and runs that are due or under way.').set(await store.backlog());
+  gauge('summaries_current', 'Whether the figures include every stored event.').set(Number(isCurrent));
+
+  const totals = await store.summaries.totals();
+  counter('rounds_total', 'Rounds started.').inc(totals.rounds);
+  counter('steps_total', 'Model replies.').inc(totals.steps);
+  counter('cost_usd_total', 'Spent on runs whose model has a known price.').inc(totals.usd);
+  const tokens = counter('tokens_total', 'Tokens. Input leaves out what was cached.', 'kind');
+  tokens.inc({ kind: 'input' }, Math.max(0, totals.inputTokens - totals.cachedTokens));
+  tokens.inc({ kind: 'cached' }, totals.cachedTokens);
+  tokens.inc({ kind: 'output' }, totals.outputTokens);
+
+  const { figures, states, failures } = await store.summaries.statistics({
+    since: new Date(0),
+    period: 'week',
+  });
+  const runs = gauge('runs', 'Runs by their present state.', 'state', 'model');
+  const pulls = gauge('closed_pull_requests', 'Pull requests that are no longer open.', 'merged', 'model');
+  const toPull = gauge('median_time_to_pull_request_seconds', 'From the label to the pull request.', 'model');
+  for (const { period, model, merged, closed, medianMsToPull } of figures) {
+    if (period !== null || model === null) continue;
+    const own = states.filter((row) => row.period === null && row.model === model);
+    for (const state of RUN_STATES)
+      runs.set({ state, model }, own.find((row) => row.state === state)?.runs ?? 0);
+    pulls.set({ merged: 'true', model }, merged);
+    pulls.set({ merged: 'false', model }, closed);
+    if (medianMsToPull !== null) toPull.set({ model }, medianMsToPull / 1000);
+  }
+  const failed = counter('failed_rounds_total', 'Rounds that failed, by cause.', 'cause');
+  for (const { period, model, cause, rounds } of failures)
+    if (period === null && model === null) failed.inc({ cause }, rounds);
+  return registry;
+}

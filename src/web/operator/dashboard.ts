@@ -1,0 +1,170 @@
+import { RUN_STATES } from '../../events/run-summary.ts';
+import { dollars } from '../../report/spending.ts';
+import type { Figures, Slice, Statistics, Summaries } from '../../store/summaries.ts';
+import { elapsed, fold } from '../view/blocks.ts';
+import { facts, markup, table, type Content, type Html } from '../view/html.ts';
+import { STATE_NAMES } from '../view/run-page.ts';
+import { lineChart, stackedChart } from './charts.ts';
+
+export const SPANS_IN_DAYS = [7, 30, 90, 365];
+const DAY_MS = 86_400_000;
+/** As many as the style sheet has colours for. */
+const MOST_SERIES = 6;
+const ALL: Slice = { period: null, model: null };
+
+interface Measure {
+  title: string;
+  of: (figures: Figures) => number | null;
+  format: (value: number) => string;
+  ceiling?: number;
+}
+
+const MEASURES: Measure[] = [
+  {
+    title: 'Merge rate',
+    of: ({ merged, closed }) => (merged + closed > 0 ? merged / (merged + closed) : null),
+    format: (rate) => `${Math.round(rate * 100)}%`,
+    ceiling: 1,
+  },
+  {
+    title: 'Rounds to merge',
+    of: ({ roundsToMerge }) => roundsToMerge,
+    format: (rounds) => rounds.toFixed(1),
+  },
+  { title: 'Cost per merged PR', of: ({ usdPerMerge }) => usdPerMerge, format: dollars },
+  {
+    title: 'Time to PR',
+    of: ({ medianMsToPull }) => medianMsToPull,
+    format: (ms) =>
+      ms < 60_000
+        ? elapsed(ms)
+        : ms < 6_000_000
+          ? `${(ms / 60_000).toFixed(1)} min`
+          : `${(ms / 3_600_000).toFixed(1)} h`,
+  },
+];
+
+export async function dashboard(
+  summaries: Summaries,
+  { days, model }: { days: number; model?: string },
+): Promise<Html> {
+  const period = days > 30 ? 'week' : 'day';
+  const periods = periodsOf(days, period);
+  const statistics = await summaries.statistics({ since: new Date(periods[0] ?? 0), period, model });
+  const { figures, states, failures } = statistics;
+  const overall = figures.find(isIn(ALL));
+  const models = figures.flatMap((row) => (row.period === null && row.model !== null ? [row.model] : []));
+  const address = (span: number, name?: string): string =>
+    `?days=${span}${name === undefined ? '' : `&model=${encodeURIComponent(name)}`}`;
+  const byPeriod = <Row extends Slice>(
+    rows: Row[],
+    read: (row: Row) => number | null,
+    name: string | null = null,
+  ) =>
+    periods.map((each) => {
+      const row = rows.find(isIn({ period: each, model: name }));
+      return row ? read(row) : null;
+    });
+
+  const charts = [
+    stackedChart({
+      title: 'Runs by outcome',
+      periods,
+      format: String,
+      series: RUN_STATES.map((state) => ({
+        name: STATE_NAMES[state],
+        colour: `is-${state}`,
+        values: byPeriod(
+          states.filter((row) => row.state === state),
+          ({ runs }) => runs,
+        ),
+      })),
+    }),
+    stackedChart({
+      title: 'Commonest causes of failed rounds',
+      periods,
+      format: String,
+      series: failures
+        .filter(isIn(ALL))
+        .slice(0, MOST_SERIES)
+        .map(({ cause, rounds }, index) => ({
+          name: `${cause} (${rounds})`,
+          colour: `series-${index}`,
+          values: byPeriod(
+            failures.filter((row) => row.cause === cause),
+            (row) => row.rounds,
+          ),
+        })),
+    }),
+    ...MEASURES.map(({ title, of, format, ceiling }) => {
+      const series = models
+        .slice(0, MOST_SERIES)
+        .map((name, index) => ({
+          name: nameOf(name),
+          colour: `series-${index}`,
+          values: byPeriod(figures, of, name),
+        }));
+      return lineChart({ title, periods, format, series }, ceiling);
+    }),
+  ];
+
+  const heads = ['Runs', 'Outcomes', ...MEASURES.map(({ title }) => title), 'Failures'];
+  const modelRows = models.map((name) => [
+    markup`<a href="${address(days, name)}">${nameOf(name)}</a>`,
+    ...cells(statistics, { period: null, model: name }),
+  ]);
+  const periodRows = periods
+    .toReversed()
+    .map((each) => [each, ...cells(statistics, { period: each, model: null })]);
+  return markup`<h1>Dashboard${model !== undefined && `: ${nameOf(model)}`}</h1>
+<nav class="filters" aria-label="Span">${SPANS_IN_DAYS.map((span) => markup`<a href="${address(span, model)}"${span === days && markup` aria-current="true"`}>${span} days</a>`)}
+${model !== undefined && markup`<a href="${address(days)}">all models</a>`}</nav>
+${facts([['Runs', overall?.runs ?? 0], ...MEASURES.map((measure) => [measure.title, valueOf(measure, overall)] as const)])}
+<div class="charts">${charts}</div>
+<p class="muted">A run counts in the ${period} (UTC) in which it started. The merge rate leaves out pull requests that are still open. The cost includes the runs that were not merged. Time to PR is a median.</p>
+${
+  models.length > 0 &&
+  markup`<h2>By model</h2>${table('By model', ['Model', ...heads], modelRows)}
+${fold(`By ${period}`, table(`By ${period}`, ['From', ...heads], periodRows))}`
+}`;
+}
+
+function cells({ figures, states, failures }: Statistics, slice: Slice): Content[] {
+  const row = figures.find(isIn(slice));
+  const outcomes = states
+    .filter(isIn(slice))
+    .sort((a, b) => RUN_STATES.indexOf(a.state) - RUN_STATES.indexOf(b.state));
+  return [
+    row?.runs ?? 0,
+    outcomes.map(({ state, runs }) => `${runs} ${STATE_NAMES[state]}`).join(', '),
+    ...MEASURES.map((measure) => valueOf(measure, row)),
+    failures
+      .filter(isIn(slice))
+      .map(({ cause, rounds }) => `${rounds} ${cause}`)
+      .join(', '),
+  ];
+}
+
+function valueOf({ of, format }: Measure, figures: Figures | undefined): string {
+  const value = figures ? of(figures) : null;
+  return value === null ? '–' : format(value);
+}
+
+function isIn({ period, model }: Slice): (row: Slice) => boolean {
+  return (row) => row.period === period && row.model === model;
+}
+
+/** A run that ended before its sandbox was ready names no model. */
+function nameOf(model: string): string {
+  return model || 'no model';
+}
+
+/** The first day of each, oldest first. A week starts on Monday, as PostgreSQL's does. */
+function periodsOf(days: number, period: 'day' | 'week'): string[] {
+  const first = new Date(Date.now() - (days - 1) * DAY_MS);
+  if (period === 'week') first.setUTCDate(first.getUTCDate() - ((first.getUTCDay() + 6) % 7));
+  const periods = [];
+  for (let ms = first.getTime(); ms <= Date.now(); ms += (period === 'week' ? 7 : 1) * DAY_MS)
+    periods.push(new Date(ms).toISOString().slice(0, 10));
+  return periods;
+}

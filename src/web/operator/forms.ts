@@ -1,0 +1,43 @@
+import { randomUUID } from 'node:crypto';
+import { stateOf, type RunSummary } from '../../events/run-summary.ts';
+import type { Operator } from '../access.ts';
+import { markup, type Html } from '../view/html.ts';
+import { page } from '../view/page.ts';
+
+export type Command = 'stop' | 'retry';
+
+export function commandsFor(summary: RunSummary): Command[] {
+  if (['working', 'queued', 'waiting'].includes(stateOf(summary))) return ['stop'];
+  return summary.issue && ['failed', 'cancelled', 'unverified'].includes(summary.ending ?? 'cancelled')
+    ? ['retry']
+    : [];
+}
+
+/** `root` leads from the page to the server's root. Links are relative, so that a proxy may add a prefix. */
+export function navigation(
+  root: string,
+  current: 'runs' | 'dashboard' | undefined,
+  { csrf }: Operator,
+): Html {
+  const here = (name: string) => current === name && markup` aria-current="page"`;
+  return markup`<nav class="bar"><b>Fixwright</b><a href="${root}runs"${here('runs')}>Runs</a><a href="${root}runs/dashboard"${here('dashboard')}>Dashboard</a>
+${csrf && markup`<form method="post"><input type="hidden" name="csrf" value="${csrf}"><button name="do" value="sign-out">Sign out</button></form>`}</nav>`;
+}
+
+/** `once` makes a form that is sent twice count once. */
+export function controls(summary: RunSummary, key: string, { csrf }: Operator): Html {
+  const labels = { stop: 'Stop', retry: 'Retry' };
+  return markup`<form method="post" class="controls"><input type="hidden" name="csrf" value="${csrf}"><input type="hidden" name="once" value="${randomUUID()}">
+${commandsFor(summary).map((command) => markup`<button class="primary" name="do" value="${command}">${labels[command]}</button>`)}
+<button name="do" value="revoke">Revoke link</button><a href="?key=${key}">Link to share</a></form>`;
+}
+
+export function signInPage(problem?: string): Html {
+  return page(
+    'Sign in',
+    markup`<main class="narrow"><h1>Fixwright</h1><form method="post">
+<label for="token">Admin token</label><input id="token" name="token" type="password" autocomplete="current-password" required autofocus>
+<p class="muted">The value of <code>FIXWRIGHT_ADMIN_TOKEN</code>.</p>${problem && markup`<p role="alert" class="card is-failed">${problem}</p>`}
+<button class="primary" name="do" value="sign-in">Sign in</button></form></main>`,
+  );
+}

@@ -1,0 +1,66 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { promisify } from 'node:util';
+import { gzip } from 'node:zlib';
+import { markup, type Html } from './view/html.ts';
+import { page, SERVED_POLICY } from './view/page.ts';
+
+const LEAST_COMPRESSED_BYTES = 100_000;
+const MOST_FORM_BYTES = 8192;
+
+const HEADERS = {
+  'content-security-policy': SERVED_POLICY,
+  // A page's address may hold its key, which must reach no other site, cache or search engine.
+  'referrer-policy': 'no-referrer',
+  'cache-control': 'no-store',
+  'x-robots-tag': 'noindex, nofollow',
+  'x-content-type-options': 'nosniff',
+  'cross-origin-resource-policy': 'same-origin',
+};
+
+/** An answer other than the page that was asked for. */
+export class Refusal extends Error {
+  readonly status: number;
+
+  constructor(status: number, message: string) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export async function sendHtml(response: ServerResponse, status: number, { source }: Html): Promise<void> {
+  const compresses =
+    source.length > LEAST_COMPRESSED_BYTES &&
+    /\bgzip\b(?!;q=0(?!\.\d*[1-9]))/.test(response.req.headers['accept-encoding'] ?? '');
+  const body = compresses ? await promisify(gzip)(source) : source;
+  response.writeHead(status, {
+    ...HEADERS,
+    'content-type': 'text/html; charset=utf-8',
+    ...(compresses && { 'content-encoding': 'gzip' }),
+  });
+  response.end(body);
+}
+
+export function sendRefusal(response: ServerResponse, { status, message }: Refusal): Promise<void> {
+  return sendHtml(
+    response,
+    status,
+    page(String(status), markup`<main><h1>${status}</h1><p>${message}</p></main>`),
+  );
+}
+
+export function sendEmpty(
+  response: ServerResponse,
+  status: number,
+  headers: Record<string, string> = {},
+): void {
+  response.writeHead(status, { ...HEADERS, ...headers }).end();
+}
+
+export async function readForm(request: IncomingMessage): Promise<URLSearchParams> {
+  let body = Buffer.alloc(0);
+  for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+    body = Buffer.concat([body, chunk]);
+    if (body.length > MOST_FORM_BYTES) throw new Refusal(413, 'The form is too large.');
+  }
+  return new URLSearchParams(body.toString());
+}

@@ -1,0 +1,72 @@
+import { stripVTControlCharacters } from 'node:util';
+import { clip } from '../../report/text.ts';
+import { markup, type Content, type Html } from './html.ts';
+
+const MOST_BLOCK_BYTES = 300_000;
+
+/** Shown as written, except that `code` is set in its own type. */
+export function prose(text: string | undefined): Content {
+  if (!text?.trim()) return '';
+  const parts = clip(text.trim(), MOST_BLOCK_BYTES).split(/(?<!`)`([^`\n]{1,200})`(?!`)/);
+  return markup`<p class="prose">${parts.map((part, index) => (index % 2 ? markup`<code>${part}</code>` : part))}</p>`;
+}
+
+export function preformatted(text: string): Html {
+  return markup`<pre>\n${stripVTControlCharacters(clip(text, MOST_BLOCK_BYTES))}</pre>`;
+}
+
+export function fold(label: Content, body: Content, isOpen = false): Html {
+  return markup`<details${isOpen && markup` open`}><summary>${label}</summary>${body}</details>`;
+}
+
+/** A git diff. Within a hunk, `--- x` is a removed line and no header. */
+export function patchDiff(patch: string): Html {
+  let isInHunk = false;
+  const lines = linesOf(clip(patch, MOST_BLOCK_BYTES)).map((line) => {
+    if (line.startsWith('diff --git ')) {
+      isInHunk = false;
+      return markup`<b>${line.replace(/^diff --git a\/(.+) b\/\1$/, '$1')}</b>`;
+    }
+    isInHunk ||= line.startsWith('@@');
+    if (!isInHunk) return !/^(index|---|\+\+\+) /.test(line) && markup`<i>${line}</i>`;
+    return line.startsWith('@@') ? markup`<i>${line}</i>` : diffLine(line);
+  });
+  return markup`<pre class="diff">${lines}</pre>`;
+}
+
+/** The lines that an edit quotes only to find its place are shown as context. */
+export function editDiff(oldText: string, newText: string): Html {
+  const [before = [], after = []] = [oldText, newText].map((text) => linesOf(clip(text, MOST_BLOCK_BYTES)));
+  const shortest = Math.min(before.length, after.length);
+  let [start, end] = [0, 0];
+  while (start < shortest && before[start] === after[start]) start += 1;
+  while (start + end < shortest && before.at(-1 - end) === after.at(-1 - end)) end += 1;
+  const lines = [
+    ...before.slice(0, start).map((line) => ` ${line}`),
+    ...before.slice(start, before.length - end).map((line) => `-${line}`),
+    ...after.slice(start, after.length - end).map((line) => `+${line}`),
+    ...before.slice(before.length - end).map((line) => ` ${line}`),
+  ];
+  return markup`<pre class="diff">${lines.map(diffLine)}</pre>`;
+}
+
+export function linesOf(text: string): string[] {
+  return text === '' ? [] : text.replace(/\r?\n$/, '').split(/\r?\n/);
+}
+
+function diffLine(line: string): Html {
+  if (line.startsWith('+')) return markup`<ins>${line}</ins>`;
+  return line.startsWith('-') ? markup`<del>${line}</del>` : markup`<span>${line}</span>`;
+}
+
+/** Two units at most, such as `0.4 s`, `3 min 5 s` or `2 d 4 h`. */
+export function elapsed(ms: number): string {
+  if (ms < 9950) return `${(ms / 1000).toFixed(1)} s`;
+  const seconds = Math.round(ms / 1000);
+  if (seconds < 60) return `${seconds} s`;
+  if (seconds < 3600) return `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
+  const hours = Math.floor(seconds / 3600);
+  return hours < 24
+    ? `${hours} h ${Math.floor(seconds / 60) % 60} min`
+    : `${Math.floor(hours / 24)} d ${hours % 24} h`;
+}

@@ -1,0 +1,165 @@
+import type { Outcome } from '../../events/outcome.ts';
+import { unpack } from '../../events/packed-text.ts';
+import { notesOf, type Request } from '../../events/request.ts';
+import type { ShownEvent } from '../../events/shown-event.ts';
+import { narrate } from '../../report/narrate.ts';
+import { trialCounts } from '../../report/roles.ts';
+import { count } from '../../report/text.ts';
+import { fold, patchDiff, preformatted, prose } from './blocks.ts';
+import { badge, list, markup, outwardLink, type Content, type Html } from './html.ts';
+import { proofView } from './proof.ts';
+
+/** Folds the event's bulk under this label. */
+export type FoldBulk = (label: Content, isOpen?: boolean) => Html;
+
+/** The one part of an event that may be large. A live page fetches it only when it is unfolded. */
+export function bulkOf(event: ShownEvent): Html | undefined {
+  switch (event.type) {
+    case 'action.finished':
+      return preformatted(event.output);
+    case 'message':
+    case 'loop.corrected':
+    case 'revision.requested':
+      return preformatted(event.text);
+    case 'patch.submitted':
+      return patchDiff(unpack(event.submission.patch));
+    case 'patch.verified':
+      return preformatted(event.verification.output);
+    default:
+      return undefined;
+  }
+}
+
+/** Whatever happens between steps. An event with no view of its own is shown as the terminal narrates it. */
+export function noteView(event: ShownEvent, foldBulk: FoldBulk): Content {
+  switch (event.type) {
+    case 'unknown':
+      return aside(markup`An event that this version cannot show: <code>${event.name}</code>`);
+    case 'request.received':
+      return requestView(event.request);
+    case 'request.dismissed':
+      return aside(`A request needed no round: ${event.reason}.`);
+    // The image and the hosts may name the operator's own servers, which no comment does.
+    case 'round.prepared': {
+      const { base, commands, notes } = event.preparation;
+      const tests = commands.test ? markup`tests: <code>${commands.test}</code>` : 'no test command';
+      return [
+        aside(
+          markup`Ready on <code>${base.branch}</code> at <code>${event.start.commit.slice(0, 7)}</code>; ${tests}`,
+        ),
+        notes.map(prose),
+      ];
+    }
+    case 'message':
+      return foldBulk('The model was told');
+    case 'loop.corrected':
+      return foldBulk(`The model has ${event.trouble}, and was told to ${event.remedy.replace('-', ' ')}`);
+    case 'revision.requested':
+      return foldBulk("The review's objections went back for one revision");
+    case 'context.compacted':
+      return aside("Earlier steps were summarized to fit the model's context window.");
+    case 'plan.updated':
+      return card('plain', 'Plan', list(event.plan.map(({ text, done }) => `${done ? '☑' : '☐'} ${text}`)));
+    case 'patch.submitted': {
+      const { title, summary, files } = event.submission;
+      return card('plain', title ? `Patch: ${title}` : 'Patch', [
+        prose(summary),
+        foldBulk(`Diff · ${count(files.length, 'file')}`, true),
+      ]);
+    }
+    case 'patch.verified':
+      return proofView(event.verification, event.verification.output && foldBulk('Output'));
+    case 'tests.tried': {
+      const { failed, passed, setAside } = event.trial;
+      const line = (kind: string, label: string) => (name: string) =>
+        markup`${badge(kind, label)} <code>${name}</code>`;
+      return card(
+        failed.length > 0 ? 'warning' : 'plain',
+        `Independent tests: ${trialCounts(event.trial)}`,
+        list([
+          ...failed.map(({ name }) => name).map(line('failed', 'fails')),
+          ...passed.map(line('passed', 'passes')),
+          ...setAside.map(line('plain', 'set aside')),
+        ]),
+      );
+    }
+    case 'patch.criticized': {
+      const findings = event.critique.findings.map(({ kind, path, text }) =>
+        prose(`${kind}${path ? ` in \`${path}\`` : ''}: ${text}`),
+      );
+      return findings.length > 0
+        ? card('warning', "The critic's objections", list(findings))
+        : aside('The critic has no objection.');
+    }
+    case 'round.concluded':
+      return outcomeView(event.outcome);
+    case 'pull.opened':
+      return card('proven', outwardLink(event.pull.url, `Pull request #${event.pull.number}`), '');
+    default: {
+      const lines = narrate(event);
+      return lines.length > 0 && lines.map((line) => aside(line.replace(/^\s*!?\s*/, '')));
+    }
+  }
+}
+
+function requestView(request: Request): Content {
+  const who = request.actor ?? 'The operator';
+  const notes = notesOf(request).map(({ body, inline }) => [
+    inline && markup`<code>${inline.path}</code>`,
+    prose(body),
+  ]);
+  switch (request.kind) {
+    case 'issue':
+      return fold(
+        request.actor ? `${who} labelled the issue` : 'The issue',
+        prose(request.issue.body || request.issue.title),
+      );
+    case 'feedback':
+      return card('plain', `${who} wrote`, notes);
+    case 'retry':
+    case 'approve':
+    case 'publish':
+      return card('plain', `${who} asked to ${request.kind}`, notes);
+    case 'stop':
+      return aside(
+        `${who} ${{ command: 'asked to stop', unlabeled: 'removed the label', 'issue-closed': 'closed the issue' }[request.cause]}.`,
+      );
+    case 'ci-failure':
+      return card(
+        'warning',
+        markup`The check ${outwardLink(request.check.url, request.check.name)} failed`,
+        '',
+      );
+    default:
+      return false;
+  }
+}
+
+function outcomeView(outcome: Outcome): Content {
+  switch (outcome.kind) {
+    case 'asked':
+      return card('waiting', 'A question', prose(outcome.question));
+    case 'planned':
+      return card('waiting', 'The plan awaits approval', '');
+    case 'replied':
+      return card('plain', 'A reply', prose(outcome.message));
+    case 'unverified':
+      return card('unverified', 'The patch is held back, as it is unverified', '');
+    case 'stopped':
+      return card(outcome.cause === 'cancelled' ? 'plain' : 'failed', `Stopped: ${outcome.cause}`, [
+        prose(outcome.reason),
+        outcome.output && fold('Output', preformatted(outcome.output)),
+        prose(`Next: ${outcome.remedy}`),
+      ]);
+    case 'accepted':
+      return false;
+  }
+}
+
+function card(kind: string, title: Content, body: Content): Html {
+  return markup`<div class="card is-${kind}"><h3>${title}</h3>${body}</div>`;
+}
+
+function aside(content: Content): Html {
+  return markup`<p class="muted">${content}</p>`;
+}

@@ -1,0 +1,65 @@
+import type { TestStatus, Verification } from '../../events/verification.ts';
+import { NEED, placeOf, verdictHeadline } from '../../report/proof.ts';
+import { count } from '../../report/text.ts';
+import { elapsed, fold, prose } from './blocks.ts';
+import { badge, list, markup, table, type Content, type Html } from './html.ts';
+
+const MOST_OPEN_ROWS = 12;
+const STATUS: Record<TestStatus, string> = {
+  passed: 'passes',
+  failed: 'fails',
+  skipped: 'skipped',
+  missing: 'missing',
+};
+
+/** `output` is the fold that explains a bad verdict. */
+export function proofView(verification: Verification, output: Content): Html {
+  const { verdict, reason, command, totals, evidence, scope, removed, warnings, hunks, durationMs } =
+    verification;
+  const ran = [
+    evidence === 'per-test' && `${totals.passed} passed, ${totals.failed} failed, ${totals.skipped} skipped`,
+    scope && `narrowed to ${count(scope.files.length, `${scope.kind} test file`)}`,
+    elapsed(durationMs),
+  ];
+  const hunkRows = hunks.map((hunk) => [
+    markup`<code>${placeOf(hunk)}</code>`,
+    hunk.test
+      ? markup`<code>${hunk.test}</code>`
+      : hunk.status === 'needed'
+        ? NEED.needed
+        : badge('warning', NEED[hunk.status]),
+  ]);
+  const cautions = [
+    ...removed.map(({ name, reason }) => markup`Removes or skips <code>${name}</code>: ${reason}`),
+    ...warnings.map(({ path, message }) =>
+      prose(path && !message.includes(path) ? `\`${path}\`: ${message}` : message),
+    ),
+  ];
+  return markup`<div class="card is-${verdict}"><h3>${verdictHeadline(verification)}</h3>
+${verdict !== 'proven' && prose(reason)}
+${longTable('Tests', ['Test', 'Before', 'After'], testRows(verification))}
+${longTable('Changes', ['Change', 'Needed by'], hunkRows)}
+${cautions.length > 0 && markup`<div class="cautions"><h4>Look closely at</h4>${list(cautions)}</div>`}
+<p class="muted">${command && markup`<code>${command}</code> · `}${ran.filter(Boolean).join(' · ')}</p>${output}</div>`;
+}
+
+/** What decided the verdict comes first. */
+function testRows({ tests, regressions, failingNew, failToPass, flaky }: Verification): Content[][] {
+  const groups = [regressions, failingNew, failToPass].map((names) => new Set(names));
+  const rank = (name: string): number => [...groups.map((names) => names.has(name)), true].indexOf(true);
+  return tests
+    .toSorted((a, b) => rank(a.name) - rank(b.name))
+    .map(({ name, before, after }) => [
+      markup`<code>${name}</code> ${rank(name) === 0 && badge('failed', 'regression')}${flaky.includes(name) && badge('warning', 'flaky')}`,
+      badge(before, STATUS[before]),
+      badge(after, STATUS[after]),
+    ]);
+}
+
+function longTable(label: string, heads: string[], rows: Content[][]): Content {
+  const rest = rows.slice(MOST_OPEN_ROWS);
+  return [
+    table(label, heads, rows.slice(0, MOST_OPEN_ROWS)),
+    rest.length > 0 && fold(`${rest.length} more`, table(label, heads, rest)),
+  ];
+}

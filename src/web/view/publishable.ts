@@ -1,0 +1,35 @@
+import { pack, unpack } from '../../events/packed-text.ts';
+import type { ShownEvent } from '../../events/shown-event.ts';
+
+export type Redact = (text: string) => string;
+
+/** Bulky, and never shown. */
+const DROPPED = new Set(['delta', 'instructions']);
+
+/**
+ * The log keeps patches, commands and example passwords exact. A page has the readers of the comment that links to it,
+ * so it is redacted as a comment is, and before any text is cut or split into lines.
+ */
+export function publishable(event: ShownEvent, redact: Redact): ShownEvent {
+  function within(value: unknown, leaf: (text: string, field: string) => unknown, field = ''): unknown {
+    if (typeof value === 'string') return leaf(value, field);
+    if (typeof value !== 'object' || value === null) return value;
+    if (Array.isArray(value)) return value.map((item) => within(item, leaf));
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, within(item, leaf, key)]));
+  }
+
+  function ofEvent(text: string, field: string): string {
+    if (DROPPED.has(field)) return '';
+    try {
+      if (field === 'patch') return pack(redact(unpack(text)));
+      if (field === 'arguments') return JSON.stringify(within(JSON.parse(text), redact));
+    } catch {
+      if (field === 'patch') return pack('This patch cannot be read.');
+    }
+    return redact(text);
+  }
+
+  const bare =
+    event.type === 'model.replied' ? { ...event, reply: { ...event.reply, native: undefined } } : event;
+  return within(bare, ofEvent) as ShownEvent;
+}

@@ -1,0 +1,120 @@
+import { addUsage, NO_USAGE } from '../../events/round-state.ts';
+import type { EventOf } from '../../events/run-event.ts';
+import { applyToSummary, emptySummary } from '../../events/run-summary.ts';
+import type { ShownEvent } from '../../events/shown-event.ts';
+import { ROLE_NAMES } from '../../report/roles.ts';
+import { costOf } from '../../report/spending.ts';
+import { count } from '../../report/text.ts';
+import { elapsed, fold } from './blocks.ts';
+import { markup, time, type Content, type Html } from './html.ts';
+import { bulkOf, noteView } from './notes.ts';
+import { publishable, type Redact } from './publishable.ts';
+import { resultLabel, stepView, type Step } from './step.ts';
+
+/** On a live page, larger bulk is fetched when it is unfolded. */
+const MOST_INLINE = { folded: 500, open: 40_000 };
+
+/** A run's log as a page's entries, built event by event so that a live page costs only what is new. */
+export class Timeline {
+  readonly summary = emptySummary();
+  /** The seq of the latest verdict. */
+  proofSeq: number | undefined;
+  /** Of all the entries, in characters. */
+  size = 0;
+  /** By the seq of the event that began each, in that order. */
+  readonly #entries = new Map<number, { html: Html; changedAt: number }>();
+  readonly #redact: Redact;
+  readonly #isLive: boolean;
+  #round:
+    { seq: number; at: string; activeMsBefore: number; steps: number; usage: typeof NO_USAGE } | undefined;
+  #step: Step | undefined;
+  #isSettingUp = false;
+
+  constructor({ redact, isLive }: { redact: Redact; isLive: boolean }) {
+    this.#redact = redact;
+    this.#isLive = isLive;
+  }
+
+  add(logged: ShownEvent): void {
+    const event = publishable(logged, this.#redact);
+    applyToSummary(this.summary, event);
+    if (event.type === 'conversation.started') this.#isSettingUp = event.role === 'setup';
+    if (event.type === 'patch.verified') this.proofSeq = event.seq;
+    if (event.type === 'model.replied' || event.type === 'round.concluded') this.#showStep(false);
+
+    if (event.type === 'round.started') {
+      this.#round = {
+        seq: event.seq,
+        at: event.at,
+        activeMsBefore: this.summary.activeMs,
+        steps: 0,
+        usage: NO_USAGE,
+      };
+    } else if (event.type === 'model.replied') {
+      this.#beginStep(event);
+    } else if (event.type === 'action.finished') {
+      this.#finishAction(event);
+    } else {
+      const note = noteView(event, (label, isOpen) => this.#foldBulk(event, label, isOpen));
+      if (note) this.#put(event.seq, 'note', note);
+    }
+    this.#showRound();
+    if (event.type === 'round.ended') this.#round = this.#step = undefined;
+  }
+
+  /** The entries that are new or have changed since that event. */
+  entriesAfter(seq: number): Html[] {
+    return [...this.#entries.values()].filter(({ changedAt }) => changedAt > seq).map(({ html }) => html);
+  }
+
+  #beginStep(event: EventOf<'model.replied'>): void {
+    if (this.#round) {
+      this.#round.steps += 1;
+      this.#round.usage = addUsage(this.#round.usage, event.reply.usage);
+    }
+    const role = event.role ? ROLE_NAMES[event.role] : this.#isSettingUp ? 'setup' : 'programmer';
+    this.#step = { number: this.#round?.steps ?? this.summary.steps, role, event, results: [] };
+    this.#showStep(true);
+  }
+
+  #finishAction(event: EventOf<'action.finished'>): void {
+    const result = this.#foldBulk(event, resultLabel(event));
+    const step = this.#step;
+    const index =
+      step?.event.reply.calls.findIndex(({ id }, at) => id === event.callId && !step.results[at]) ?? -1;
+    // Its reply may have been one that this version cannot read.
+    if (!step || index < 0) return this.#put(event.seq, 'note', result);
+    step.results[index] = result;
+    this.#showStep(true, true);
+  }
+
+  #showStep(isUnderWay: boolean, hasChanged = isUnderWay): void {
+    const step = this.#step;
+    if (step && (hasChanged || step.event.reply.calls.some((_, index) => !step.results[index])))
+      this.#put(step.event.seq, 'step', stepView(step, isUnderWay));
+  }
+
+  #showRound(): void {
+    if (!this.#round) return;
+    const { seq, at, activeMsBefore, steps, usage } = this.#round;
+    const spent = [count(steps, 'step'), costOf(usage), elapsed(this.summary.activeMs - activeMsBefore)];
+    this.#put(
+      seq,
+      'round',
+      markup`<h2>Round ${this.summary.rounds}</h2><span class="muted">${time(at)} · ${spent.join(' · ')}</span>`,
+    );
+  }
+
+  #foldBulk(event: ShownEvent, label: Content, isOpen = false): Html {
+    const bulk = bulkOf(event) ?? markup``;
+    if (!this.#isLive || bulk.source.length <= MOST_INLINE[isOpen ? 'open' : 'folded'])
+      return fold(label, bulk, isOpen);
+    return fold(label, markup`<pre data-event="${event.seq}">Loading…</pre>`);
+  }
+
+  #put(seq: number, kind: string, content: Content): void {
+    const html = markup`<li id="e${seq}" class="${kind}" tabindex="-1">${content}</li>`;
+    this.size += html.source.length - (this.#entries.get(seq)?.html.source.length ?? 0);
+    this.#entries.set(seq, { html, changedAt: this.summary.seq });
+  }
+}
