@@ -31,6 +31,8 @@ export interface Desk {
 export interface WorkHistory {
   /** Against the commit that the work started on. */
   diff(): Promise<string>;
+  /** Resolves once the log tells whether the last step changed any file. */
+  settle(): Promise<void>;
   /** Undoes the last changes, or those made by the reply at `fromSeq` and later. Returns the paths restored. */
   rollBack(extent: { changes: number } | { fromSeq: number }): Promise<string[]>;
 }

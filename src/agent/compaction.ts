@@ -1,8 +1,11 @@
+import type { Journal } from '../events/journal.ts';
 import { eventsOf, type LoggedEvent, type RunEvent } from '../events/run-event.ts';
+import type { ActionSpec } from '../model/model.ts';
 import { describeCall } from '../report/calls.ts';
 import { clip, oneLine, tail } from '../report/text.ts';
-import { SandboxLostError } from '../sandbox/sandbox.ts';
 import type { WorkHistory } from './action.ts';
+import { messagesOf } from './conversation.ts';
+import { unlessLost } from './lost-sandbox.ts';
 import { compactionNotice } from './prompts/notices.ts';
 import { stepsOf, type Step } from './steps.ts';
 
@@ -22,9 +25,10 @@ const MOST_LISTED_STEPS = 200;
  * task and the ledger are never dropped. Undefined when nothing is left to cut.
  */
 export async function compact(
-  conversation: readonly LoggedEvent[],
+  journal: Journal,
   history: WorkHistory | undefined,
 ): Promise<RunEvent | undefined> {
+  const { conversation } = journal.run;
   const steps = stepsOf(conversation);
   const compactions = eventsOf(conversation, 'context.compacted');
   const last = steps.at(-1)?.replied;
@@ -41,7 +45,7 @@ export async function compact(
     level.summaryBytes,
     Math.max(2000, (last.reply.usage.inputTokens * BYTES_PER_TOKEN) / 5),
   );
-  const diff = clip(await diffOf(history), bytes * SHARES.diff);
+  const diff = clip((await unlessLost(journal, history?.diff())) ?? '', bytes * SHARES.diff);
   const ruledOut = lastLines(dropped.flatMap(setbacksIn), bytes * SHARES.ruledOut);
   const listed = dropped.flatMap((step, index) =>
     index < dropped.length - MOST_LISTED_STEPS ? [] : outline(step, index),
@@ -54,15 +58,6 @@ export async function compact(
     ruledOut,
   });
   return { type: 'context.compacted', fromSeq, summary, outputBytes: level.outputBytes };
-}
-
-async function diffOf(history: WorkHistory | undefined): Promise<string> {
-  try {
-    return (await history?.diff()) ?? '';
-  } catch (error) {
-    if (error instanceof SandboxLostError) return '';
-    throw error;
-  }
 }
 
 function outline({ replied: { reply } }: Step, index: number): string {
@@ -92,10 +87,24 @@ function lastLines(lines: readonly string[], bytes: number): string {
 export function nearsWindow(
   conversation: readonly LoggedEvent[],
   contextTokens: number | undefined,
+  actions: readonly ActionSpec[],
 ): boolean {
-  const last = conversation.findLast(({ type }) => type === 'model.replied' || type === 'context.compacted');
-  if (!contextTokens || last?.type !== 'model.replied') return false;
-  const results = eventsOf(conversation, 'action.finished').filter(({ seq }) => seq > last.seq);
-  const added = results.reduce((sum, { output }) => sum + output.length / BYTES_PER_TOKEN, 0);
-  return last.reply.usage.inputTokens + last.reply.usage.outputTokens + added > contextTokens * 0.85;
+  const at = conversation.findLastIndex(
+    ({ type }) => type === 'model.replied' || type === 'context.compacted',
+  );
+  const last = conversation[at];
+  if (!contextTokens || !last) return false;
+  const tokensIn = (content: unknown): number => JSON.stringify(content).length / BYTES_PER_TOKEN;
+  const textsOf = (events: readonly LoggedEvent[]): unknown[] =>
+    messagesOf(events).map((message) =>
+      'text' in message ? message.text : [message.reply.text, message.reply.calls],
+    );
+  // The server's own count holds until the history is cut.
+  const tokens =
+    last.type === 'model.replied'
+      ? last.reply.usage.inputTokens +
+        last.reply.usage.outputTokens +
+        tokensIn(textsOf(conversation.slice(at + 1)))
+      : tokensIn([conversation[0], actions, textsOf(conversation)]);
+  return tokens > contextTokens * 0.85;
 }

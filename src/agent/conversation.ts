@@ -3,6 +3,8 @@ import { eventsOf, type LoggedEvent } from '../events/run-event.ts';
 import type { Message } from '../model/model.ts';
 import { clip } from '../report/text.ts';
 
+const TURNS = ['revision.requested', 'revision.ended', 'work.moved'];
+
 /** What the model sees of a conversation. Until it is compacted, each request extends the one before. */
 export function messagesOf(conversation: readonly LoggedEvent[]): Message[] {
   const compaction = eventsOf(conversation, 'context.compacted').at(-1);
@@ -10,11 +12,16 @@ export function messagesOf(conversation: readonly LoggedEvent[]): Message[] {
 
   const { fromSeq, seq, summary, outputBytes } = compaction;
   const [brief] = eventsOf(conversation, 'message');
+  // A request for a revision, and the word that the work now stands elsewhere, hold until the next such turn.
+  const turn = conversation.findLast(({ type }) => TURNS.includes(type));
+  const standing =
+    turn?.type === 'revision.requested'
+      ? turn
+      : turn && conversation.find(({ type, seq }) => type === 'message' && seq > turn.seq);
   const requests = conversation.filter(
     (event) =>
       event.seq < fromSeq &&
-      (event.type === 'revision.requested' ||
-        (event.type === 'message' && (event.requestIds || event === brief))),
+      (event === brief || event === standing || (event.type === 'message' && event.requestIds)),
   );
   const kept = conversation
     .filter((event) => event.seq >= fromSeq)

@@ -63,9 +63,12 @@ export async function answerInterruptedCalls(journal: Journal): Promise<void> {
 async function askModel(loop: Loop): Promise<ModelReply | Stop> {
   const { journal, model } = loop;
   const { run } = journal;
-  const early =
-    nearsWindow(run.conversation, model.contextTokens) && (await compact(run.conversation, loop.history));
-  if (early) await journal.append(early);
+  const actions = loop.actions.map(({ spec }) => spec);
+  while (nearsWindow(run.conversation, model.contextTokens, actions)) {
+    const compaction = await compact(journal, loop.history);
+    if (!compaction) break;
+    await journal.append(compaction);
+  }
 
   const startedMs = Date.now();
   const deadline = AbortSignal.timeout(Math.ceil(Math.max(0, remainingMs(journal.round, loop.limits))));
@@ -75,7 +78,7 @@ async function askModel(loop: Loop): Promise<ModelReply | Stop> {
       .complete({
         instructions: start?.instructions ?? '',
         messages: messagesOf(run.conversation),
-        actions: loop.actions.map(({ spec }) => spec),
+        actions,
         cacheKey: `fixwright-${start?.at}`,
         signal: AbortSignal.any([loop.signal, deadline]),
         onWait: (reason, waitMs) =>
@@ -99,7 +102,7 @@ async function askModel(loop: Loop): Promise<ModelReply | Stop> {
         });
         return result.reply;
       case 'overflow': {
-        const compaction = await compact(run.conversation, loop.history);
+        const compaction = await compact(journal, loop.history);
         if (!compaction)
           return stopped(
             'model',

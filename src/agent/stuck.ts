@@ -2,10 +2,9 @@ import type { Journal } from '../events/journal.ts';
 import { stopped, type Stop } from '../events/outcome.ts';
 import type { LoggedEvent } from '../events/run-event.ts';
 import { clip, oneLine, paragraphs } from '../report/text.ts';
-import { SandboxLostError } from '../sandbox/sandbox.ts';
 import type { WorkHistory } from './action.ts';
+import { unlessLost } from './lost-sandbox.ts';
 import { askForReflection, rolledBack } from './prompts/corrections.ts';
-import { SANDBOX_LOST } from './prompts/notices.ts';
 import { isFaulty, recentSteps, type Step } from './steps.ts';
 import { findTroubles, type Trouble } from './trouble.ts';
 
@@ -35,9 +34,10 @@ export async function correctCourse(
   const latest = conversation.findLast(({ type }) => type === 'loop.corrected' || type === 'model.replied');
   if (latest?.type !== 'model.replied') return undefined;
 
-  const steps = recentSteps(conversation, WINDOW_STEPS);
-  const corrected = steps.findLast(({ correction }) => correction);
-  const trouble = findTroubles(steps).find((found) => needsRemedy(found, corrected));
+  if (!assess(conversation).trouble) return undefined;
+  // The last step may have been a way out.
+  await unlessLost(journal, history?.settle());
+  const { steps, corrected, trouble } = assess(conversation);
   if (!trouble) return undefined;
   const { description } = trouble;
   // Trouble that began after the last correction is new trouble, unless corrections keep coming.
@@ -48,27 +48,26 @@ export async function correctCourse(
     const text = askForReflection(description);
     await journal.append({ type: 'loop.corrected', remedy: 'reflect', trouble: description, text });
   } else if (corrected?.correction?.remedy !== 'roll-back') {
-    const text = await rollBack(trouble, history);
+    const fromSeq = trouble.onset?.replied.seq ?? Infinity;
+    const text = rolledBack(description, (await unlessLost(journal, history?.rollBack({ fromSeq }))) ?? []);
     await journal.append({ type: 'loop.corrected', remedy: 'roll-back', trouble: description, text });
   } else return diagnose(trouble, steps);
   return undefined;
 }
 
+function assess(conversation: readonly LoggedEvent[]): {
+  steps: Step[];
+  corrected?: Step;
+  trouble?: Trouble;
+} {
+  const steps = recentSteps(conversation, WINDOW_STEPS);
+  const corrected = steps.findLast(({ correction }) => correction);
+  return { steps, corrected, trouble: findTroubles(steps).find((found) => needsRemedy(found, corrected)) };
+}
+
 function needsRemedy({ steps, patience }: Trouble, corrected: Step | undefined): boolean {
   const since = steps.filter(({ replied }) => replied.seq >= (corrected?.replied.seq ?? 0));
   return steps.length >= patience.first && since.length >= patience.again;
-}
-
-async function rollBack({ description, steps }: Trouble, history: WorkHistory | undefined): Promise<string> {
-  try {
-    return rolledBack(
-      description,
-      (await history?.rollBack({ fromSeq: steps[0]?.replied.seq ?? Infinity })) ?? [],
-    );
-  } catch (error) {
-    if (error instanceof SandboxLostError) return paragraphs(rolledBack(description, []), SANDBOX_LOST);
-    throw error;
-  }
 }
 
 function diagnose({ description, steps: troubled }: Trouble, steps: readonly Step[]): Stop {
@@ -77,7 +76,7 @@ function diagnose({ description, steps: troubled }: Trouble, steps: readonly Ste
   return stopped(
     'stuck',
     paragraphs(
-      `I was stuck: I ${description}. Neither thinking it over nor going back helped.`,
+      `I was stuck: I ${description}, and two corrections did not help.`,
       thought && `My best account of it: ${thought}`,
     ),
     'Comment `/agent retry` with a hint about where to look.',

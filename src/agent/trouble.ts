@@ -7,27 +7,33 @@ import { isFaulty, type Step } from './steps.ts';
 const WAITING_MS = 5000;
 const WAITS = /\b(sleep|wait)\b/;
 const FAILED_COMMAND = /\[(exit code [1-9]\d*|timed out after .*|killed: .*)\]$/;
+/** Durations, clock times, addresses and temporary names, which differ between two runs of the same thing. */
+const INCIDENTAL =
+  /duration_ms:? [\d.]+|\b\d{1,9}(\.\d{1,15})? ?(ms|s|secs?|seconds)\b|\b\d\d:\d\d:\d\d[\d.,]*|0x[\da-f]{6,}|\/tmp\/[\w./-]+/g;
 
 export interface Trouble {
   /** Follows "I" or "You". */
   description: string;
   /** The steps that show it, oldest first. */
   steps: Step[];
+  /** The first step whose changes a rollback undoes. */
+  onset: Step | undefined;
   /** How many such steps are trouble at first, and how many more after a correction. */
   patience: { first: number; again: number };
 }
 
 /** What the last step is part of, whether or not it has gone on long enough to matter. */
-export function findTroubles(steps: readonly Step[]): Trouble[] {
+export function findTroubles(recent: readonly Step[]): Trouble[] {
+  const isWaiting = ({ replied }: Step): boolean =>
+    replied.reply.calls.some((call) => call.name === 'bash' && WAITS.test(call.arguments));
+  const waitedLong = (step: Step): boolean =>
+    isWaiting(step) && step.results.some(({ durationMs }) => durationMs >= WAITING_MS);
+  const steps = recent.slice(recent.findLastIndex(waitedLong) + 1);
   const last = steps.at(-1);
   if (!last || isFaulty(last)) return [];
-  const isWaiting = last.replied.reply.calls.some(
-    (call) => call.name === 'bash' && WAITS.test(call.arguments),
-  );
-  if (isWaiting && last.results.some(({ durationMs }) => durationMs >= WAITING_MS)) return [];
   const repetition = findRepetition(steps, last);
   // Brief sleeps are polling too, but they are the model's money.
-  if (isWaiting) return [{ ...repetition, patience: { first: 12, again: 6 } }];
+  if (steps.slice(-2).some(isWaiting)) return [{ ...repetition, patience: { first: 12, again: 6 } }];
   return [repetition, findOscillation(steps), findErrors(steps)];
 }
 
@@ -39,9 +45,13 @@ function isSame(a: Step, b: Step): boolean {
       ({ name, arguments: args }, index) =>
         name === others[index]?.name &&
         args === others[index].arguments &&
-        a.results[index]?.output === b.results[index]?.output,
+        gistOf(a.results[index]?.output) === gistOf(b.results[index]?.output),
     )
   );
+}
+
+function gistOf(output = ''): string {
+  return output.replace(INCIDENTAL, '');
 }
 
 function findRepetition(steps: readonly Step[], last: Step): Trouble {
@@ -53,28 +63,32 @@ function findRepetition(steps: readonly Step[], last: Step): Trouble {
   return {
     description: `repeated ${calls} ${same.length} times with the same result`,
     steps: same,
+    onset: same[0],
     patience: { first: 3, again: 2 },
   };
 }
 
-/** The files keep coming back to one state, or one edit keeps being made, and so undone in between. */
+/** The files go to and fro between two states. Coming back to one, as after each of several probes, is not that. */
 function findOscillation(steps: readonly Step[]): Trouble {
   const changing = steps.filter(({ checkpoint }) => checkpoint && !checkpoint.undoes);
-  const latest = changing.at(-1);
   const edits = ({ replied, results }: Step): string[] =>
     replied.reply.calls.flatMap(({ name, arguments: args }, index) =>
       ['edit', 'insert', 'replace_lines', 'create'].includes(name) && results[index]?.status === 'done'
         ? [args]
         : [],
     );
-  const isEcho = (step: Step): boolean =>
-    step.checkpoint?.delta === latest?.checkpoint?.delta ||
-    (latest !== undefined && edits(step).length > 0 && edits(step).join() === edits(latest).join());
-  const echoes = changing.filter(isEcho);
+  const isEcho = (step: Step, earlier: Step | undefined): boolean =>
+    earlier !== undefined &&
+    (step.checkpoint?.delta === earlier.checkpoint?.delta ||
+      (edits(step).length > 0 && edits(step).join() === edits(earlier).join()));
+  const lastNew = changing.findLastIndex((step, index) => !isEcho(step, changing[index - 2]));
+  const swings = changing.slice(Math.max(0, lastNew - 1));
   return {
-    description: `changed the files back and forth, making the same change ${echoes.length} times`,
-    steps: echoes,
-    patience: { first: 3, again: 2 },
+    description: `changed the files back and forth ${swings.length} times`,
+    steps: swings,
+    // The first of the two states may well be the fix.
+    onset: swings[1],
+    patience: { first: 5, again: 4 },
   };
 }
 
@@ -86,6 +100,7 @@ function findErrors(steps: readonly Step[]): Trouble {
   return {
     description: `got nothing but errors for ${errors.length} steps in a row`,
     steps: errors,
+    onset: errors[0],
     patience: { first: 6, again: 5 },
   };
 }

@@ -6,7 +6,9 @@ import { Shelf } from './shelf.ts';
 
 /** Fields that hold prose or output. Ids, branch names, commands to run and packed patches stay exact. */
 const REDACTED_FIELDS = new Set(
-  'text reasoning output body title summary description reason message question note log hunk'.split(' '),
+  'text reasoning output body title summary description reason message question note log hunk remark'.split(
+    ' ',
+  ),
 );
 
 /** A run's log together with the state that it folds to. Nothing reaches the log without redaction. */

@@ -20,6 +20,8 @@ export interface Revision extends Objections {
   ended: boolean;
   /** Why the earlier patch was kept. */
   dropped?: string;
+  /** What the programmer said in place of a revision. */
+  remark?: string;
 }
 
 /** What the independent roles have made of a round's patch so far. */
@@ -64,7 +66,7 @@ export function applyToReview(round: Round, event: LoggedEvent): void {
       break;
     case 'revision.ended':
       if (!revision) break;
-      Object.assign(revision, { ended: true, dropped: event.dropped });
+      Object.assign(revision, { ended: true, dropped: event.dropped, remark: event.remark });
       if (event.dropped === undefined) break;
       if (round.submissions.at(-1) !== revision.earlier) round.submissions.push(revision.earlier);
       workOn(round, revision.earlier);
@@ -88,7 +90,15 @@ export type Answered<Objection> = Objection & { rebuttal?: string };
 /** The designer's tests that fail on this tree, each with the programmer's reason if it gave one. */
 export function openCounterexamples({ trial, revision }: Review, tree: string): Answered<Counterexample>[] {
   if (trial?.tree !== tree) return [];
-  return trial.failed.map((failure) => ({
+  // Only passing closes one that was sent back.
+  const silenced = (revision?.counterexamples ?? [])
+    .filter(({ name }) => trial.setAside.includes(name))
+    .map(({ name, file }) => ({
+      name,
+      file,
+      message: 'It failed, and since the revision it no longer runs.',
+    }));
+  return [...trial.failed, ...silenced].map((failure) => ({
     ...failure,
     rebuttal: rebuttalOf(revision, revision?.counterexamples.find(({ name }) => name === failure.name)?.id),
   }));
@@ -110,5 +120,10 @@ export function openFindings(review: Review): Answered<Finding>[] {
 }
 
 function rebuttalOf(revision: Revision | undefined, id: string | undefined): string | undefined {
-  return revision?.rebuttals.findLast((rebuttal) => rebuttal.id.trim().toUpperCase() === id)?.reason;
+  return revision?.rebuttals.findLast((rebuttal) =>
+    rebuttal.id
+      .toUpperCase()
+      .split(/\W+/)
+      .includes(id ?? '-'),
+  )?.reason;
 }

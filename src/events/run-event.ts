@@ -141,7 +141,7 @@ export const runEventSchema = z.discriminatedUnion('type', [
   /** `text` is a message to the programmer. */
   event('revision.requested', { objections: objectionsSchema, text: z.string() }),
   /** With `dropped`, the patch that was sent back is the last submission again. */
-  event('revision.ended', { dropped: z.string().optional() }),
+  event('revision.ended', { dropped: z.string().optional(), remark: z.string().optional() }),
   event('attempt.failed', { failure: stopSchema }),
   event('lesson.drawn', { text: z.string() }),
   /** The work tree and the conversation start afresh, with this lesson. */

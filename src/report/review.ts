@@ -40,8 +40,9 @@ export function reviewSummary({ review, submissions }: Round, commit?: string): 
   return sentences.filter(Boolean).join(' ');
 }
 
-function testsResult({ passed, failed }: Trial, { revision }: Review): string {
-  const total = passed.length + failed.length;
+function testsResult({ passed, tree }: Trial, review: Review): string {
+  const { revision } = review;
+  const total = passed.length + openCounterexamples(review, tree).length;
   if (total === 0) return 'no test written without seeing the patch could be used';
   // Once the programmer has seen a test, passing it is weaker evidence.
   const mended = revision?.counterexamples.filter(({ name }) => passed.includes(name)).length ?? 0;
@@ -78,7 +79,12 @@ export function openObjections({ review, submissions }: Round, style = MARKDOWN)
     ({ path, text, rebuttal }) =>
       `Critic${path ? `, on ${style.code(path, 100)}` : ''}: ${style.plain(text, 400)}${rebuttal ? ` ${answer(rebuttal)}` : ''}`,
   );
-  return [...tests, ...findings];
+  const { remark } = review.revision ?? {};
+  return [
+    ...tests,
+    ...findings,
+    ...(remark ? [`Fixwright, on this review: ${style.plain(remark, 800)}`] : []),
+  ];
 }
 
 /** What a failure's message says, without the stack, the source and the runner's own lines around it. */

@@ -1,6 +1,6 @@
 import type { Action } from '../agent/action.ts';
 import { bashAction } from '../agent/actions/bash.ts';
-import { askAction, giveUpAction, replyAction, submitAction } from '../agent/actions/conclude.ts';
+import { askAction, giveUpAction, replyAction, submitAction, type Offer } from '../agent/actions/conclude.ts';
 import { recallAction, rollbackAction } from '../agent/actions/history.ts';
 import { planAction, untilApproved } from '../agent/actions/plan.ts';
 import { editingActions, lookUpActions } from '../agent/actions/sets.ts';
@@ -115,8 +115,7 @@ function openArea({ journal, signal }: RunContext, environment: Environment): Wo
 
 function actionsFor(area: WorkArea, court: Court, needsApproval: boolean): Action[] {
   const submit = submitAction(async (given) => {
-    // A revision need not repeat the title, the description or anything else that it does not change.
-    const offer = { ...openRevision(court.journal.round)?.earlier, ...given };
+    const offer = revisedOffer(openRevision(court.journal.round)?.earlier, given);
     area.startCheckpoint();
     const capture = await area.use(async (workspace) => {
       // Nothing that the model started may outlive its turn, or change files under the capture.
@@ -139,6 +138,13 @@ function actionsFor(area: WorkArea, court: Court, needsApproval: boolean): Actio
     replyAction(() => holdsUnfinishedWork(court.journal)),
     giveUpAction,
   ];
+}
+
+/** A revision need not repeat what it does not change. An old description would hide the new summary, so it gains it. */
+function revisedOffer(earlier: Offer | undefined, given: Offer): Offer {
+  const isOutdated = earlier?.description && !given.description && given.summary !== earlier.summary;
+  const description = isOutdated && paragraphs(earlier.description, `As revised: ${given.summary}`);
+  return { ...earlier, ...given, ...(description && { description }) };
 }
 
 async function begin(

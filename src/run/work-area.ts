@@ -13,6 +13,8 @@ interface Options {
   open: () => Promise<Workspace>;
   /** Where checkpoints go. Without it none are taken. */
   journal?: Journal;
+  /** For a role that only reads. */
+  skipsBuild?: boolean;
   limits: Limits;
   signal: AbortSignal;
 }
@@ -39,7 +41,7 @@ export class WorkArea implements Desk {
   open(): Promise<Workspace> {
     if (this.#opening) return this.#opening;
     this.#opening = this.#options.open().then((workspace) => (this.#workspace = workspace));
-    this.#inBackground((workspace) => workspace.build(this.signal));
+    this.#inBackground(async (workspace) => this.#options.skipsBuild || workspace.build(this.signal));
     return this.#opening;
   }
 

@@ -11,6 +11,7 @@ export function workHistoryOf(area: WorkArea, journal: Journal): WorkHistory {
       const capture = await area.use((workspace) => workspace.capture(area.signal));
       return capture.kind === 'patch' ? capture.patch.text : '';
     },
+    settle: () => area.checkpoint(),
     async rollBack(extent) {
       await area.checkpoint();
       const { checkpoints } = journal.round;

@@ -1,3 +1,4 @@
+import { findTroubles } from '../../src/agent/trouble.ts';
 import type { SeenRequest } from '../../src/demo/model-server.ts';
 import { eventsOf } from '../../src/events/run-event.ts';
 import { traceBlocks } from '../../src/report/trace.ts';
@@ -42,12 +43,12 @@ describe('a loop that goes nowhere is asked to reflect, rolled back, then stoppe
     let steps = 0;
     const played = await play((request) => ({
       text: heard(request).includes('two other explanations') ? 'The cache may be stale.' : '',
-      ...step(bash(`echo ${steps++ % length}`)),
+      ...step(bash(`echo ${steps++ % length} passed in 0.$RANDOM s`)),
     }));
     expect(correctionsOf(played).map(({ remedy }) => remedy)).toEqual(['reflect', 'roll-back']);
     expect(played.outcome).toMatchObject({
       cause: 'stuck',
-      reason: expect.stringMatching(/repeated `bash echo \d`[^]*The cache may be stale/),
+      reason: expect.stringMatching(/repeated `bash echo \d[^]*The cache may be stale/),
     });
     expect(played.round.steps).toBeLessThanOrEqual(7 * length);
   });
@@ -57,15 +58,15 @@ describe('a loop that goes nowhere is asked to reflect, rolled back, then stoppe
     const played = await play((request) => {
       steps += 1;
       if (steps === 1) return step(create('good.txt', 'good\n'));
-      if (heard(request).includes('files are back'))
-        return step(bash(`cat good.txt; ls flip.txt # ${steps}`));
+      if (heard(request).includes('will be stopped')) return step(bash('cat good.txt flip.txt'));
       return step(bash(`echo ${steps % 2} > flip.txt # ${steps}`));
     });
     expect(correctionsOf(played).map(({ text }) => text)).toEqual([
       expect.stringContaining('back and forth'),
-      expect.stringContaining('Restored: flip.txt.'),
+      expect.stringContaining('will be stopped'),
     ]);
-    expect(played.results).toContainEqual(expect.stringMatching(/^good\n/));
+    // Back at the first of the two states.
+    expect(played.results).toContain('good\n0');
     expect(played.outcome).toMatchObject({ cause: 'stuck' });
   });
 
@@ -81,13 +82,17 @@ describe('a loop that goes nowhere is asked to reflect, rolled back, then stoppe
   });
 });
 
-test('neither the same test after each new edit nor waiting on a build is being stuck', async () => {
+test('neither the same test after each new edit, nor taking probes out again, nor waiting on a build is being stuck', async () => {
   const tries = Array.from({ length: 7 }, (_, index) => [
     step(bash(`echo ${index} > try.txt; false`)),
     step(bash('false')),
   ]);
   const polls = Array.from({ length: 10 }, () => step(bash('sleep 0.01; test -f built')));
-  const played = await play([...tries.flat(), ...polls, GIVE_UP]);
+  const probes = Array.from({ length: 5 }, (_, index) => [
+    step(bash(`echo ${index} > probe.txt`)),
+    step(bash('rm probe.txt')),
+  ]);
+  const played = await play([...tries.flat(), ...probes.flat(), ...polls, GIVE_UP]);
   expect([played.outcome, correctionsOf(played)]).toEqual([
     expect.objectContaining({ cause: 'gave-up' }),
     [],
@@ -102,6 +107,7 @@ test('a long run stays in the window, keeps what matters, and can recall the res
       step(call('plan', { steps: [{ text: 'Count the cents' }] }), create('wrong.txt', 'x')),
       { text: 'Rounding up is not the cause.', ...step(call('rollback'), create('kept.txt', 'my edit\n')) },
       ...looks,
+      step(...looks.slice(0, 20).flatMap(({ calls }) => calls.map(() => bash("seq -f 'wide-%g' 900")))),
       step(call('recall', { step: 3 })),
       GIVE_UP,
     ],
@@ -112,7 +118,7 @@ test('a long run stays in the window, keeps what matters, and can recall the res
 
   const histories = requests.map(({ messages }) => JSON.stringify(messages).slice(0, -1));
   const breaks = histories.filter((history, index) => !history.startsWith(histories[index - 1] ?? ''));
-  expect(breaks.length).toBe(eventsOf(round.events, 'context.compacted').length);
+  expect(breaks.length).toBeLessThanOrEqual(eventsOf(round.events, 'context.compacted').length);
   expect(breaks.length).toBeGreaterThan(1);
   expect(breaks.length).toBeLessThan(looks.length / 3);
   for (const kept of ['loses a cent', 'Count the cents', '+my edit', 'Rounding up is not the cause'])
@@ -121,4 +127,18 @@ test('a long run stays in the window, keeps what matters, and can recall the res
   expect(breaks.at(-1)).not.toContain('look-0-200');
   expect(results.at(-2)).toContain('look-0-200');
   expect(traceBlocks(round).join('\n')).toContain('look-1-200');
+});
+
+test('a long wait clears what came before it, wherever it stands in the cycle', () => {
+  const polling = (sleptMs: number) =>
+    Array.from({ length: 30 }, (_, index) => ({
+      replied: {
+        seq: index,
+        reply: { calls: [{ name: 'bash', arguments: index % 2 ? 'cat log' : 'sleep' }] },
+      },
+      results: [{ status: 'done', output: 'Building', durationMs: index % 2 ? 1 : sleptMs }],
+    }));
+  const isTrouble = (sleptMs: number) =>
+    findTroubles(polling(sleptMs)).some(({ steps, patience }) => steps.length >= patience.first);
+  expect([isTrouble(5000), isTrouble(10)]).toEqual([false, true]);
 });

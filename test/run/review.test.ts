@@ -50,7 +50,7 @@ describe('a patch that the review objects to', () => {
         edit('src/split.js', 'Math.round(cents / people)', 'Math.floor(cents / people)'),
         submit('Rounds down.', {
           rebuttals: [
-            { id: 'c2', reason: 'The issue does not say who pays.' },
+            { id: 'c2, C9', reason: 'The issue does not say who pays.' },
             { id: 'F2', reason: 'Tips are not split.' },
           ],
         }),
@@ -165,6 +165,24 @@ describe('a patch that the review objects to', () => {
     const { published, requests, round } = await playRoles(script, { directory: played.directory, resume });
     expect([published!.tree, requests.length]).toEqual([played.published!.tree, left]);
     expect(round.review!.trial).toMatchObject({ passed: played.round.review!.trial!.passed });
+  });
+
+  test("keeps a counterexample open when the revision makes its test crash, and shows the programmer's question", async () => {
+    const resume = cutAfter(played.events, 'revision.requested');
+    const revise = (reply: ReturnType<typeof step>) =>
+      playRoles(
+        { ...script, programmer: [script.programmer![0]!, reply] },
+        { directory: played.directory, resume },
+      );
+    const crash = edit(
+      'src/split.js',
+      '  const share',
+      '  if (cents === 2000) process.kill(process.pid, 9);\n  const share',
+    );
+    const crashed = await revise(step(crash, submit()));
+    expect(crashed.description).toMatch(/Look closely at[^]*no overcharge` fails.*no longer runs/);
+    const asked = await revise(step(call('ask', { question: 'May a share be a cent larger?' })));
+    expect(asked.description).toContain('Fixwright, on this review: May a share be a cent larger?');
   });
 
   test.each([

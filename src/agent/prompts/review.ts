@@ -96,7 +96,7 @@ export function revisionRequest(objections: Objections, design: Design | undefin
       `# A critic's findings\n${data('findings', findings.map((finding) => `${finding.id}: ${describeFinding(finding)}`).join('\n'))}`,
     '# What to do\nReviewers can be wrong, so check each objection against the issue. If it is right, fix the cause and cover it in your own tests. ' +
       'If it is wrong, leave the code alone and give your reason in `rebuttals`, which the maintainer will read. ' +
-      `Either way finish with submit, within ${steps} steps, with a summary of the whole change that does not mention this review.`,
+      `Either way finish with submit, within ${steps} steps, with a summary of the whole change that does not mention this review. If you gave a \`description\`, bring that up to date too.`,
     CONTINUED,
   );
 }

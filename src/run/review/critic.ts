@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { defineAction, type Action, type Desk } from '../../agent/action.ts';
+import { defineAction, type Action } from '../../agent/action.ts';
 import { searchAction } from '../../agent/actions/search.ts';
 import { viewAction } from '../../agent/actions/view.ts';
 import { criticBrief } from '../../agent/prompts/review.ts';
@@ -14,6 +14,7 @@ import { count, head } from '../../report/text.ts';
 import type { Workspace } from '../../workspace/environment.ts';
 import type { Repository } from '../../workspace/repository.ts';
 import { startOf } from '../judge.ts';
+import { WorkArea } from '../work-area.ts';
 import { playRole } from './play-role.ts';
 import type { Stage } from './stage.ts';
 
@@ -40,17 +41,16 @@ export function criticize(stage: Stage, review: Review, submission: Submission):
       const { repository, config } = stage.ground;
       const { commit } = startOf(journal.round);
       // Most readings look nothing up, and none needs a build.
-      let opening: Promise<Workspace> | undefined;
       const open = async (): Promise<Workspace> => {
         const { tree } = await repository.applyPatch(commit, unpack(submission.patch));
         return (await stage.court()).environment.open({ commit, tree }, signal);
       };
-      const desk: Desk = { limits: config.limits, signal, use: (work) => (opening ??= open()).then(work) };
+      const desk = new WorkArea({ open, limits: config.limits, signal, skipsBuild: true });
       const conventions = await readConventions(repository, commit);
       return {
         brief: criticBrief(journal.run, { submission, review, conventions }),
         actions: [viewAction(desk), searchAction(desk), reportAction(journal, submission.tree)],
-        close: async () => (await opening)?.close(),
+        close: () => desk.close(),
       };
     },
   });

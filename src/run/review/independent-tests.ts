@@ -7,6 +7,7 @@ import { clip } from '../../report/text.ts';
 import { createRoleFinder } from '../../verify/changes/test-paths.ts';
 import type { Outcomes } from '../../verify/outcomes.ts';
 import { isInScope, type TestResult } from '../../verify/reports/report.ts';
+import { describeRun } from '../../verify/suite-run.ts';
 import type { Change, Patch } from '../../workspace/repository.ts';
 import { startOf, type Court } from '../judge.ts';
 import { mentions, missingName } from './guessed-names.ts';
@@ -73,6 +74,8 @@ async function sortResults(
   for (const name of new Set([...design.failing, ...found.map((test) => test.name)])) {
     const { status, message = '', file } = outcomes.test(name) ?? {};
     if (status === 'passed') trial.passed.push(name);
+    else if (!status && isCutShort(outcomes, name))
+      trial.failed.push(counterexample({ name, message: explainCut(outcomes, name) }));
     else if (status !== 'failed' || (await isGuess(court, tests, message))) trial.setAside.push(name);
     else trial.failed.push(counterexample({ name, message, file }));
   }
@@ -84,6 +87,16 @@ async function sortResults(
     else trial.setAside.push(fault.name);
   }
   return trial;
+}
+
+/** It ran on the base, and with the patch the process hung or died before its result. */
+function isCutShort(outcomes: Outcomes, name: string): boolean {
+  if (outcomes.run.kind !== 'per-test') return false;
+  return !outcomes.ranToEnd || (outcomes.faultOver(name) !== undefined && !outcomes.loadFaultOver(name));
+}
+
+function explainCut(outcomes: Outcomes, name: string): string {
+  return `It did not finish: ${outcomes.faultOver(name)?.message || describeRun(outcomes.run)}`;
 }
 
 function counterexample({ name, message, file }: Counterexample): Counterexample {

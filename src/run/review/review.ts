@@ -1,6 +1,7 @@
 import { messageOf } from '../../config/errors.ts';
 import type { Review } from '../../events/review-state.ts';
-import type { Submission } from '../../events/round-state.ts';
+import type { Round, Submission } from '../../events/round-state.ts';
+import { eventsOf } from '../../events/run-event.ts';
 import { isPublishable } from '../../events/verification.ts';
 import { oneLine } from '../../report/text.ts';
 import { isDocumentation } from '../../verify/changes/test-paths.ts';
@@ -58,10 +59,17 @@ function wantsReading({ played, critiques }: Review, { tree }: Submission): bool
   return allFinished && readings.length < MOST_READINGS && critiques.at(-1)?.tree !== tree;
 }
 
+/** Tests written before a maintainer spoke may ask for the opposite of what is now wanted. */
+function hasNewRequests({ events }: Round): boolean {
+  const since = events.slice(events.findLastIndex(({ type }) => type === 'tests.designed') + 1);
+  return eventsOf(since, 'message').some(({ requestIds }) => requestIds);
+}
+
 /** Should this fail, the log holds no trial of this tree, and the pull request says so. */
 async function tryTests(stage: Stage, { design, trial }: Review, submission: Submission): Promise<void> {
   const { context } = stage;
   if (!design || design.failing.length + design.unloaded.length === 0) return;
+  if (hasNewRequests(context.journal.round)) return;
   if (trial?.tree === submission.tree || context.journal.round.role || isLastChance(stage)) return;
   try {
     const tried = await tryOnPatch(await stage.court(), design, submission);

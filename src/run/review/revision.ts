@@ -63,9 +63,16 @@ export async function revise(stage: Stage, revision: Revision): Promise<Outcome>
     return outcome;
   }
   await answerInterruptedCalls(journal);
-  await journal.append({ type: 'revision.ended', dropped });
+  await journal.append({ type: 'revision.ended', dropped, remark: remarkIn(outcome) });
   await journal.append({ type: 'message', text: REVISION_DROPPED });
   return { kind: 'accepted' };
+}
+
+/** The earlier patch is published rather than kept waiting, so a question or a refusal has to go with it. */
+function remarkIn(outcome: Outcome | undefined): string | undefined {
+  if (outcome?.kind === 'asked') return outcome.question;
+  if (outcome?.kind === 'replied') return outcome.message;
+  return outcome?.kind === 'stopped' && outcome.cause === 'gave-up' ? outcome.reason : undefined;
 }
 
 /** Why a revision is no replacement for the earlier patch, in words that follow "the revision". */
