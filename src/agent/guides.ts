@@ -20,7 +20,12 @@ const FOR_AGENTS = ['agents.md', 'claude.md', '.claude/claude.md'];
 const CONTRIBUTING = ['', '.github/', 'docs/', 'doc/'].flatMap((folder) =>
   ['.md', '.rst', '.adoc', '.txt', ''].map((extension) => `${folder}contributing${extension}`),
 );
-const ABOUT_CODE = /test|style|convention|lint|format|change ?log|release note|coding|guideline/i;
+/** Headings, the most useful kind first. */
+const ABOUT_CODE = [
+  /\b(style|convention|lint|formatting|change ?log|release note|coding)/i,
+  /\btest/i,
+  /\b(pull request|patch|guideline)/i,
+];
 
 export interface Guide {
   path: string;
@@ -122,8 +127,9 @@ function wholeLines(text: string, bytes: number): string {
 }
 
 function sectionsAboutCode(text: string): string {
-  return text
-    .split(/^(?=#{1,6} |=+ |.+\n(?:={3,}|-{3,}|~{3,}|\^{3,})$)/m)
-    .filter((section) => ABOUT_CODE.test(section.split('\n', 1)[0] ?? ''))
-    .join('');
+  const sections = text.split(/^(?=#{1,6} |=+ |.+\n(?:={3,}|-{3,}|~{3,}|\^{3,})$)/m);
+  const chosen = ABOUT_CODE.flatMap((topic) =>
+    sections.filter((section) => topic.test(section.split('\n', 1)[0] ?? '')),
+  );
+  return [...new Set(chosen)].join('');
 }

@@ -1,13 +1,16 @@
 // Finds what the brief says about the code. None of it may fail a round or hold it up for long.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { factsOrNone } from '../agent/find-name.ts';
 import { readGuides } from '../agent/guides.ts';
-import { MAP_CHARACTERS, type Bearings, type Place } from '../agent/prompts/bearings.ts';
+import { describePlaces, MAP_CHARACTERS, type Bearings, type Place } from '../agent/prompts/bearings.ts';
 import { visibleText } from '../agent/untrusted.ts';
 import { decodeText } from '../config/decode-text.ts';
 import { messageOf } from '../config/errors.ts';
 import type { Journal } from '../events/journal.ts';
 import { notesOf } from '../events/request.ts';
+import { eventsOf } from '../events/run-event.ts';
 import { openCodeIndex, type CodeIndex, type IssueText } from '../locate/code-index.ts';
+import { isNamedAsTest } from '../locate/index/file-kinds.ts';
 import { head, oneLine, paragraphs } from '../report/text.ts';
 import type { Environment } from '../workspace/environment.ts';
 import type { RunContext } from './context.ts';
@@ -15,10 +18,14 @@ import type { Ground } from './forge.ts';
 import { startOf } from './judge.ts';
 
 /** Once the environment is ready. Whoever has just waited for setup will not notice the longer one. */
-const WAIT_MS = { warm: 3000, cold: 20_000 };
-const MOST_PLACES = 8;
+const WAIT_MS = { warm: 3000, cold: 10_000 };
+const LATEST_STEP = 5;
+const MOST_PLACES = 9;
 const PLACES_FOR_REQUESTS = 4;
 const OUTLINED_PLACES = 3;
+/** Tests rank low, as they are seldom at fault. But the best of them shows where the new test belongs. */
+const SEARCHED_FOR_TESTS = 100;
+const TEST_PLACES = 2;
 
 /** Indexes beside the environment's preparation. If the brief cannot wait, it goes on for the next round's sake. */
 export function startIndexing({ journal, resources, signal }: RunContext, ground: Ground): void {
@@ -36,28 +43,59 @@ export function startIndexing({ journal, resources, signal }: RunContext, ground
     .finally(unsubscribe);
 }
 
-export async function takeBearings(
-  context: RunContext,
-  environment: Pick<Environment, 'repository' | 'recipe' | 'warm'>,
-  waitMs = environment.warm ? WAIT_MS.warm : WAIT_MS.cold,
-): Promise<Bearings> {
-  const { journal, signal, onProgress } = context;
-  const { repository, recipe } = environment;
-  const deadline = AbortSignal.timeout(waitMs);
-  const ranking = await rank(context, environment, AbortSignal.any([signal, deadline])).catch(
-    (error: unknown) => {
-      signal.throwIfAborted();
-      const why = deadline.aborted ? `the index was not ready after ${waitMs / 1000} s` : messageOf(error);
-      return void onProgress(`The brief has no ranking: ${oneLine(why, 300)}`);
-    },
-  );
-  // Never the pull request's: a patch cannot rewrite the rules that it is held to.
-  const base = journal.round.preparation?.base.commit;
-  const focus = [
-    `${recipe.directory}/`,
-    ...(ranking?.places ?? []).slice(0, OUTLINED_PLACES).map(({ path }) => path),
-  ];
-  return { ranking, guides: base ? await readGuides(repository, base, focus) : [] };
+type Site = Pick<Environment, 'repository' | 'recipe' | 'warm'>;
+
+/** Takes the bearings for one conversation. A ranking that misses the brief follows it, if it is not too late. */
+export class Scout {
+  readonly #context: RunContext;
+  readonly #site: Site;
+  readonly #stopping = new AbortController();
+  #late: Bearings['ranking'];
+
+  constructor(context: RunContext, site: Site) {
+    this.#context = context;
+    this.#site = site;
+  }
+
+  async takeBearings(waitMs = this.#site.warm ? WAIT_MS.warm : WAIT_MS.cold): Promise<Bearings> {
+    const { journal } = this.#context;
+    const { repository, recipe } = this.#site;
+    const ranking = await this.rankWithin(waitMs);
+    // Never the pull request's: a patch cannot rewrite the rules that it is held to.
+    const base = journal.round.preparation?.base.commit;
+    const first = (ranking?.places ?? []).slice(0, OUTLINED_PLACES).map(({ path }) => path);
+    return {
+      ranking,
+      guides: base ? await readGuides(repository, base, [`${recipe.directory}/`, ...first]) : [],
+    };
+  }
+
+  async rankWithin(waitMs = WAIT_MS.warm): Promise<Bearings['ranking']> {
+    const { signal, onProgress } = this.#context;
+    const ranking = rank(this.#context, this.#site, AbortSignal.any([signal, this.#stopping.signal]));
+    const first = await Promise.race([
+      ranking.catch(messageOf),
+      sleep(waitMs, `the index was not ready after ${waitMs / 1000} s`, { ref: false }),
+    ]);
+    signal.throwIfAborted();
+    if (typeof first !== 'string') return first;
+    onProgress(`The brief has no ranking: ${oneLine(first, 300)}`);
+    ranking.then((late) => (this.#late = late)).catch(() => undefined);
+    return undefined;
+  }
+
+  /** Between steps. Later on the model has found its own way. */
+  async tellLateRanking(): Promise<void> {
+    const [{ journal }, ranking] = [this.#context, this.#late];
+    this.#late = undefined;
+    if (!ranking || eventsOf(journal.run.conversation, 'model.replied').length > LATEST_STEP) return;
+    const text = describePlaces({ ranking });
+    if (text) await journal.append({ type: 'message', text });
+  }
+
+  stop(): void {
+    this.#stopping.abort();
+  }
 }
 
 async function rank(
@@ -96,11 +134,16 @@ async function rankAll(index: CodeIndex, { run, round }: Journal, signal: AbortS
   if (run.issue) {
     const { title, body, discussion } = run.issue;
     const comments = discussion.slice(-5).map((comment) => visibleText(head(comment.body, 4000)));
-    queries.push([{ title, body: paragraphs(visibleText(body), ...comments, ...additions) }, MOST_PLACES]);
+    queries.push([
+      { title, body: paragraphs(visibleText(body), ...comments, ...additions) },
+      SEARCHED_FOR_TESTS,
+    ]);
   }
   const rankings = await Promise.all(queries.map(([text, limit]) => index.rank(text, { limit, signal })));
   const files = rankings.flat().filter(({ score }) => score > 0);
-  return files
-    .filter(({ path }, at) => files.findIndex((file) => file.path === path) === at)
-    .slice(0, MOST_PLACES);
+  const distinct = files.filter(({ path }, at) => files.findIndex((file) => file.path === path) === at);
+  const [first, rest] = [distinct.slice(0, OUTLINED_PLACES), distinct.slice(OUTLINED_PLACES)];
+  const tests = rest.filter(({ path }) => isNamedAsTest(path)).slice(0, TEST_PLACES);
+  const others = rest.filter((file) => !tests.includes(file));
+  return [...first, ...others.slice(0, MOST_PLACES - first.length - tests.length), ...tests];
 }

@@ -21,7 +21,7 @@ import { isPublishable } from '../events/verification.ts';
 import type { Model } from '../model/model.ts';
 import { paragraphs } from '../report/text.ts';
 import type { Environment } from '../workspace/environment.ts';
-import { takeBearings } from './bearings.ts';
+import { Scout } from './bearings.ts';
 import type { RunContext } from './context.ts';
 import { findCauseAction } from './find-cause.ts';
 import type { Ground } from './forge.ts';
@@ -47,11 +47,12 @@ export async function program(
     ground.config.approval === 'plan' && !run.pull && !round.requests.some(({ kind }) => kind === 'approve');
   const area = openArea(context, environment);
   const baseline = testBaseMeanwhile(court);
+  const scout = new Scout(context, environment);
   try {
     // From a cached image of the default branch little can fail, so the sandbox starts while the model reads.
     const opening = area.open();
     if (!environment.warm || run.pull) await opening;
-    await begin(context, ground, environment, needsApproval);
+    await begin(context, ground, environment, scout, needsApproval);
     const outcome = await runLoop({
       journal,
       model,
@@ -63,6 +64,7 @@ export async function program(
       actions: actionsFor(area, court, needsApproval),
       beforeStep: async () => {
         await tellRefusedHosts(journal, area, environment.hosts);
+        await scout.tellLateRanking();
         await tellRequests(context);
       },
       afterStep: () => {
@@ -75,6 +77,7 @@ export async function program(
       ? { kind: 'accepted' }
       : outcome;
   } finally {
+    scout.stop();
     await Promise.all([area.close(), baseline.stop()]);
   }
 }
@@ -151,6 +154,7 @@ async function begin(
   context: RunContext,
   ground: Ground,
   environment: Environment,
+  scout: Scout,
   needsApproval: boolean,
 ): Promise<void> {
   const { journal } = context;
@@ -175,7 +179,7 @@ async function begin(
   }
   const { repository, recipe, limits } = environment;
   const paths = (await repository.listFiles(startOf(round).commit)).map(({ path }) => path);
-  const bearings = await takeBearings(context, environment);
+  const bearings = await scout.takeBearings();
   const text = renderBrief(run, round, {
     paths,
     recipe,

@@ -1,11 +1,18 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { GUIDE_BYTES, readGuides } from '../../src/agent/guides.ts';
+import { Journal } from '../../src/events/journal.ts';
+import { eventsOf, LOG_FORMAT } from '../../src/events/run-event.ts';
 import { stopIndexer } from '../../src/locate/process/indexer.ts';
+import { Scout } from '../../src/run/bearings.ts';
+import type { RunContext } from '../../src/run/context.ts';
+import { createFileLog } from '../../src/store/file-log.ts';
+import type { Environment } from '../../src/workspace/environment.ts';
 import { openLocalRepository } from '../../src/workspace/local-repository.ts';
 import { useApp } from '../support/app.ts';
 import { commitFiles, createRepository, writeFiles, type Files } from '../support/git.ts';
-import { call, step } from '../support/replies.ts';
+import { call, sample, step } from '../support/replies.ts';
 import { GIVE_UP, solveWith } from '../support/solve.ts';
 import { tempDirectory } from '../support/temp.ts';
 
@@ -43,6 +50,36 @@ test('a round goes on without a ranking when the index fails', async () => {
   const { messages, outcome } = await running.finally(() => clearInterval(timer));
   expect(messages[0]).toMatch(/Top level: .*src\/[^]*No ranking of the files could be made/);
   expect(outcome).toMatchObject({ cause: 'gave-up' });
+});
+
+test('a ranking that misses the brief follows it, once', async () => {
+  const { round } = await solveWith([GIVE_UP]);
+  const local = await openLocalRepository(createRepository(sample.files));
+  const log = await createFileLog(join(tempDirectory(), 'trace.jsonl'));
+  const journal = new Journal(log, (text) => text);
+  const request = round.requests[0]!;
+  await journal.append({ type: 'run.started', format: LOG_FORMAT, repository: 'sample' });
+  await journal.append({ type: 'request.received', position: 1, request });
+  await journal.append({ type: 'round.started', requestIds: [request.id] });
+  const start = { commit: local.head, conflicts: [] };
+  await journal.append({ type: 'round.prepared', preparation: round.preparation!, start });
+  const said: string[] = [];
+  const context = {
+    journal,
+    resources: { dataDir: tempDirectory() },
+    signal: new AbortController().signal,
+    onProgress: (line: string) => said.push(line),
+  } as unknown as RunContext;
+  const scout = new Scout(context, local as unknown as Environment);
+  const told = () => eventsOf(journal.round.events, 'message').map(({ text }) => text);
+
+  await stopIndexer();
+  expect(await scout.rankWithin(0)).toBeUndefined();
+  expect(said).toEqual(['The brief has no ranking: the index was not ready after 0 s']);
+  while (told().length === 0) await sleep(20).then(() => scout.tellLateRanking());
+  await scout.tellLateRanking();
+  expect(told()).toEqual([expect.stringMatching(/^# Where to look[^]*src\/split.js/)]);
+  await Promise.all([local.close(), log.close()]);
 });
 
 async function guidesOf(files: Files, links: Record<string, string> = {}, focus: string[] = []) {
@@ -84,7 +121,7 @@ test('guides are bounded, and of a long contributing guide the parts about code 
   expect(guides.map(({ isCut }) => isCut)).toEqual([true, false]);
   expect(Buffer.byteLength(guides.map(({ text }) => text).join(''))).toBeLessThanOrEqual(GUIDE_BYTES);
 
-  const contributing = `Welcome\n=======\n${long.slice(0, 6000)}\nRunning tests\n-------------\nUse tox.\n\nLegal\n-----\nSign.\n`;
+  const contributing = `Join pytest\n=======\n${long.slice(0, 6000)}\nRunning tests\n-------------\nUse tox.\n\nLegal\n-----\nSign.\n`;
   expect(await guidesOf({ 'docs/contributing.rst': contributing })).toEqual([
     { path: 'docs/contributing.rst', text: 'Running tests\n-------------\nUse tox.', isCut: true },
   ]);

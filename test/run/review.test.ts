@@ -88,7 +88,7 @@ describe('a patch that the review objects to', () => {
     expect(sent(played.requestsOf('designer'))).toContain('loses a cent');
     expect(sent(played.requestsOf('designer'))).not.toMatch(/early summary|shares add up|Number\(i/);
     const [first, second, third] = played.requestsOf('critic');
-    expect(first!.actions).toEqual(['view', 'search', 'report']);
+    expect(first!.actions).toEqual(['view', 'search', 'outline', 'definition', 'references', 'report']);
     expect(first!.messages).toHaveLength(1);
     expect(lastText(first!)).toMatch(
       /loses a cent[^]*whole cents[^]*early summary[^]*\+.*Number\(i[^]*Verdict: proven/,

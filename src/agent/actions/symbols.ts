@@ -104,16 +104,18 @@ async function showDefinitions(hits: Hits, signal: AbortSignal): Promise<string>
   // The qualifier may be a variable, a subclass or a package that re-exports the name.
   const exact = all.filter(isExact);
   const found = exact.length > 0 ? exact : all;
-  const shown = found.length <= MOST_BODIES ? found : [];
+  const length = found.reduce((sum, { symbol }) => sum + symbol.endLine - symbol.startLine + 2, 0);
+  const isShort = length <= BODY_LINES;
+  const shown = isShort || found.length <= MOST_BODIES ? found : [];
   const unread = candidates.slice(read).filter(({ likelihood }) => likelihood > 0).length;
   const listed = found
     .slice(shown.length, MOST_LISTED)
     .map(({ path, symbol }) => `${path}:${rangeOf(symbol)} ${symbol.qualifiedName}: ${symbol.signature}`);
   return paragraphs(
     exact.length === 0 && `Nothing is defined as ${parts.join('.')}, but ${word} is:`,
-    ...shown.map((definition) => showBody(definition, BODY_LINES / shown.length)),
+    ...shown.map((definition) => showBody(definition, isShort ? BODY_LINES : BODY_LINES / shown.length)),
     listed.length > 0 &&
-      `${count(found.length, 'definition')}. Qualify the name or give \`path\` to see one.\n${listed.join('\n')}`,
+      `${count(found.length, 'definition')}. Narrow by name or \`path\`, or view the lines.\n${listed.join('\n')}`,
     unread > 0 &&
       (parts.length === 1 || exact.length === 0) &&
       `[${count(unread, 'more file')} may define it. Narrow the search with \`path\`.]`,

@@ -7,7 +7,7 @@ import type { Guide } from '../guides.ts';
 import { asData } from '../untrusted.ts';
 
 export const MAP_CHARACTERS = 1500;
-export const PLACES_BYTES = 5000;
+export const PLACES_BYTES = 6000;
 const OUTLINE_CHARACTERS = 400;
 
 export interface Place extends Pick<RankedFile, 'path' | 'symbols' | 'tests'> {
@@ -26,7 +26,7 @@ export function describeMap({ ranking }: Bearings): string | undefined {
   return map && `Folders, with their numbers of files:\n${asData('untrusted', { kind: 'map' }, map)}`;
 }
 
-export function describePlaces({ ranking }: Bearings): string {
+export function describePlaces({ ranking }: Pick<Bearings, 'ranking'>): string {
   if (!ranking) return '# Where to look\nNo ranking of the files could be made in time. Begin with search.';
   let room = PLACES_BYTES;
   const places = ranking.places
@@ -46,7 +46,7 @@ function describePlace({ path, symbols, tests, outline }: Place): string {
     if (kind === 'lines') return rangeOf(symbol);
     const owner =
       qualifiedName === name ? '' : `  [in ${oneLine(qualifiedName.slice(0, -name.length - 1), 80)}]`;
-    return `${rangeOf(symbol)} ${oneLine(signature, 120)}${owner}`;
+    return `${rangeOf(symbol)} ${oneLine(signature.replace(/(?<=\() | (?=\))/g, ''), 100)}${owner}`;
   });
   const others = (outline ?? [])
     .filter(

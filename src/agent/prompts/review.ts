@@ -12,6 +12,7 @@ import { describeCall } from '../../report/calls.ts';
 import { clip, head, oneLine, paragraphs, tail } from '../../report/text.ts';
 import type { Recipe } from '../../workspace/recipe.ts';
 import { asData } from '../untrusted.ts';
+import { describePlaces, type Bearings } from './bearings.ts';
 import { topLevel } from './brief.ts';
 import { CONTINUED } from './notices.ts';
 import { describeIssue, describeRequests } from './requests.ts';
@@ -35,12 +36,16 @@ function whatWasAsked(run: Run): string {
   );
 }
 
-export function designerBrief(run: Run, facts: { paths: readonly string[]; recipe: Recipe }): string {
+export function designerBrief(
+  run: Run,
+  facts: { paths: readonly string[]; recipe: Recipe; ranking: Bearings['ranking'] },
+): string {
   const { commands, directory } = facts.recipe;
   return paragraphs(
     `# The repository\n${run.repository} is checked out in your working directory, ready to run.\nTop level: ${topLevel(facts.paths)}`,
     `The test command${directory ? `, run in ${directory}` : ''}: ${commands.test}`,
     whatWasAsked(run),
+    describePlaces(facts),
   );
 }
 

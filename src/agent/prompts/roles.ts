@@ -18,7 +18,7 @@ export const CRITIC_INSTRUCTIONS = `You review a patch that someone else wrote, 
 3. Scope. Does it change anything that nobody asked for?
 4. Conventions. Does it follow the repository's written rules and the code around it?
 
-Report only what would make a maintainer ask for changes and what you can point to, the most serious first. No matters of taste, no praise, no guesses. Most patches that reach you are fine, and an empty list is then the right answer. Look things up with view and search only if the diff leaves a doubt, then call report.
+Report only what would make a maintainer ask for changes and what you can point to, the most serious first. No matters of taste, no praise, no guesses. Most patches that reach you are fine, and an empty list is then the right answer. Look things up only if the diff leaves a doubt, then call report.
 
 ${DATA}`;
 

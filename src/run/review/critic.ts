@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { defineAction, type Action } from '../../agent/action.ts';
-import { searchAction } from '../../agent/actions/search.ts';
-import { viewAction } from '../../agent/actions/view.ts';
+import { lookUpActions } from '../../agent/actions/sets.ts';
 import { criticBrief } from '../../agent/prompts/review.ts';
 import { CRITIC_INSTRUCTIONS } from '../../agent/prompts/roles.ts';
 import { decodeText } from '../../config/decode-text.ts';
@@ -46,10 +45,10 @@ export function criticize(stage: Stage, review: Review, submission: Submission):
         return (await stage.court()).environment.open({ commit, tree }, signal);
       };
       const desk = new WorkArea({ open, limits: config.limits, signal, skipsBuild: true });
-      const conventions = await readConventions(repository, commit);
+      const conventions = await readConventions(repository, stage.ground.base.commit);
       return {
         brief: criticBrief(journal.run, { submission, review, conventions }),
-        actions: [viewAction(desk), searchAction(desk), reportAction(journal, submission.tree)],
+        actions: [...lookUpActions(desk), reportAction(journal, submission.tree)],
         close: () => desk.close(),
       };
     },
@@ -71,7 +70,7 @@ function reportAction(journal: Journal, tree: string): Action {
   });
 }
 
-/** From the commit before the patch, which therefore cannot rewrite the rules that it is held to. */
+/** From the default branch, so that a pull request cannot rewrite the rules that it is held to. */
 async function readConventions(
   repository: Repository,
   commit: string,

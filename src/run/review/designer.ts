@@ -2,13 +2,12 @@ import { z } from 'zod';
 import { defineAction, failed, type Action } from '../../agent/action.ts';
 import { bashAction } from '../../agent/actions/bash.ts';
 import { giveUpAction } from '../../agent/actions/conclude.ts';
-import { createAction, editAction } from '../../agent/actions/edit.ts';
-import { searchAction } from '../../agent/actions/search.ts';
-import { viewAction } from '../../agent/actions/view.ts';
+import { editingActions, lookUpActions } from '../../agent/actions/sets.ts';
 import { designerBrief } from '../../agent/prompts/review.ts';
 import { DESIGNER_INSTRUCTIONS, NO_TEST_FAILS } from '../../agent/prompts/roles.ts';
 import { eventsOf } from '../../events/run-event.ts';
 import { count } from '../../report/text.ts';
+import { Scout } from '../bearings.ts';
 import { startOf, type Court } from '../judge.ts';
 import { WorkArea } from '../work-area.ts';
 import { tryOnBase } from './independent-tests.ts';
@@ -37,10 +36,12 @@ export function designTests(stage: Stage): Promise<void> {
         journal,
       });
       const paths = (await repository.listFiles(commit)).map(({ path }) => path);
-      const tools = [viewAction, searchAction, bashAction, editAction, createAction];
+      const scout = new Scout(stage.context, environment);
+      const ranking = await scout.rankWithin().finally(() => scout.stop());
+      const tools = [...lookUpActions(area), bashAction(area), ...editingActions(area)];
       return {
-        brief: designerBrief(journal.run, { paths, recipe }),
-        actions: [...tools.map((tool) => tool(area)), handInAction(area, court), giveUpAction],
+        brief: designerBrief(journal.run, { paths, recipe, ranking }),
+        actions: [...tools, handInAction(area, court), giveUpAction],
         afterStep: () => area.startCheckpoint(),
         close: () => area.close(),
       };
