@@ -181,6 +181,14 @@ test.each([
   },
 );
 
+test('JSX may have an attribute named class', async () => {
+  const after = 'export const a = <div id="a" class="b"><span class={c}>Hi</span></div>;\n';
+  expect(await compareParses({ path: 'a.jsx', before: '', after })).toMatchObject({
+    errors: [],
+    undefinedNames: [{ name: 'c' }],
+  });
+});
+
 test('a star import may define anything', async () => {
   const comparison = await compareParses({
     path: 'a.py',

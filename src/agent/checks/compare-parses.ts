@@ -48,7 +48,9 @@ function inspect(
   path: string,
   text: string,
 ): Promise<{ errors: SyntaxProblem[]; unbound: NameUse[] | undefined } | undefined> {
-  return withSyntaxTree(path, text, (root, language) => {
+  // The grammar rejects `class` as a JSX attribute, which would turn both checks off for the file.
+  const readable = /\.(jsx?|tsx)$/.test(path) ? text.replace(/(?<=\s)class=/g, 'klass=') : text;
+  return withSyntaxTree(path, readable, (root, language) => {
     const rules = NAME_RULES[language];
     // Around an error, a definition may have been read as a use.
     return {
