@@ -13,6 +13,7 @@ export type Meaning =
 const SMALL_TALK_CHARACTERS = 600;
 
 const SLASH_LINE = /^(?:@[\w[\]-]+[,:]? +)?\/agent(?![\w/-])[: \t]*(\S*)(.*)$/im;
+const FORGET_LINE = /^\/agent +forget\b(.*)$/gim;
 const FILLER = /^(?:\W|please|thanks|it|this|now|anyway|as is)*$/i;
 const PAGE = /^(?:page )?(\d{1,4})$/;
 /** Anything that might be meant as an entry's id, so that a mistyped one is answered and starts no round. */
@@ -41,7 +42,7 @@ export function meaningOf(body: string, appSlug: string): Meaning {
     .replace(/^[ \t]*>.*$/gm, '')
     .trim();
   const spoken = own
-    .replace(/`([\da-f]{8})`/gi, '$1')
+    .replace(/`([\da-f]{8}|all)`/gi, '$1')
     .replace(/(`{3,}|~{3,})[^]*?(?:\1|$)|`[^`\n]*`/g, '`code`');
   const [line, word = '', more = ''] = SLASH_LINE.exec(spoken) ?? [];
   const command =
@@ -53,7 +54,12 @@ export function meaningOf(body: string, appSlug: string): Meaning {
   const isSentence = (command === 'help' || command === 'publish') && !FILLER.test(more);
   if (command === 'memory' || command === 'forget') {
     const rest = memoryArguments(command, more);
-    if (rest !== undefined) return { kind: 'command', command, rest };
+    // "/agent forget everything", followed by what to do instead, is about the work. Deleting cannot be undone.
+    const isAboutWork = rest === 'all' && !isCourtesy(spoken.slice(spoken.indexOf(line!) + line!.length));
+    const further = command === 'forget' && rest !== 'all' ? [...spoken.matchAll(FORGET_LINE)].slice(1) : [];
+    const all = [rest, ...further.map(([, words = '']) => memoryArguments('forget', words))];
+    if (rest !== undefined && !isAboutWork)
+      return { kind: 'command', command, rest: all.filter(Boolean).join(' ') };
   } else if (command && !isSentence) {
     const rest = own.replace(line.slice(0, line.length - more.length), '').trim();
     return { kind: 'command', command, rest: isCourtesy(rest) ? '' : rest };
@@ -81,7 +87,9 @@ function memoryArguments(command: 'memory' | 'forget', more: string): string | u
   const text = words.join(' ');
   if (command === 'memory') return text && PAGE.exec(text)?.[1];
   if (text === 'all' || text === 'everything') return 'all';
-  return words.every((word) => ENTRY_ID.test(word)) ? text : undefined;
+  if (words.every((word) => ENTRY_ID.test(word))) return text;
+  // Well-formed ids may be followed by a reason.
+  return /^[\da-f]{8}(?: [\da-f]{8})*(?= )/.exec(text)?.[0];
 }
 
 /** Every clause is praise, and none asks for anything. In doubt it is a request, since those must not be lost. */

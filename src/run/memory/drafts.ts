@@ -92,8 +92,12 @@ function wordsOfOthers(run: Run, { number }: Round): string[] {
       .slice(0, number - 1)
       .flatMap(({ outcome, submissions, plan }) => [
         ...(outcome?.kind === 'asked' ? [outcome.question] : []),
-        ...(outcome?.kind === 'replied' ? [outcome.message] : []),
-        ...submissions.flatMap(({ summary, description = '' }) => [summary, description]),
+        ...(outcome?.kind === 'replied' ? [outcome.message, ...outcome.answers.map(({ note }) => note)] : []),
+        ...submissions.flatMap(({ summary, description = '', answers = [] }) => [
+          summary,
+          description,
+          ...answers.map(({ note }) => note),
+        ]),
         ...plan.map(({ text }) => text),
       ]),
   ];

@@ -4,6 +4,7 @@ import { keywordsOf } from './words.ts';
 /** The share of their keywords that two wordings of one rule have in common, at least. */
 const LEAST_OVERLAP = 0.6;
 const NEGATION = /\b(?:never|not|no|avoid|stop)\b|n['’]t\b/i;
+const CONTRAST = /\b(?:instead of|rather than|over|(?:and|but) not)\b|, (?:not|never)\b/i;
 
 export type Said = Entry & { fact: Extract<Fact, { text: string }> };
 
@@ -17,7 +18,20 @@ export function sayTheSame(one: string, other: string): boolean {
     NEGATION.test(text.replace(/,? (?:and |but )?not (?=\S+ ?\S*$).*|, (?:not|never) .*/i, ''));
   const [ones, others] = [keywordsOf(one), keywordsOf(other)];
   const shared = [...ones].filter((word) => others.has(word)).length;
-  return shared / (ones.size + others.size - shared) >= LEAST_OVERLAP && forbids(one) === forbids(other);
+  if (!(shared / (ones.size + others.size - shared) >= LEAST_OVERLAP)) return false;
+  // "Tabs, not spaces" and "spaces, not tabs" have every word in common.
+  return (
+    forbids(one) === forbids(other) && !rejectsWhatIsWanted(one, other) && !rejectsWhatIsWanted(other, one)
+  );
+}
+
+function rejectsWhatIsWanted(one: string, other: string): boolean {
+  const sidesOf = (text: string): Set<string>[] => text.split(CONTRAST, 2).map(keywordsOf);
+  const [kept, rejected] = sidesOf(one);
+  if (!rejected) return false;
+  const [wanted] = sidesOf(other);
+  const unwanted = [...rejected].filter((word) => !kept!.has(word));
+  return unwanted.length > 0 && unwanted.every((word) => wanted!.has(word));
 }
 
 /** The other entries in which a maintainer said the same, lapsed or not. */

@@ -11,8 +11,13 @@ const EMPTY = new Set(
   ),
 );
 
+/** As code, even `any`, `let` or `===` is a subject. */
+const CODE_WORD = /`(?:([a-z]{2,10})|([=!]==?))`/gi;
+
 export function keywordsOf(text: string): Set<string> {
-  return new Set(stemsOf(text.slice(0, 20_000)).filter((stem) => !EMPTY.has(stem)));
+  const read = text.slice(0, 20_000);
+  const code = [...read.matchAll(CODE_WORD)].flatMap(([, word, operator]) => operator ?? stemsOf(word!));
+  return new Set([...stemsOf(read).filter((stem) => !EMPTY.has(stem)), ...code]);
 }
 
 /** Hashed, so that they can be kept without keeping the text. */
