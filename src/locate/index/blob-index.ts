@@ -6,6 +6,7 @@ import { flattenOutline, outlineOf, type CodeSymbol } from '../syntax/outline.ts
 import { withSyntaxTree } from '../syntax/parse.ts';
 import { PATIENT } from '../syntax/source-facts.ts';
 import type { Format } from './file-kinds.ts';
+import { Keys } from './keys.ts';
 import { phraseOf, splitText, stemsOf, termOf, tokenOf } from './terms.ts';
 
 /** Raise it whenever the same blob would be indexed differently, as after a change of grammar. */
@@ -94,17 +95,16 @@ function indexLines(lines: readonly string[], symbols: readonly CodeSymbol[], wi
     Math.min(symbols.length + Math.floor(at / BLOCK_LINES), UNIT_SPACE - 1),
   );
   const unitLengths = new Uint32Array(unitCount);
-  // A term and its unit as one number, which a typed array sorts quickly.
-  const keys: number[] = [];
+  const keys = new Keys();
   for (const [unit, { name, qualifiedName, kind, startLine, endLine }] of symbols.entries()) {
     // A field's few words say more as part of its class.
     if (kind !== 'variable' || qualifiedName === name) unitOfLine.fill(unit, startLine - 1, endLine);
     const ending = qualifiedName.split('.').slice(-2).join('.');
     for (const text of kind === 'test' ? [] : new Set([name, ending])) {
-      keys.push(termOf('defined', text) * UNIT_SPACE + unit);
+      keys.add(termOf('defined', text), unit);
     }
     for (const stem of stemsOf(kind === 'test' ? name : ending)) {
-      keys.push(termOf('heading', stem) * UNIT_SPACE + unit);
+      keys.add(termOf('heading', stem), unit);
     }
   }
   let [first, second, length] = [0, 0, 0];
@@ -113,32 +113,16 @@ function indexLines(lines: readonly string[], symbols: readonly CodeSymbol[], wi
     const before = length;
     for (const text of splitText(line)) {
       const { words, name } = tokenOf(text);
-      for (const word of words) keys.push(word * UNIT_SPACE + unit);
-      keys.push(name * UNIT_SPACE + unit);
-      if (withPhrases) keys.push(phraseOf(first, second, name) * UNIT_SPACE + unit);
+      for (const word of words) keys.add(word, unit);
+      keys.add(name, unit);
+      if (withPhrases) keys.add(phraseOf(first, second, name), unit);
       first = second;
       second = name;
       length += words.length;
     }
     unitLengths[unit] = (unitLengths[unit] ?? 0) + length - before;
   }
-  return { ...countKeys(new Float64Array(keys).sort()), unitLengths, length };
-}
-
-function countKeys(sorted: Float64Array): Pick<BlobIndex, 'terms' | 'units' | 'counts'> {
-  const terms = new Uint32Array(sorted.length);
-  const units = new Uint16Array(sorted.length);
-  const counts = new Uint8Array(sorted.length);
-  let size = 0;
-  for (let at = 0, end = 0; at < sorted.length; at = end, size++) {
-    const key = sorted[at] ?? 0;
-    while (sorted[end] === key) end++;
-    const term = Math.floor(key / UNIT_SPACE);
-    terms[size] = term;
-    units[size] = key - term * UNIT_SPACE;
-    counts[size] = Math.min(end - at, 255);
-  }
-  return { terms: terms.slice(0, size), units: units.slice(0, size), counts: counts.slice(0, size) };
+  return { ...keys.count(), unitLengths, length };
 }
 
 /** The position of the term's first entry, or -1. */

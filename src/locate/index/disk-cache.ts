@@ -1,5 +1,5 @@
 // Synchronous throughout: it runs in the indexing process, where thousands of small reads are quickest that way.
-import { createHash, randomBytes } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join, resolve } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
@@ -42,7 +42,7 @@ export class DiskCache {
     const bytes = Buffer.concat([Buffer.alloc(4), serialize(value)]);
     bytes.writeUInt32LE(crc32(bytes.subarray(4), crc32(name)));
     const file = this.keep(name);
-    const partial = `${file}.${randomBytes(6).toString('hex')}`;
+    const partial = `${file}.${randomUUID()}`;
     attempt(() => {
       fs.writeFileSync(partial, bytes);
       fs.renameSync(partial, file);

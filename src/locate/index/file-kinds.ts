@@ -13,8 +13,7 @@ const setOf = (words: string): Set<string> => new Set(words.split(/\s+/));
 const BINARY = setOf(`png jpg jpeg gif webp ico bmp tif tiff psd pdf zip gz tgz bz2 xz zst 7z jar war whl egg
   mo pyc class o a so dll dylib exe wasm woff woff2 ttf otf eot mp3 mp4 mov ogg wav npy npz pkl parquet`);
 const PROSE = setOf('md mdx markdown rst adoc txt rdoc tex');
-const DATA =
-  setOf(`json jsonl geojson yaml yml toml ini cfg conf properties xml csv tsv svg po pot lock sum map
+const DATA = setOf(`json jsonl geojson yaml yml toml ini cfg conf properties xml csv tsv svg pot lock sum map
   snap ipynb log dat patch diff eps`);
 const PROSE_NAME = /^(README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CONTRIBUT\w+|CHANGE\w+|HISTORY|NEWS)[^.]*$/;
 
@@ -36,7 +35,8 @@ export function formatOf(path: string): Format {
   const [extension, name] = [extensionOf(path), posix.basename(path)];
   const language = languageOf(path);
   if (language) return language;
-  if (BINARY.has(extension)) return 'binary';
+  // Translations repeat every message of the code in each language, so they are left unread as well.
+  if (BINARY.has(extension) || extension === 'po') return 'binary';
   if (name === 'CMakeLists.txt') return 'text';
   if (PROSE.has(extension) || PROSE_NAME.test(name)) return 'prose';
   return DATA.has(extension) || name.startsWith('.') ? 'data' : 'text';

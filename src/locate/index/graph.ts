@@ -3,7 +3,6 @@ import { posix } from 'node:path';
 import { detailsOf } from './blob-index.ts';
 import { perSnapshot, type IndexedFile, type Snapshot } from './snapshot.ts';
 
-/** A name that more files define does not say which of them is meant. */
 const MAX_DEFINERS = 3;
 const PACKAGE_FILE = /\/(__init__|index|mod|lib)$/;
 
@@ -88,13 +87,19 @@ const definersByName = perSnapshot(({ files }) => {
   return definers;
 });
 
+/** The source files that define a `name` term; none if there are too many to tell which is meant. */
+export function definersOf(snapshot: Snapshot, name: number): IndexedFile[] {
+  const definers = definersByName(snapshot).get(name) ?? [];
+  return definers.length <= MAX_DEFINERS ? definers : [];
+}
+
 /** The other source files that define the names which one unit of a file uses. */
 export function referencesFrom(snapshot: Snapshot, file: IndexedFile, unit: number): IndexedFile[] {
   const { terms, units } = file.index;
   const found: IndexedFile[] = [];
   for (let at = units.indexOf(unit); at >= 0; at = units.indexOf(unit, at + 1)) {
-    const definers = definersByName(snapshot).get(terms[at] ?? 0) ?? [];
-    if (definers.length <= MAX_DEFINERS && !definers.includes(file)) found.push(...definers);
+    const definers = definersOf(snapshot, terms[at] ?? 0);
+    if (!definers.includes(file)) found.push(...definers);
   }
   return found;
 }

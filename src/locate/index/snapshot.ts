@@ -46,7 +46,7 @@ export async function loadSnapshot(source: SnapshotSource): Promise<Snapshot> {
   const files = entries.map((entry): IndexedFile => {
     const index = indexes.get(nameOf(entry)) ?? unread;
     const role = index.isDerived ? 'derived' : roleOf(entry.path, entry.format, (path) => paths.has(path));
-    return { ...entry, index, role };
+    return { path: entry.path, blob: entry.blob, format: entry.format, index, role };
   });
   return { files, byPath: new Map(files.map((file) => [file.path, file])), history };
 }

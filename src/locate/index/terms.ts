@@ -4,8 +4,13 @@ import { stemmer } from 'stemmer';
 /** Longer runs of letters are encoded data. */
 const MAX_TOKEN_CHARS = 80;
 const MAX_REMEMBERED_TOKENS = 200_000;
+/** V8 copies shorter substrings. */
+const SHORTEST_SLICE = 13;
 
 const TOKEN = /[\p{L}_][\p{L}\p{M}\p{N}_]*/gu;
+const ASCII_TOKEN = /[A-Za-z_]\w*/g;
+const ASCII_PART = /[A-Z]+(?![a-z])|[A-Z]?[a-z]+/g;
+const NOT_ASCII = /[\u0080-\uffff]/;
 const UNSPACED = '\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Hangul}\\p{sc=Thai}ー';
 const UNSPACED_RUN = new RegExp(`[${UNSPACED}]+`, 'gu');
 const PART = /\p{Lu}+(?!\p{Ll})|\p{Lu}?\p{Ll}+|[\p{Lo}\p{Lm}\p{M}]+/gu;
@@ -35,8 +40,12 @@ export function phraseOf(first: number, second: number, third: number): number {
 
 /** Identifiers and words. Scripts that are written without spaces give overlapping pairs of characters. */
 export function splitText(text: string): string[] {
-  const spaced = /[\u0e00-\uffff]/.test(text) ? text.replace(UNSPACED_RUN, pairsOf) : text;
-  return (spaced.match(TOKEN) ?? []).filter((token) => token.length <= MAX_TOKEN_CHARS);
+  // The patterns for all of Unicode give the same for ASCII, more slowly.
+  const tokens = NOT_ASCII.test(text)
+    ? text.replace(UNSPACED_RUN, pairsOf).match(TOKEN)
+    : text.match(ASCII_TOKEN);
+  if (!tokens || text.length <= MAX_TOKEN_CHARS) return tokens ?? [];
+  return tokens.filter((token) => token.length <= MAX_TOKEN_CHARS);
 }
 
 function pairsOf(run: string): string {
@@ -58,9 +67,10 @@ export function tokenOf(text: string): Token {
   let token = remembered.get(text);
   if (token) return token;
   // A substring would keep the whole of its file alive.
-  const copy = Buffer.from(text).toString();
-  const unaccented = /^\w+$/.test(copy) ? copy : copy.normalize('NFKD').replace(/[\u0300-\u036f]/g, '');
-  const parts: string[] = unaccented.match(PART) ?? [];
+  const copy = text.length < SHORTEST_SLICE ? text : Buffer.from(text).toString();
+  const isAscii = !NOT_ASCII.test(copy);
+  const unaccented = isAscii ? copy : copy.normalize('NFKD').replace(/[\u0300-\u036f]/g, '');
+  const parts: string[] = unaccented.match(isAscii ? ASCII_PART : PART) ?? [];
   const whole = unaccented.replaceAll('_', '');
   const stems = [...parts, ...(whole === parts[0] ? [] : [whole])]
     .filter((part) => part.length > 1)
@@ -72,5 +82,7 @@ export function tokenOf(text: string): Token {
 }
 
 export function stemsOf(text: string): string[] {
-  return splitText(text).flatMap((token) => tokenOf(token).stems);
+  const stems: string[] = [];
+  for (const token of splitText(text)) for (const stem of tokenOf(token).stems) stems.push(stem);
+  return stems;
 }

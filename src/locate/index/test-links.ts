@@ -1,7 +1,7 @@
 // Which tests exercise which source files.
 import { posix } from 'node:path';
 import { isNamedAsTest } from './file-kinds.ts';
-import { addTo, importedBy, moduleOf, sharedDepth } from './graph.ts';
+import { addTo, definersOf, importedBy, moduleOf, sharedDepth } from './graph.ts';
 import { postingsOf } from './postings.ts';
 import { perSnapshot, type IndexedFile, type Snapshot } from './snapshot.ts';
 import { stemsOf, termOf } from './terms.ts';
@@ -9,16 +9,18 @@ import { stemsOf, termOf } from './terms.ts';
 const TEST_WORDS = new Set(stemsOf('test tests spec unittest it tb e2e src lib'));
 /** Only this many have their imports resolved. */
 const SHORTLIST = 30;
-const MAX_NAMES = 200;
+const MAX_NAMES = 60;
 
 const wordsOf = (path: string): string[] =>
   stemsOf(path.replaceAll('_', ' ')).filter((word) => !TEST_WORDS.has(word));
 
 /** `tests/test_split.py`, `SplitTest.java` and `split/tests.py` are all about `split`. */
 export function subjectOf(path: string): string {
-  const parts = moduleOf(path).split('/').reverse();
-  const bare = parts.map((part) => wordsOf(part.replace(/(?<=[a-z\d])(?=[A-Z])/g, ' ')).join(''));
-  return bare.find(Boolean) ?? '';
+  for (const part of moduleOf(path).split('/').reverse()) {
+    const subject = wordsOf(part.replace(/(?<=[a-z\d])(?=[A-Z])/g, ' ')).join('');
+    if (subject) return subject;
+  }
+  return '';
 }
 
 const testFiles = perSnapshot(({ files }) =>
@@ -84,9 +86,15 @@ export function nearestTests(
 /** From 0 to 1: how much of what the source defines each test uses. A name that many tests use counts for little. */
 function usageOf(snapshot: Snapshot, source: IndexedFile): Map<IndexedFile, number> {
   const tests = testFiles(snapshot).map(({ file }) => file);
-  const names = new Set([termOf('name', posix.parse(source.path).name), ...source.index.definedNames]);
+  const own = source.index.definedNames.filter((name) => definersOf(snapshot, name).length > 0);
+  // An even sample, as the start of a large file is mostly constants.
+  const step = Math.ceil(own.length / MAX_NAMES);
+  const names = new Set([
+    termOf('name', posix.parse(source.path).name),
+    ...own.filter((_, at) => at % step === 0),
+  ]);
   const sums = new Map<IndexedFile, number>();
-  for (const users of postingsOf(tests, [...names].slice(0, MAX_NAMES))) {
+  for (const users of postingsOf(tests, [...names])) {
     for (const { file } of users) sums.set(file, (sums.get(file) ?? 0) + 1 / users.length);
   }
   const most = [...sums.values()].reduce((a, b) => Math.max(a, b), 1);

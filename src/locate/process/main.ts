@@ -1,12 +1,18 @@
 // The indexing process. It has no environment and starts nothing: its parent runs git for it.
 import { messageOf } from '../../config/errors.ts';
 import type { Git } from '../index/blobs.ts';
-import { operations, type Context } from './operations.ts';
+import { operations, type Context, type Operations } from './operations.ts';
 import type { FromIndexer, ToIndexer } from './protocol.ts';
 
 const running = new Map<number, AbortController>();
 const calls = new Map<number, { resolve(stdout: Buffer): void; reject(error: Error): void }>();
 let lastCall = 0;
+
+/** The parent's types have already matched each operation with its arguments. */
+const untyped = operations as Record<
+  keyof Operations,
+  (context: Context, ...args: unknown[]) => Promise<unknown>
+>;
 
 function send(message: FromIndexer): void {
   if (process.connected) process.send?.(message);
@@ -21,7 +27,7 @@ async function serve({ id, operation, args }: ToIndexer & { kind: 'request' }): 
       send({ kind: 'git', id, call: lastCall, command });
     });
   try {
-    const run = operations[operation] as (context: Context, ...args: unknown[]) => Promise<unknown>;
+    const run = untyped[operation];
     send({ kind: 'done', id, value: await run({ git, signal: controller.signal }, ...args) });
   } catch (error) {
     send({ kind: 'failed', id, message: messageOf(error) });
