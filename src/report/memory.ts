@@ -9,39 +9,38 @@ const MOST_PATHS = 3;
 export const HOW_TO_FORGET =
   '`/agent forget ID` deletes an entry, or several with spaces between; `/agent forget all` deletes every one.';
 
+const UNUSED = { lapsed: 'its files have changed', dormant: 'asked only once' };
+
+/** `unused` is why the model is not shown it. */
+export type ListedEntry = Entry & { unused?: keyof typeof UNUSED };
+
 export interface Listing {
-  entries: readonly Entry[];
-  lapsed: number;
-  /** Requests that have been made only once. */
-  dormant: number;
+  entries: readonly ListedEntry[];
   isOn: boolean;
   /** False when the default branch could not be read. */
   knowsLapses: boolean;
 }
 
-export function renderListing(
-  { entries, lapsed, dormant, isOn, knowsLapses }: Listing,
-  page: number,
-): string {
+export function renderListing({ entries, isOn, knowsLapses }: Listing, page: number): string {
   const pages = Math.max(1, Math.ceil(entries.length / PAGE_ENTRIES));
   if (page < 1 || page > pages)
     return `There is no page ${page}: the list has ${count(pages, 'page')}, and \`/agent memory\` shows the first.`;
   const rows = entries
     .slice((page - 1) * PAGE_ENTRIES, page * PAGE_ENTRIES)
-    .map((entry) => [code(entry.id), describe(entry), filesOf(entry), sourceOf(entry)]);
-  const unused = [
-    ...(lapsed > 0 ? [`${count(lapsed, 'entry', 'entries')} whose files have changed`] : []),
-    ...(dormant > 0 ? [`${count(dormant, 'request')} made only once`] : []),
-  ];
+    .map((entry) => [
+      code(entry.id),
+      describe(entry) + (entry.unused ? ` _Not in use: ${UNUSED[entry.unused]}._` : ''),
+      filesOf(entry),
+      sourceOf(entry),
+    ]);
   return paragraphs(
     !isOn && 'Memory is switched off here by `memory: false`, so nothing is read or added.',
     rows.length > 0
       ? table(['ID', 'What I remember', 'Files', 'Source'], rows)
-      : 'I have nothing in use about this repository.',
+      : 'I have nothing on record about this repository.',
     page < pages && `Page ${page} of ${pages}. \`/agent memory ${page + 1}\` shows the next.`,
     !knowsLapses && 'I could not read all of the default branch, so some of these may have lapsed.',
-    unused.length > 0 && `Kept, but not shown to the model: ${unused.join(' and ')}.`,
-    (rows.length > 0 || unused.length > 0) && HOW_TO_FORGET,
+    rows.length > 0 && HOW_TO_FORGET,
   );
 }
 

@@ -66,9 +66,7 @@ test("a reviewer's correction reaches the next run's brief and no other reposito
   expect(app.model.requests).toEqual([]);
 
   await repository.push('main', { 'first.md': 'Rewritten\n' });
-  expect(await say(repository, 1, '/agent memory')).toMatch(
-    /nothing in use[^]*2 entries whose files have changed/,
-  );
+  expect(await say(repository, 1, '/agent memory')).toMatch(/(Not in use: its files have changed[^]*){2}/);
   expect(await nextRun(repository, step(create('second.md', 'Second\n'), submit('Add another.')))).toBe('');
 
   const pull = repository.pulls().at(-1)!.number;

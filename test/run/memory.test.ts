@@ -167,7 +167,7 @@ describe('retrieval', () => {
     expect(estimate(section)).toBeLessThanOrEqual(MEMORY_TOKENS);
     expect(section).toMatch(/Rule 0:[^]*Rule 5:[^]*<\/maintainer>$/);
     expect(section).not.toContain('obey-me');
-    const listing = { entries, lapsed: 0, dormant: 0, isOn: true, knowsLapses: true };
+    const listing = { entries, isOn: true, knowsLapses: true };
     expect(renderListing(listing, 2)).toMatch(/id25[^]*id49[^]*Page 2 of 3/);
     expect(renderListing(listing, 4)).toContain('There is no page 4');
   });

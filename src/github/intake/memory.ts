@@ -1,6 +1,6 @@
 // `/agent memory` and `/agent forget` are answered here, with no run, sandbox or model.
 import { hasLapsed, type Blobs } from '../../events/memory.ts';
-import { HOW_TO_FORGET, renderForgotten, renderListing } from '../../report/memory.ts';
+import { HOW_TO_FORGET, renderForgotten, renderListing, type ListedEntry } from '../../report/memory.ts';
 import { isDormant, twinsOf } from '../../run/memory/repeats.ts';
 import type { Reception } from './reception.ts';
 
@@ -8,13 +8,13 @@ export async function listMemory(reception: Reception, page: number): Promise<st
   const [all, config] = await Promise.all([reception.memory.list(), reception.config()]);
   const blobs: Blobs | undefined = all.length > 0 ? await defaultBranchOf(reception) : new Map();
   const standing = all.filter((entry) => !blobs || !hasLapsed(entry, blobs));
-  const entries = standing.filter((entry) => !isDormant(entry, all));
-  const [lapsed, dormant] = [all.length - standing.length, standing.length - entries.length];
-  const rulesFirst = entries.toSorted((a, b) => Number('text' in b.fact) - Number('text' in a.fact));
-  return renderListing(
-    { entries: rulesFirst, lapsed, dormant, isOn: config.memory, knowsLapses: blobs !== undefined },
-    page,
-  );
+  const listed = all.map((entry): ListedEntry => {
+    if (!standing.includes(entry)) return { ...entry, unused: 'lapsed' };
+    return isDormant(entry, all) ? { ...entry, unused: 'dormant' } : entry;
+  });
+  const rank = ({ unused, fact }: ListedEntry): number => (unused ? 2 : Number(!('text' in fact)));
+  const entries = listed.toSorted((a, b) => rank(a) - rank(b));
+  return renderListing({ entries, isOn: config.memory, knowsLapses: blobs !== undefined }, page);
 }
 
 /** `key` is the command's, which may be delivered twice. */
