@@ -104,8 +104,12 @@ export const SERVER_VARIABLES = {
     .describe('A smee channel that relays deliveries to a machine that GitHub cannot reach.'),
   FIXWRIGHT_PUBLIC_URL: webUrl('https://fixwright.example.com')
     .optional()
-    .describe('The address at which GitHub and people reach this server.'),
-  FIXWRIGHT_ADMIN_TOKEN: token.optional().meta(secret("The token for the operator's routes.")),
+    .describe(
+      'The address at which GitHub and people reach this server. With it, comments link to the run viewer.',
+    ),
+  FIXWRIGHT_ADMIN_TOKEN: token
+    .optional()
+    .meta(secret('Opens the run list, the dashboard and /metrics. Make it long and random.')),
   DATABASE_URL: readAs(
     (value) =>
       /^postgres(ql)?:\/\//.test(value) && URL.canParse(value.replace('@/', '@localhost/'))

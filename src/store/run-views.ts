@@ -42,9 +42,16 @@ export async function* eventsAfter(sql: Sql, runId: string, seq: number): AsyncG
 }
 
 async function readRange(sql: Sql, runId: string, after: number, count: number): Promise<ShownEvent[]> {
-  const rows = await sql.query<{ body: string }>(
-    'SELECT body FROM fixwright.events WHERE run_id = $1 AND seq > $2 AND seq <= $3 ORDER BY seq',
+  const rows = await sql.query<{ seq: number; type: string; at: Date; body: string }>(
+    'SELECT seq, type, at, body FROM fixwright.events WHERE run_id = $1 AND seq > $2 AND seq <= $3 ORDER BY seq',
     [runId, after, after + count],
   );
-  return rows.map(({ body }) => parseShownEvent(body));
+  return rows.map(({ seq, type, at, body }) => {
+    try {
+      return parseShownEvent(body);
+    } catch {
+      // One damaged event must not hide its run, nor hold up the figures of all the others.
+      return { type: 'unknown', name: type, seq, at: at.toISOString() };
+    }
+  });
 }

@@ -15,7 +15,14 @@ import {
 import { metricsRoute } from './metrics.ts';
 import { catchUpBriefly } from './operator/catch-up.ts';
 import { dashboard, SPANS_IN_DAYS } from './operator/dashboard.ts';
-import { commandsFor, controls, navigation, signInPage, type Command } from './operator/forms.ts';
+import {
+  COMMAND_SENT,
+  commandsFor,
+  controls,
+  navigation,
+  signInPage,
+  type Command,
+} from './operator/forms.ts';
 import { runList, RUNS_A_PAGE } from './operator/run-list.ts';
 import { readForm, Refusal, sendEmpty, sendHtml, sendRefusal } from './respond.ts';
 import type { Route } from './server.ts';
@@ -38,6 +45,8 @@ const querySchema = z.object({
   key: z.string().optional(),
   after: seq.optional(),
   event: seq.optional(),
+  /** Where the log stood when the operator sent a command. */
+  sent: seq.optional(),
   state: z.enum(RUN_STATES).optional(),
   before: z.uuid().optional(),
   days: z.coerce.number().pipe(z.literal(SPANS_IN_DAYS)).default(30),
@@ -119,7 +128,7 @@ async function showRun(
   if (query.after !== undefined && query.after >= timeline.summary.seq) return sendEmpty(response, 204);
   const extras = operator && {
     navigation: navigation('../', undefined, operator),
-    controls: controls(timeline.summary, key, operator),
+    controls: query.sent === timeline.summary.seq ? COMMAND_SENT : controls(timeline.summary, key, operator),
   };
   const html =
     query.after === undefined
@@ -177,28 +186,32 @@ async function submit(visit: Visit, runId: string | undefined): Promise<void> {
     throw new Refusal(403, 'The form is out of date. Reload the page and try again.');
   if (form.get('do') === 'sign-out')
     return sendEmpty(response, 303, { ...back, 'set-cookie': endedSessionCookie() });
-  await control(visit, runId, form);
-  sendEmpty(response, 303, back);
+  const sent = await control(visit, runId, form);
+  sendEmpty(response, 303, { location: `${back.location}${sent === undefined ? '' : `?sent=${sent}`}` });
 }
 
+/** After a command for a worker, returns where the log stood before it. */
 async function control(
   { store, command, logger, timelineOf }: Visit,
   runId: string | undefined,
   form: URLSearchParams,
-): Promise<void> {
+): Promise<number | undefined> {
   if (!runId || !(await store.views.keyOf(runId))) throw new Refusal(404, NO_SUCH_RUN);
   const action = form.get('do');
   if (action === 'revoke') {
     await store.views.replaceKey(runId);
-  } else if (action === 'stop' || action === 'retry') {
-    const { summary } = await timelineOf(runId);
-    if (!commandsFor(summary).includes(action))
-      throw new Refusal(409, `There is nothing to ${action}: the run's state is "${stateOf(summary)}".`);
-    await command(runId, action, z.uuid().safeParse(form.get('once')).data ?? randomUUID());
-  } else {
-    throw new Refusal(400, 'Set the field "do" to stop, retry or revoke.');
+    logger.info({ run: runId }, "The operator revoked the run's link");
+    return undefined;
   }
+  if (action !== 'stop' && action !== 'retry')
+    throw new Refusal(400, 'Set the field "do" to stop, retry or revoke.');
+  const { summary } = await timelineOf(runId);
+  const { seq } = summary;
+  if (!commandsFor(summary).includes(action))
+    throw new Refusal(409, `There is nothing to ${action}: the run's state is "${stateOf(summary)}".`);
+  await command(runId, action, z.uuid().safeParse(form.get('once')).data ?? randomUUID());
   logger.info({ run: runId }, `The operator asked to ${action}`);
+  return seq;
 }
 
 /** The server itself speaks plain HTTP, so only a proxy in front of it can tell. */

@@ -169,6 +169,11 @@ describeWithChromium('the viewer', () => {
       expect(await page.locator('.step').count()).toBe(1000);
       expect((await texts('li:focus details[open]'))[0]).toContain('step 999, line 100');
       expect((await texts('.round'))[0]).toContain('1,000 steps · $10.00');
+
+      await page.locator('a[href="#end"]').press('Enter');
+      await run.append([...followUp.slice(0, 1), ...longStretch(10)]);
+      await page.locator('.round', { hasText: '10 steps' }).waitFor();
+      expect((await page.locator('#end').boundingBox())?.y).toBeLessThan(page.viewportSize()!.height);
       expect(errors).toEqual([]);
     });
 
@@ -193,13 +198,14 @@ describeWithChromium('the viewer', () => {
       expect(await texts('.runs .badge')).toEqual(['PR open', 'failed', 'failed', 'PR closed', 'merged']);
       expect(await overflow()).toBe(0);
 
-      // Were a log read a second time, these events would no longer parse.
+      // Were a log read a second time, the figures would lose what these events held.
       await queryOnce(
         env.DATABASE_URL,
         `UPDATE fixwright.events SET body = '' WHERE run_id <> $1 OR seq = 5`,
         [late.id],
       );
-      await late.append([...followUp, closing(true)]);
+      await late.append([{ type: 'damaged' }, ...followUp, closing(true)]);
+      await queryOnce(env.DATABASE_URL, `UPDATE fixwright.events SET body = '' WHERE type = 'damaged'`);
       await page.goto(`${web.url}/runs/dashboard`);
       expect(await texts('.facts dd')).toEqual(['5', '67%', '1.5', '$5.00', '9.0 s']);
       expect(await texts('[aria-label="By model"] td')).toEqual([
@@ -243,6 +249,10 @@ describeWithChromium('the viewer', () => {
       await page.getByRole('button', { name: 'Revoke link' }).click();
       await page.waitForURL(`${web.url}/runs/${run.id}`);
       expect(await statusOf(run.link)).toBe(404);
+      await page.getByRole('button', { name: 'Stop' }).click();
+      await page.getByText('Sent.').waitFor();
+      await run.append(failing('cancelled'));
+      await page.getByRole('button', { name: 'Retry' }).waitFor();
       await page.getByRole('button', { name: 'Sign out' }).click();
       await page.getByLabel('Admin token').waitFor();
       expect([...requests, cookie!.value].filter((text) => text.includes(TOKEN))).toEqual([]);

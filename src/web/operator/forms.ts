@@ -6,6 +6,8 @@ import { page } from '../view/page.ts';
 
 export type Command = 'stop' | 'retry';
 
+export const COMMAND_SENT = markup`<p class="card is-waiting" role="status">Sent. It takes effect when a worker reads it.</p>`;
+
 export function commandsFor(summary: RunSummary): Command[] {
   if (['working', 'queued', 'waiting'].includes(stateOf(summary))) return ['stop'];
   return summary.issue && ['failed', 'cancelled', 'unverified'].includes(summary.ending ?? 'cancelled')

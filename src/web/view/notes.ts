@@ -39,7 +39,7 @@ export function noteView(event: ShownEvent, foldBulk: FoldBulk): Content {
       return requestView(event.request);
     case 'request.dismissed':
       return aside(`A request needed no round: ${event.reason}.`);
-    // The image and the hosts may name the operator's own servers, which no comment does.
+    // The image is left out, as its name may hold the operator's own registry.
     case 'round.prepared': {
       const { base, commands, notes } = event.preparation;
       const tests = commands.test ? markup`tests: <code>${commands.test}</code>` : 'no test command';
