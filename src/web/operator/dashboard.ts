@@ -97,13 +97,11 @@ export async function dashboard(
         })),
     }),
     ...MEASURES.map(({ title, of, format, ceiling }) => {
-      const series = models
-        .slice(0, MOST_SERIES)
-        .map((name, index) => ({
-          name: nameOf(name),
-          colour: `series-${index}`,
-          values: byPeriod(figures, of, name),
-        }));
+      const series = models.slice(0, MOST_SERIES).map((name, index) => ({
+        name: nameOf(name),
+        colour: `series-${index}`,
+        values: byPeriod(figures, of, name),
+      }));
       return lineChart({ title, periods, format, series }, ceiling);
     }),
   ];
