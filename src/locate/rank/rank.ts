@@ -8,8 +8,6 @@ import { gatherEvidence, totalOf, WEIGHTS, type Signal } from './signals.ts';
 
 /** Tests and documents repeat an issue's words more than the code at fault does. */
 const ROLE_FACTORS: Record<Role, number> = { source: 1, data: 0.6, docs: 0.55, test: 0.5, derived: 0.25 };
-/** Type declarations have every name and none of the behaviour. */
-const DECLARATIONS = { path: /\.(d\.[cm]?ts|pyi)$/, factor: 0.7 };
 const TESTS_PER_FILE = 3;
 
 export interface RankedFile {
@@ -26,20 +24,16 @@ export interface RankedFile {
 
 const rounded = (score: number): number => Number(score.toFixed(3));
 
-function factorOf({ path, role }: IndexedFile): number {
-  return ROLE_FACTORS[role] * (DECLARATIONS.path.test(path) ? DECLARATIONS.factor : 1);
-}
-
 export function rankFiles(snapshot: Snapshot, issue: IssueText, limit: number): RankedFile[] {
   const evidence = gatherEvidence(snapshot, readClues(issue));
   const names = Object.keys(WEIGHTS) as Signal[];
   const shareOf = (file: IndexedFile, signal: Signal): number =>
-    WEIGHTS[signal] * (evidence.signals[signal].get(file) ?? 0) * factorOf(file);
+    WEIGHTS[signal] * (evidence.signals[signal].get(file) ?? 0) * ROLE_FACTORS[file.role];
   const sums = totalOf(evidence.signals);
   // The small addend puts source first among files that nothing points at.
   const totals = snapshot.files.map((file): [IndexedFile, number] => [
     file,
-    ((sums.get(file) ?? 0) + 1e-6) * factorOf(file),
+    ((sums.get(file) ?? 0) + 1e-6) * ROLE_FACTORS[file.role],
   ]);
   const relevance = (test: IndexedFile): number => Math.min(1, evidence.signals.function.get(test) ?? 0);
   return top(totals, limit).map(([file, score]) => {
