@@ -1,6 +1,7 @@
 // The index of one blob. It depends on the bytes and the format only, so it is cached by them.
 import { decodeText } from '../../config/decode-text.ts';
-import { importsOf } from '../syntax/imports.ts';
+import { DEFINITION_RULES } from '../syntax/definitions.ts';
+import { IMPORT_RULES, importsOf } from '../syntax/imports.ts';
 import { languageOf } from '../syntax/languages.ts';
 import { flattenOutline, outlineOf, type CodeSymbol } from '../syntax/outline.ts';
 import { withSyntaxTree } from '../syntax/parse.ts';
@@ -81,10 +82,16 @@ async function parse(path: string, text: string): Promise<Omit<BlobDetails, 'lin
   return withSyntaxTree(
     path,
     text,
-    (root, language) => ({
-      symbols: flattenOutline(outlineOf(root, language, text)).slice(0, MAX_SYMBOLS),
-      imports: importsOf(root, language),
-    }),
+    (root, language) => {
+      // One walk serves both, as a walk costs a sixth of the parse.
+      const nodes = root.descendantsOfType(
+        Object.keys({ ...DEFINITION_RULES[language], ...IMPORT_RULES[language] }),
+      );
+      return {
+        symbols: flattenOutline(outlineOf(root, language, text, nodes)).slice(0, MAX_SYMBOLS),
+        imports: importsOf(root, language, nodes),
+      };
+    },
     PATIENT,
   );
 }

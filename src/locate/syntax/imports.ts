@@ -45,7 +45,7 @@ const SCRIPT: Record<string, Rule> = {
   call_expression: (node) => (/^(require|import)$/.test(textOf(node, 'function')) ? firstArgument(node) : []),
 };
 
-const RULES: Record<LanguageName, Record<string, Rule>> = {
+export const IMPORT_RULES: Record<LanguageName, Record<string, Rule>> = {
   python: { import_statement: pythonNames, import_from_statement: pythonFrom },
   javascript: SCRIPT,
   typescript: SCRIPT,
@@ -70,8 +70,11 @@ const RULES: Record<LanguageName, Record<string, Rule>> = {
 };
 
 /** What a file imports, written as paths with slashes. Those that are relative to the file start with a dot. */
-export function importsOf(root: Node, language: LanguageName): string[] {
-  const rules = RULES[language];
-  const nodes = root.descendantsOfType(Object.keys(rules));
+export function importsOf(
+  root: Node,
+  language: LanguageName,
+  nodes = root.descendantsOfType(Object.keys(IMPORT_RULES[language])),
+): string[] {
+  const rules = IMPORT_RULES[language];
   return [...new Set(nodes.flatMap((node) => rules[node.type]?.(node) ?? []))].filter(Boolean);
 }

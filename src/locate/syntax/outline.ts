@@ -22,11 +22,17 @@ export interface OutlineSymbol extends CodeSymbol {
   children: OutlineSymbol[];
 }
 
-export function outlineOf(root: Node, language: LanguageName, text: string): OutlineSymbol[] {
+/** `nodes` may be given, in document order, by a caller that has walked the tree already. */
+export function outlineOf(
+  root: Node,
+  language: LanguageName,
+  text: string,
+  nodes = root.descendantsOfType(Object.keys(DEFINITION_RULES[language])),
+): OutlineSymbol[] {
   const rules = DEFINITION_RULES[language];
   const top: OutlineSymbol[] = [];
   const open: { symbol: OutlineSymbol; endIndex: number; isLocal: boolean }[] = [];
-  for (const node of root.descendantsOfType(Object.keys(rules))) {
+  for (const node of nodes) {
     while (node.startIndex >= (open.at(-1)?.endIndex ?? Infinity)) open.pop();
     if (open.length >= MAX_DEPTH) continue;
     const around = open.at(-1);
