@@ -36,6 +36,8 @@ export function modulesEndingIn(snapshot: Snapshot, ending: string): IndexedFile
   return named.filter(({ module }) => module.endsWith(ending)).map(({ file }) => file);
 }
 
+const candidatesByImport = perSnapshot(() => new Map<string, IndexedFile[]>());
+
 function resolve(snapshot: Snapshot, from: IndexedFile, specifier: string): IndexedFile[] {
   const wanted = specifier.replace(/^[@~]\//, '');
   if (from.format === 'go') {
@@ -43,6 +45,20 @@ function resolve(snapshot: Snapshot, from: IndexedFile, specifier: string): Inde
     return named.filter(({ module }) => wanted.endsWith(module)).map(({ file }) => file);
   }
   const isRelative = wanted.startsWith('.');
+  // Most files import the same few modules.
+  const key = `${from.format}\0${isRelative ? posix.dirname(from.path) : ''}\0${wanted}`;
+  const known = candidatesByImport(snapshot);
+  const found = known.get(key) ?? candidatesFor(snapshot, from, wanted, isRelative);
+  known.set(key, found);
+  return found.length > 1 ? nearest(from, found) : found;
+}
+
+function candidatesFor(
+  snapshot: Snapshot,
+  from: IndexedFile,
+  wanted: string,
+  isRelative: boolean,
+): IndexedFile[] {
   const path = posix.join('/', isRelative ? posix.dirname(from.path) : '', wanted).replace(/\/$/, '');
   // The last part may be something in the module, where the language writes it so.
   const mayNameMember = ['python', 'rust', 'java', 'php'].includes(from.format);
@@ -50,7 +66,7 @@ function resolve(snapshot: Snapshot, from: IndexedFile, specifier: string): Inde
     const found = modulesEndingIn(snapshot, module).filter(
       (file) => !isRelative || importedAs(file) === module,
     );
-    if (found.length > 0) return nearest(from, found);
+    if (found.length > 0) return found;
   }
   return [];
 }

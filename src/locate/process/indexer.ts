@@ -8,6 +8,8 @@ import type { Repository } from '../../workspace/repository.ts';
 import type { Context, Operations } from './operations.ts';
 import type { FromIndexer, ToIndexer } from './protocol.ts';
 
+/** Loading an index allocates fast, and would collect many times while V8 grew this by steps. */
+const ROOMY_NURSERY = '--min-semi-space-size=16';
 const IDLE_MS = 3 * 60_000;
 
 type ArgumentsOf<Name extends keyof Operations> = Operations[Name] extends (
@@ -49,7 +51,7 @@ class Indexer {
   isLost = false;
 
   constructor() {
-    this.#process = spawn(process.execPath, nodeArguments(), {
+    this.#process = spawn(process.execPath, [ROOMY_NURSERY, ...nodeArguments()], {
       cwd: '/',
       env: {},
       stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
