@@ -4,16 +4,10 @@ import { askAction, giveUpAction, replyAction, submitAction, type Offer } from '
 import { recallAction, rollbackAction } from '../agent/actions/history.ts';
 import { planAction, untilApproved } from '../agent/actions/plan.ts';
 import { editingActions, lookUpActions } from '../agent/actions/sets.ts';
-import { answerInterruptedCalls, runLoop } from '../agent/loop.ts';
-import { renderBrief } from '../agent/prompts/brief.ts';
-import { PROGRAMMER_INSTRUCTIONS } from '../agent/prompts/instructions.ts';
-import * as notices from '../agent/prompts/notices.ts';
-import { describeRequests, HOW_TO_ANSWER_MIDWAY } from '../agent/prompts/requests.ts';
+import { runLoop } from '../agent/loop.ts';
 import type { Journal } from '../events/journal.ts';
-import { enter, ledgerOf } from '../events/ledger.ts';
 import type { Outcome, Stop } from '../events/outcome.ts';
 import { unpack } from '../events/packed-text.ts';
-import { notesOf } from '../events/request.ts';
 import { openRevision } from '../events/review-state.ts';
 import { attemptEvents, type Round } from '../events/round-state.ts';
 import { eventsOf } from '../events/run-event.ts';
@@ -22,13 +16,12 @@ import type { Model } from '../model/model.ts';
 import { paragraphs } from '../report/text.ts';
 import type { Environment } from '../workspace/environment.ts';
 import { Scout } from './bearings.ts';
+import { begin, tellRefusedHosts, tellRequests } from './briefing.ts';
 import type { RunContext } from './context.ts';
 import { findCauseAction } from './find-cause.ts';
 import type { Ground } from './forge.ts';
 import { judgeRefusals, judgeTree, startOf, type Court } from './judge.ts';
-import { memoryForBrief } from './memory/memory.ts';
 import { checkoutOf, originOf } from './merge.ts';
-import { unreadRequests } from './request-order.ts';
 import { WorkArea } from './work-area.ts';
 import { workHistoryOf } from './work-history.ts';
 
@@ -148,80 +141,6 @@ function revisedOffer(earlier: Offer | undefined, given: Offer): Offer {
   const isOutdated = earlier?.description && !given.description && given.summary !== earlier.summary;
   const description = isOutdated && paragraphs(earlier.description, `As revised: ${given.summary}`);
   return { ...earlier, ...given, ...(description && { description }) };
-}
-
-async function begin(
-  context: RunContext,
-  ground: Ground,
-  environment: Environment,
-  scout: Scout,
-  needsApproval: boolean,
-): Promise<void> {
-  const { journal } = context;
-  const { run, round } = journal;
-  const briefedAt = eventsOf(run.conversation, 'message').find(({ requestIds }) => requestIds)?.seq;
-  const isOwn = briefedAt !== undefined && (round.continues || briefedAt > (round.events[0]?.seq ?? 0));
-  if (isOwn) {
-    await answerInterruptedCalls(journal);
-    // The request for a revision has said all that there is to say.
-    const latest = run.conversation.findLast(
-      ({ type }) => type === 'revision.requested' || type === 'model.replied',
-    );
-    if (latest?.type === 'revision.requested') return;
-    const moved = round.events.findLast(({ type }) => type === 'work.moved' || type === 'model.replied');
-    if (moved?.type !== 'work.moved')
-      return journal.append({ type: 'message', text: moved ? notices.RESTORED : notices.CONTINUED });
-    if (eventsOf(round.events, 'message').some(({ seq }) => seq > moved.seq)) return;
-    const { commit, conflicts } = moved.start;
-    const problem = conflicts.length > 0 ? notices.conflictsIn(conflicts) : notices.SUBMIT_AGAIN;
-    await journal.append({ type: 'message', text: notices.workMoved(commit, problem) });
-    return;
-  }
-  const { repository, recipe, limits } = environment;
-  const paths = (await repository.listFiles(startOf(round).commit)).map(({ path }) => path);
-  const bearings = await scout.takeBearings();
-  const text = renderBrief(run, round, {
-    paths,
-    recipe,
-    limits,
-    needsApproval,
-    protectedPaths: ground.config.protectedPaths,
-    memory: await memoryForBrief(context, ground, bearings.ranking?.places),
-    bearings,
-  });
-  await journal.append({
-    type: 'conversation.started',
-    role: 'programmer',
-    instructions: PROGRAMMER_INSTRUCTIONS,
-  });
-  await journal.append({ type: 'message', text, requestIds: round.requests.map(({ id }) => id) });
-}
-
-async function tellRequests({ journal, inbox }: RunContext): Promise<void> {
-  await inbox.sync();
-  const { run, round } = journal;
-  const told = new Set(eventsOf(run.conversation, 'message').flatMap(({ requestIds }) => requestIds ?? []));
-  const requests = [...round.requests, ...unreadRequests(run, round)].filter(({ id }) => !told.has(id));
-  const ledger = requests.length > 0 ? ledgerOf(run) : [];
-  for (const request of requests) enter(ledger, request);
-  const described = describeRequests(requests, ledger);
-  if (!described) return;
-  const reopened =
-    round.events.findLast(({ type }) => type === 'round.reopened' || type === 'model.replied')?.type ===
-    'round.reopened';
-  const text = paragraphs(
-    reopened && notices.ARRIVED_BEFORE_PUBLISHING,
-    described,
-    requests.flatMap(notesOf).length > 0 && HOW_TO_ANSWER_MIDWAY,
-  );
-  await journal.append({ type: 'message', text, requestIds: requests.map(({ id }) => id) });
-}
-
-async function tellRefusedHosts(journal: Journal, area: WorkArea, allowed: readonly string[]): Promise<void> {
-  const hosts = area.takeRefusedHosts();
-  if (hosts.length === 0) return;
-  await journal.append({ type: 'network.refused', hosts });
-  await journal.append({ type: 'message', text: notices.refusedHosts(hosts, allowed) });
 }
 
 /** A question that arrived midway must not be answered at the price of the work that it interrupted. */
