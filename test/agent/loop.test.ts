@@ -6,7 +6,6 @@ import {
   ADD_TEST,
   bash,
   call,
-  create,
   edit,
   FIX,
   PROOF,
