@@ -21,7 +21,10 @@ exec head -c "$2" "$1"`;
 // Written in place, so that the mode stays and a symlink is followed.
 const WRITE = `
 [ -d "$2" ] || mkdir -p "$2" || exit
-if [ $# = 3 ]; then printf %s "$3"; else exec cat; fi >"$1"`;
+put() { if [ $# = 3 ]; then printf %s "$3"; else exec cat; fi; }
+`;
+// Truncating a file makes ext4 wait for the disk, and is not needed where the new content is no shorter.
+const [REPLACE, OVERWRITE] = [`${WRITE}put "$@" >"$1"`, `${WRITE}put "$@" 1<>"$1"`];
 
 export type Reading =
   | { kind: 'text'; file: TextFile }
@@ -60,12 +63,14 @@ export async function writePath(
   path: string,
   content: Buffer,
   signal: AbortSignal,
+  /** The file's size when it was read just now. */
+  oldBytes = Infinity,
 ): Promise<string | undefined> {
   const absolute = absolutePath(sandbox, path);
   const isShortText =
     content.length <= SHORT_BYTES && isUtf8(content) && !UNSAFE_BYTES.some((byte) => content.includes(byte));
   const args = [absolute, posix.dirname(absolute), ...(isShortText ? [content.toString()] : [])];
-  const { exitCode, stderr } = await sandbox.script(WRITE, {
+  const { exitCode, stderr } = await sandbox.script(content.length >= oldBytes ? OVERWRITE : REPLACE, {
     args,
     input: isShortText ? undefined : content,
     maxBytes: 0,

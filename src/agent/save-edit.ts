@@ -34,7 +34,9 @@ export async function saveEdit(
         'Correct the call. If the text is meant as it is, repeat the call unchanged and it will be written.',
     );
   }
-  const trouble = await writePath(workspace.sandbox, path, bytes, signal);
+  // A file that is not text has no `before`, and may be of any size.
+  const oldBytes = edit.before === '' ? undefined : edit.encode(edit.before)?.length;
+  const trouble = await writePath(workspace.sandbox, path, bytes, signal, oldBytes);
   if (trouble) return failed(trouble);
 
   const names = undefinedNames.slice(0, MOST_NAMES).map(({ name, line }) => `${name} (line ${line})`);

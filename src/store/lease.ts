@@ -10,10 +10,18 @@ const FENCED_APPEND = `
   SELECT id, $3, $4, $5, $6 FROM fixwright.runs WHERE id = $1 AND lease = $2 FOR SHARE
   RETURNING seq`;
 
+interface Holding {
+  runId: string;
+  attempt: Attempt;
+  claim: Claim;
+  /** How many posts this process has stored, for any run. */
+  posts: () => number;
+}
+
 /** Raises the run's lease number, which shuts out every earlier holder, and lends the lease to `handle`. */
 export async function withLease(
   sql: Database,
-  { runId, attempt, claim }: { runId: string; attempt: Attempt; claim: Claim },
+  { runId, attempt, claim, posts }: Holding,
   handle: (lease: Lease) => Promise<void>,
 ): Promise<void> {
   const lost = new AbortController();
@@ -30,6 +38,7 @@ export async function withLease(
   if (!taken) lose();
 
   let hasEnded = false;
+  let emptyAt: string | undefined;
   const log = createOrderedLog(await readEvents(sql, runId), async ({ seq, type, at }, json) => {
     if (hasEnded) lose();
     const stored = await sql.frequent(FENCED_APPEND, [runId, taken.lease, seq, type, at, json]);
@@ -42,7 +51,14 @@ export async function withLease(
       signal: AbortSignal.any([attempt.signal, lost.signal]),
       runId,
       log,
-      inbox: (after) => readInbox(sql, runId, after),
+      async inbox(after) {
+        // Every step asks. Where no other process can post, the answer changes only when this one does.
+        const state = `${after} ${posts()}`;
+        if (sql.isExclusive && state === emptyAt) return [];
+        const items = await readInbox(sql, runId, after);
+        if (items.length === 0) emptyAt = state;
+        return items;
+      },
       async assertHeld() {
         const held = await sql.query(
           `SELECT 1 FROM fixwright.runs WHERE id = $1 AND lease = $2 AND ${claimIsHeld('runs', 3)}`,

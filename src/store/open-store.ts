@@ -44,6 +44,7 @@ export async function openStore(
 
 function storeOn(database: Database, queues: Queues): Store {
   let closed: Promise<void> | undefined;
+  let posts = 0;
   return {
     acceptDelivery: (id, body) =>
       database.transaction(async (sql) => {
@@ -123,13 +124,15 @@ function storeOn(database: Database, queues: Queues): Store {
            ON CONFLICT (run_id, key) DO NOTHING RETURNING position`,
           [runId, key, JSON.stringify(body ?? null)],
         );
+        // Counted before the commit, which is safe where it is used: a read waits for the one connection.
+        posts += 1;
         if (stored) await queues.send(sql, 'runs', runId);
         return Boolean(stored);
       }),
 
     workOnRuns: (concurrency, handle) =>
       queues.work('runs', concurrency, (runId, attempt, claim) =>
-        withLease(database, { runId, attempt, claim }, handle),
+        withLease(database, { runId, attempt, claim, posts: () => posts }, handle),
       ),
 
     memory: (repositoryId) => memoryOf(database, repositoryId),
