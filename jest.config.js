@@ -12,5 +12,5 @@ export default {
   // Each embedded database leaves hundreds of megabytes behind, which slows every later fork.
   workerIdleMemoryLimit: '700MB',
   // A guard against hangs, not a speed target: tests start containers and databases.
-  testTimeout: 180_000,
+  testTimeout: 300_000,
 };

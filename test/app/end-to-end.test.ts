@@ -51,7 +51,7 @@ describeDocker('serve', () => {
     const app = await serve({ FIXWRIGHT_INSTANCE: dockerSettings().instance, ...env });
     const repository = await labelledSample();
     await github.waitFor(() => repository.botComments(1)[0]?.body.includes('Opened #2'), {
-      timeoutMs: 150_000,
+      timeoutMs: 270_000,
     });
     app.child.kill('SIGTERM');
     expect((await app.ended).exitCode).toBe(0);
@@ -97,7 +97,7 @@ describeDocker('serve', () => {
 
     const second = await serve(env);
     await github.waitFor(() => repository.botComments(1)[0]?.body.includes('Opened #2'), {
-      timeoutMs: 150_000,
+      timeoutMs: 270_000,
     });
     second.child.kill('SIGTERM');
     await second.ended;

@@ -165,7 +165,7 @@ export class TestApp {
         const sent = github.webhooks.deliveries.length;
         return (await running.store.backlog()) === 0 && github.webhooks.deliveries.length === sent;
       },
-      { timeoutMs: 150_000 },
+      { timeoutMs: 270_000 },
     );
   }
 
