@@ -98,11 +98,10 @@ async function sortSuspects(facts: Case, suspects: readonly Suspect[]): ReturnTy
   const { trial, focus, split, patched, after } = facts;
   const files = suspects.flatMap(({ name }) => after.test(name)?.file ?? []);
   const near = files.length === suspects.length ? focus(files) : trial;
-  if (near !== trial && (await near.run(patched)).agreesWith(after)) {
-    const seen = await near.run(patched);
-    const isSeen = suspects.every(({ name }) => seen.test(name));
-    const sorted = isSeen ? await confirmFailures(near, patched, suspects, split, facts.base) : undefined;
-    if (sorted?.broken.length) return sorted;
+  const seen = near === trial ? undefined : await near.run(patched);
+  if (seen?.agreesWith(after) && suspects.every(({ name }) => seen.test(name))) {
+    const sorted = await confirmFailures(near, patched, suspects, split, facts.base);
+    if (sorted.broken.length > 0) return sorted;
   }
   return confirmFailures(trial, patched, suspects, split);
 }

@@ -1,6 +1,6 @@
 import type { Warning } from '../events/verification.ts';
 import type { CommandResult } from '../sandbox/sandbox.ts';
-import { SetupError, type Environment } from '../workspace/environment.ts';
+import { openIfSetUp, type Environment } from '../workspace/environment.ts';
 import { rewrittenAmong } from '../workspace/format-patch.ts';
 import { stoppingAtFirstFailure } from '../workspace/recipe-command.ts';
 import { findRenames } from '../workspace/renames.ts';
@@ -71,9 +71,7 @@ async function runChecks(
   signal?: AbortSignal,
 ): Promise<Results> {
   const { repository, recipe, limits } = environment;
-  const workspace = await environment.open(target, signal).catch((error: unknown) => {
-    if (!(error instanceof SetupError)) throw error;
-  });
+  const workspace = await openIfSetUp(environment, target, signal);
   if (!workspace) return {};
   const { sandbox, projectDirectory: cwd } = workspace;
   const options = { cwd, timeoutMs: limits.testSeconds * 1000, maxOutputBytes: MAX_OUTPUT_BYTES, signal };

@@ -80,3 +80,17 @@ export interface Environment {
   /** Runs setup again, without secrets, when the target's dependency files differ; may throw `SetupError`. */
   open(target: WorkspaceTarget, signal?: AbortSignal): Promise<Workspace>;
 }
+
+/** Undefined where the target's setup fails, for callers that leave it to the verifier's test runs to say so. */
+export async function openIfSetUp(
+  environment: Environment,
+  target: WorkspaceTarget,
+  signal?: AbortSignal,
+): Promise<Workspace | undefined> {
+  try {
+    return await environment.open(target, signal);
+  } catch (error) {
+    if (error instanceof SetupError) return undefined;
+    throw error;
+  }
+}

@@ -1,6 +1,6 @@
 import { SIZE_LIMITS } from '../config/size-limits.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
-import { SetupError, type Environment } from './environment.ts';
+import { openIfSetUp, type Environment } from './environment.ts';
 import { stoppingAtFirstFailure } from './recipe-command.ts';
 import { findRenames } from './renames.ts';
 import type { Change, Patch, Repository } from './repository.ts';
@@ -44,10 +44,7 @@ async function reformatted(
   const { repository, recipe, limits } = environment;
   const command = recipe.commands.format?.trim();
   if (!command || files.length === 0) return [];
-  // The verifier is the one to report a patch that breaks setup.
-  const workspace = await environment.open(target, signal).catch((error: unknown) => {
-    if (!(error instanceof SetupError)) throw error;
-  });
+  const workspace = await openIfSetUp(environment, target, signal);
   if (!workspace) return undefined;
   try {
     const { sandbox, projectDirectory: cwd } = workspace;

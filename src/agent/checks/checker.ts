@@ -1,8 +1,6 @@
 // Parsing takes place in a child process: off the thread that answers webhooks, and not behind a cold index.
 import { spawn, type ChildProcess } from 'node:child_process';
-import { extname } from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
-import { packageFile } from '../../config/package-files.ts';
+import { nodeArguments } from '../../config/node-arguments.ts';
 import type { Comparison, Revision } from './compare-parses.ts';
 
 const ANSWER_MS = 20_000;
@@ -36,7 +34,7 @@ export function compareElsewhere(revision: Revision): Promise<Comparison | undef
 }
 
 function start(): Checker {
-  const child = spawn(process.execPath, nodeArguments(), {
+  const child = spawn(process.execPath, nodeArguments('checker-main', import.meta.url), {
     cwd: '/',
     env: {},
     stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
@@ -55,14 +53,4 @@ function start(): Checker {
   child.on('error', stop).on('exit', stop).unref();
   child.channel?.unref();
   return { child, waiting, stop, idle: setTimeout(stop, IDLE_MS).unref() };
-}
-
-/** The sources, as tests run them, need the hook that strips their types. */
-function nodeArguments(): string[] {
-  const extension = extname(import.meta.url);
-  const main = fileURLToPath(new URL(`checker-main${extension}`, import.meta.url));
-  if (extension !== '.ts') return [main];
-  const hook = JSON.stringify(pathToFileURL(packageFile('scripts/typescript-hook.js')));
-  const register = `import { register } from 'node:module'; register(${hook});`;
-  return ['--import', `data:text/javascript,${encodeURIComponent(register)}`, main];
 }

@@ -1,8 +1,8 @@
 import { statSync } from 'node:fs';
 import { cpus, loadavg, totalmem } from 'node:os';
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { messageOf } from '../../config/errors.ts';
 import { readSample } from '../../demo/sample.ts';
+import { runBenchmark } from '../run-benchmark.ts';
 import { docker } from './docker-cli.ts';
 import { renderFigures, type Figure } from './figures.ts';
 import { measureMemory } from './memory.ts';
@@ -86,11 +86,4 @@ const flags = new Command('npm run bench:sandbox --')
   .parse()
   .opts<Flags>();
 
-const interrupted = new AbortController();
-for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => interrupted.abort());
-try {
-  process.exitCode = (await bench(flags, interrupted.signal)) ? 0 : 1;
-} catch (error) {
-  process.stderr.write(`${messageOf(error)}\n`);
-  process.exitCode = 2;
-}
+await runBenchmark((signal) => bench(flags, signal));

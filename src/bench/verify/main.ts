@@ -1,6 +1,7 @@
 import { cpus, loadavg } from 'node:os';
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { ConfigError, messageOf } from '../../config/errors.ts';
+import { ConfigError } from '../../config/errors.ts';
+import { runBenchmark } from '../run-benchmark.ts';
 import { renderFigures } from '../sandbox/figures.ts';
 import { measureAccuracy, readResults } from './accuracy.ts';
 import { casesOf } from './cases.ts';
@@ -93,11 +94,4 @@ const flags = new Command('npm run bench:verify --')
   .parse()
   .opts<Flags>();
 
-const interrupted = new AbortController();
-for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => interrupted.abort());
-try {
-  process.exitCode = (await bench(flags, interrupted.signal)) ? 0 : 1;
-} catch (error) {
-  process.stderr.write(`${messageOf(error)}\n`);
-  process.exitCode = 2;
-}
+await runBenchmark((signal) => bench(flags, signal));

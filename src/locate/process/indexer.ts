@@ -1,9 +1,7 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
-import { extname } from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
 import { messageOf } from '../../config/errors.ts';
-import { packageFile } from '../../config/package-files.ts';
+import { nodeArguments } from '../../config/node-arguments.ts';
 import type { Repository } from '../../workspace/repository.ts';
 import type { Context, Operations } from './operations.ts';
 import type { FromIndexer, ToIndexer } from './protocol.ts';
@@ -29,16 +27,6 @@ interface Request extends Asker {
   reject(error: unknown): void;
 }
 
-/** The sources, as tests run them, need the hook that strips their types. */
-function nodeArguments(): string[] {
-  const extension = extname(import.meta.url);
-  const main = fileURLToPath(new URL(`main${extension}`, import.meta.url));
-  if (extension !== '.ts') return [main];
-  const hook = JSON.stringify(pathToFileURL(packageFile('scripts/typescript-hook.js')));
-  const register = `import { register } from 'node:module'; register(${hook});`;
-  return ['--import', `data:text/javascript,${encodeURIComponent(register)}`, main];
-}
-
 /**
  * A process, not a thread: a parser that runs out of memory on someone's file must not take the App with it, and
  * WebAssembly gives memory back only by ending. It ends when idle, and with this process.
@@ -51,7 +39,7 @@ class Indexer {
   isLost = false;
 
   constructor() {
-    this.#process = spawn(process.execPath, [ROOMY_NURSERY, ...nodeArguments()], {
+    this.#process = spawn(process.execPath, [ROOMY_NURSERY, ...nodeArguments('main', import.meta.url)], {
       cwd: '/',
       env: {},
       stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
