@@ -2,17 +2,13 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { inheritedEnvironment } from '../../config/inherited-environment.ts';
 import { loadSettings } from '../../config/settings.ts';
 import { startGitHub, type RepositoryDriver, type RepositoryOptions } from '../../demo/github/stand-in.ts';
+import { deferred } from '../../sandbox/deferred.ts';
 import { connectDocker } from '../../sandbox/docker-provider.ts';
+import { machineEnvironment, spawnServe } from '../serve-process.ts';
 import { startTimedModel, type Turn } from './timed-model.ts';
-import { startWorker } from './worker-process.ts';
 
-const INHERITED = [
-  ...['PATH', 'HOME', 'TMPDIR', 'NODE_OPTIONS', 'NODE_EXTRA_CA_CERTS', 'HTTPS_PROXY', 'NO_PROXY'],
-  ...['DOCKER_HOST', 'DOCKER_CERT_PATH', 'FIXWRIGHT_ALLOW_HOSTS', 'FIXWRIGHT_BASE_IMAGE'],
-];
 const TURN_TIMEOUT_MS = 20 * 60_000;
 const GOODBYE = 'The measurement is over.';
 /** Lets the worker put its job away before anything else is timed. */
@@ -57,7 +53,7 @@ export async function withRig<Result>(
     const github = kept(await startGitHub());
     const model = kept(await startTimedModel());
     const env = {
-      ...inheritedEnvironment(INHERITED),
+      ...machineEnvironment(),
       ...github.env,
       ...{ HOST: '127.0.0.1', PORT: '0', FIXWRIGHT_DATA_DIR: dataDir },
       ...{ OPENAI_BASE_URL: model.url, FIXWRIGHT_MODEL: 'gpt-5.4' },
@@ -71,8 +67,11 @@ export async function withRig<Result>(
     cleanUps.push(async () => {
       for (const name of await images()) await snapshots?.remove(name);
     });
-    const worker = kept(await startWorker(dataDir, env));
-    github.webhookUrl = worker.url + settings.server.webhookPath;
+    const stoppedShort = deferred();
+    const onLine = (line: string): unknown => line.includes('Stopped: ') && stoppedShort.resolve();
+    const worker = kept(spawnServe({ cwd: dataDir, env, onLine }));
+    void worker.exited.then(() => stoppedShort.resolve());
+    github.webhookUrl = (await worker.ready) + settings.server.webhookPath;
 
     async function startRound(repository: RepositoryDriver): Promise<Round> {
       const { issue } = await repository.openIssue({
@@ -86,7 +85,7 @@ export async function withRig<Result>(
         const arrived = new AbortController();
         const deadline = AbortSignal.any([signal, arrived.signal]);
         const overdue = sleep(TURN_TIMEOUT_MS, undefined, { signal: deadline });
-        const turn = await Promise.race([model.nextTurn(), overdue, worker.stopped]).finally(() =>
+        const turn = await Promise.race([model.nextTurn(), overdue, stoppedShort.promise]).finally(() =>
           arrived.abort(),
         );
         if (!turn) throw failure('The model was not called.');
