@@ -199,6 +199,9 @@ function register(ref: string): string {
     const schema = structuredClone(resolve<Schema>({ $ref: ref }));
     for (const key of ALSO_NULLABLE[name] ?? [])
       (schema.properties as Record<string, Schema>)[key]!.nullable = true;
+    // The description makes an installation's account a user and an enterprise at once. GitHub sends either.
+    const { account } = name === 'installation' ? (schema.properties as Record<string, Schema>) : {};
+    if (account) Object.assign(account, { anyOf: account.allOf, allOf: undefined });
     ajv.addSchema(toJsonSchema(schema), name);
   }
   return name;

@@ -8,6 +8,7 @@ import type {
   CheckRun,
   Comment,
   Issue,
+  Label,
   Pull,
   Repo,
   RepositorySettings,
@@ -39,6 +40,10 @@ export class RepositoryView {
     this.cloneUrl = `${htmlUrl(repo)}.git`;
     this.gitDirectory = repo.git.directory;
     this.settings = repo.settings;
+  }
+
+  labels(): Label[] {
+    return this.repo.labels;
   }
 
   issue(number: number): Issue {

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { IncomingHttpHeaders, IncomingMessage, RequestListener, ServerResponse } from 'node:http';
 import { unescape } from 'node:querystring';
 import { buffer } from 'node:stream/consumers';
@@ -7,7 +8,9 @@ import type { Faults, SeenRequest } from './faults.ts';
 import { appRoutes } from './routes/app.ts';
 import { checkRoutes, downloadLog } from './routes/checks.ts';
 import { gitDataRoutes } from './routes/git-data.ts';
+import { hookRoutes } from './routes/hook.ts';
 import { issueRoutes } from './routes/issues.ts';
+import { labelRoutes } from './routes/labels.ts';
 import { pullRoutes } from './routes/pulls.ts';
 import { repositoryRoutes } from './routes/repository.ts';
 import type { Reply } from './routes/route.ts';
@@ -16,8 +19,10 @@ import type { World } from './world.ts';
 
 const ROUTES = [
   ...appRoutes,
+  ...hookRoutes,
   ...repositoryRoutes,
   ...issueRoutes,
+  ...labelRoutes,
   ...gitDataRoutes,
   ...pullRoutes,
   ...checkRoutes,
@@ -40,6 +45,8 @@ export interface Exchange {
 }
 
 const MALFORMED = Symbol('malformed JSON');
+const BIGINT_MARK = randomUUID();
+const MARKED_BIGINT = new RegExp(`"${BIGINT_MARK}(\\d+)"`, 'g');
 
 export function createListener(world: World, faults: Faults, traffic: Exchange[]): RequestListener {
   async function answer(request: IncomingMessage): Promise<Reply> {
@@ -125,7 +132,10 @@ function parseJson(bytes: Buffer): unknown {
 }
 
 function serialize(body: unknown): Buffer {
-  return Buffer.isBuffer(body) ? body : Buffer.from(body === undefined ? '' : JSON.stringify(body));
+  if (Buffer.isBuffer(body)) return body;
+  // JSON.stringify refuses a bigint, so each is written as a marked string and then unquoted.
+  const mark = (_: string, value: unknown) => (typeof value === 'bigint' ? `${BIGINT_MARK}${value}` : value);
+  return Buffer.from((JSON.stringify(body, mark) ?? '').replace(MARKED_BIGINT, '$1'));
 }
 
 function send(response: ServerResponse, { status, headers = {}, body }: Reply): void {

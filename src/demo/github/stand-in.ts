@@ -7,6 +7,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
+import { install } from './activity/installations.ts';
 import { createRepository, type RepositoryOptions } from './activity/repositories.ts';
 import type { Clock } from './clock.ts';
 import { describeState } from './describe-state.ts';
@@ -14,13 +15,12 @@ import { Faults } from './faults.ts';
 import { RepositoryDriver } from './repository-driver.ts';
 import { createListener, type Exchange } from './server.ts';
 import { installHooks } from './smart-http.ts';
-import type { InstallationToken, Permissions, User } from './state.ts';
-import type { Webhooks } from './webhooks.ts';
+import type { App, Installation, InstallationToken, Permissions, User } from './state.ts';
+import type { Delivery, Webhooks } from './webhooks.ts';
 import { World } from './world.ts';
 
-export type { Delivery } from './webhooks.ts';
 export type { CheckRun, Comment, Files, Issue, Pull, Review, ReviewComment } from './state.ts';
-export type { Exchange, InstallationToken, Permissions, RepositoryDriver, RepositoryOptions, User };
+export type { Delivery, Exchange, InstallationToken, Permissions, RepositoryDriver, RepositoryOptions, User };
 
 export const DEFAULT_PERMISSIONS: Permissions = {
   contents: 'write',
@@ -67,10 +67,12 @@ export class GitHubStandIn {
   readonly env: Record<'APP_ID' | 'PRIVATE_KEY' | 'WEBHOOK_SECRET' | 'GHE_HOST' | 'GHE_PROTOCOL', string>;
   /** The login under which the App writes. */
   readonly bot: string;
+  /** May be changed at any time. */
+  readonly app: Pick<App, 'permissions' | 'events'>;
   readonly clock: Clock;
   readonly webhooks: Pick<
     Webhooks,
-    'deliveries' | 'hold' | 'takeHeld' | 'release' | 'send' | 'useNextId' | 'settled'
+    'deliveries' | 'attempts' | 'hold' | 'takeHeld' | 'release' | 'send' | 'useNextId' | 'settled'
   >;
   readonly faults = new Faults();
   /** Every API request with its response, in the order answered. */
@@ -85,6 +87,7 @@ export class GitHubStandIn {
     this.url = world.url;
     this.apiUrl = world.apiUrl;
     this.bot = world.app.bot.login;
+    this.app = world.app;
     this.clock = world.clock;
     this.webhooks = world.webhooks;
     this.tokens = world.tokens;
@@ -119,6 +122,20 @@ export class GitHubStandIn {
   /** By default private, with the App installed and the collaborators `maintainer` and `triager`. */
   createRepository(options: RepositoryOptions = {}): RepositoryDriver {
     return new RepositoryDriver(createRepository(this.#world, options));
+  }
+
+  /** Installs the App on repositories of one owner, made with `installed: false`, and announces it. */
+  async install(...repositories: RepositoryDriver[]): Promise<Delivery[]> {
+    const world = this.#world;
+    const repos = world.repos.filter((repo) => repositories.some(({ id }) => id === repo.id));
+    const { deliveries, sent } = world.webhooks.during(() => install(world, repos));
+    await sent;
+    return deliveries;
+  }
+
+  /** May be changed at any time. */
+  installation(owner = this.#world.app.owner.login): Installation {
+    return this.#world.installation(this.#world.ensureUser(owner, 'Organization'));
   }
 
   /** The code that GitHub hands back after a manifest is accepted. It converts once, into this App. */

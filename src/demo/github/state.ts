@@ -22,6 +22,15 @@ export interface App {
   owner: User;
   bot: User;
   permissions: Permissions;
+  events: string[];
+}
+
+export interface Installation {
+  id: number;
+  owner: User;
+  /** What its owner approved, where the App has since asked for more. This and `suspended` only show in listings. */
+  approved?: Pick<App, 'permissions' | 'events'>;
+  suspended: boolean;
 }
 
 export interface InstallationToken {
@@ -56,6 +65,8 @@ export interface Comment {
 export interface Label {
   id: number;
   name: string;
+  color?: string;
+  description?: string;
 }
 
 export type TimelineEntry = { id: number; actor: User; createdAt: string } & (

@@ -1,6 +1,9 @@
 import { createHmac, randomBytes, randomUUID } from 'node:crypto';
+import type { Clock } from './clock.ts';
 
 const ANSWER_TIMEOUT_MS = 30_000;
+/** GitHub's ids are past what a JavaScript number can hold. */
+const FIRST_ATTEMPT_ID = 3804004623172239366n;
 
 export interface Delivery {
   /** `X-GitHub-Delivery`. Change it while the delivery is held to choose another. */
@@ -13,16 +16,34 @@ export interface Delivery {
   error?: string;
 }
 
+/** An entry in the App's log of deliveries. */
+export interface DeliveryAttempt {
+  id: bigint;
+  delivery: Delivery;
+  at: string;
+  /** 0 when nobody answered. */
+  status: number;
+  isRedelivery: boolean;
+}
+
 /** Signs and sends webhooks. Like GitHub, it never tries again by itself. */
 export class Webhooks {
   readonly secret = randomBytes(20).toString('hex');
   /** Every delivery made, oldest first. */
   readonly deliveries: Delivery[] = [];
+  /** Every finished attempt at one, oldest first. */
+  readonly attempts: DeliveryAttempt[] = [];
   url: string | undefined;
+  readonly #clock: Clock;
+  readonly #attempted = new WeakSet<Delivery>();
   readonly #inFlight = new Set<Promise<unknown>>();
   readonly #closed = new AbortController();
   #held: Delivery[] | undefined;
   #nextId: string | undefined;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
 
   /** Keeps new deliveries back until `release` or `takeHeld`. */
   hold(): void {
@@ -70,10 +91,15 @@ export class Webhooks {
     const result = change();
     const deliveries = this.deliveries.slice(first);
     this.#held?.push(...deliveries);
-    const sent = this.send(...(this.#held ? [] : deliveries));
+    return { result, deliveries, sent: this.start(...(this.#held ? [] : deliveries)) };
+  }
+
+  /** Like `send`, and `settled` waits for it. */
+  start(...deliveries: Delivery[]): Promise<unknown> {
+    const sent = this.send(...deliveries);
     this.#inFlight.add(sent);
     void sent.then(() => this.#inFlight.delete(sent));
-    return { result, deliveries, sent };
+    return sent;
   }
 
   async close(): Promise<void> {
@@ -83,9 +109,10 @@ export class Webhooks {
 
   async #post(delivery: Delivery): Promise<void> {
     const body = JSON.stringify(delivery.payload);
+    const { url } = this;
     try {
-      if (!this.url) throw new Error('No webhookUrl is set.');
-      const response = await fetch(this.url, {
+      if (!url) throw new Error('No webhookUrl is set.');
+      const response = await fetch(url, {
         method: 'POST',
         body,
         redirect: 'manual',
@@ -107,5 +134,14 @@ export class Webhooks {
       delivery.status = null;
       delivery.error = String((error as Error).cause instanceof Error ? (error as Error).cause : error);
     }
+    if (!url) return;
+    this.attempts.push({
+      id: FIRST_ATTEMPT_ID + BigInt(this.attempts.length),
+      delivery,
+      at: this.#clock.timestamp(),
+      status: delivery.status ?? 0,
+      isRedelivery: this.#attempted.has(delivery),
+    });
+    this.#attempted.add(delivery);
   }
 }

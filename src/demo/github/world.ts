@@ -1,8 +1,19 @@
 import { randomBytes, type KeyObject } from 'node:crypto';
 import { Clock } from './clock.ts';
 import { fullName, sameName } from './state.ts';
-import type { App, InstallationToken, Permissions, Repo, User } from './state.ts';
+import type { App, Installation, InstallationToken, Permissions, Repo, User } from './state.ts';
 import { Webhooks } from './webhooks.ts';
+
+const EVENTS = [
+  'check_run',
+  'issue_comment',
+  'issues',
+  'pull_request',
+  'pull_request_review',
+  'pull_request_review_comment',
+  'push',
+  'status',
+];
 
 export interface WorldOptions {
   url: string;
@@ -22,13 +33,13 @@ export class World {
   readonly app: App;
   readonly clock = new Clock();
   readonly createdAt = this.clock.timestamp();
-  readonly webhooks = new Webhooks();
+  readonly webhooks = new Webhooks(this.clock);
   readonly users: User[] = [];
   readonly repos: Repo[] = [];
   readonly tokens: InstallationToken[] = [];
   readonly manifestCodes = new Map<string, { expiresAtMs: number }>();
   readonly #apps = new Map<string, App>();
-  readonly #installations = new Map<User, number>();
+  readonly #installations = new Map<User, Installation>();
   #lastId = 1000;
 
   constructor(options: WorldOptions) {
@@ -64,16 +75,26 @@ export class World {
       owner: this.ensureUser(owner, 'Organization'),
       bot: this.ensureUser(`${slug}[bot]`),
       permissions,
+      events: [...EVENTS],
     };
     this.#apps.set(slug, app);
     return app;
   }
 
   /** The App has one installation for each owner. */
+  installation(owner: User): Installation {
+    const installation = this.#installations.get(owner) ?? { id: this.nextId(), owner, suspended: false };
+    this.#installations.set(owner, installation);
+    return installation;
+  }
+
   installationId(owner: User): number {
-    const id = this.#installations.get(owner) ?? this.nextId();
-    this.#installations.set(owner, id);
-    return id;
+    return this.installation(owner).id;
+  }
+
+  /** Those that cover a repository. */
+  installations(): Installation[] {
+    return [...this.#installations.values()].filter(({ id }) => this.installedRepos(id).length > 0);
   }
 
   installedRepos(installationId: number): Repo[] {

@@ -71,6 +71,7 @@ const SCHEMAS: Record<string, string[]> = {
   pull_request: ['pull-request'],
   check_run: ['check-run'],
   app: ['integration'],
+  installation: ['installation'],
   verification: ['verification'],
 };
 
@@ -113,9 +114,11 @@ test('payloads follow the published examples', async () => {
   await repo.setStatus('fix', { state: 'failure' });
   await repo.merge(2);
   await repo.deleteBranch('fix');
+  for (const name of ['first', 'second'])
+    await github.install(github.createRepository({ owner: 'newcomer', name, installed: false, empty: true }));
 
   const { deliveries } = github.webhooks;
-  expect(new Set(deliveries.map(({ event }) => event)).size).toBe(8);
+  expect(new Set(deliveries.map(({ event }) => event)).size).toBe(10);
   const problems = deliveries.flatMap(({ event, payload }) => {
     const all = published.find(({ name }) => name === event)!.examples;
     const same = all.filter(({ action }) => action === payload.action);

@@ -73,17 +73,6 @@ export function profileJson(world: World, user: User): Json {
   };
 }
 
-const EVENTS = [
-  'check_run',
-  'issue_comment',
-  'issues',
-  'pull_request',
-  'pull_request_review',
-  'pull_request_review_comment',
-  'push',
-  'status',
-];
-
 export function appJson(world: World, app: App): Json {
   return {
     id: app.id,
@@ -95,7 +84,7 @@ export function appJson(world: World, app: App): Json {
     external_url: world.url,
     html_url: `${world.url}/github-apps/${app.slug}`,
     permissions: app.permissions,
-    events: EVENTS,
+    events: app.events,
     created_at: world.createdAt,
     updated_at: world.createdAt,
   };

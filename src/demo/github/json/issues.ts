@@ -9,7 +9,7 @@ const LABEL_COLOR = 'ededed';
 export const pageUrl = (repo: Repo, number: number): string =>
   `${htmlUrl(repo)}/${repo.issues.some((issue) => issue.number === number && isPull(issue)) ? 'pull' : 'issues'}/${number}`;
 
-export function labelJson(repo: Repo, { id, name }: Label): Json {
+export function labelJson(repo: Repo, { id, name, color = LABEL_COLOR, description = '' }: Label): Json {
   const url = `${apiUrl(repo)}/labels/${encodeURIComponent(name)}`;
   const unarchived = { archived_at: null, archived_by: null };
   return {
@@ -17,9 +17,9 @@ export function labelJson(repo: Repo, { id, name }: Label): Json {
     node_id: nodeId('LA', id),
     url,
     name,
-    color: LABEL_COLOR,
+    color,
     default: false,
-    description: '',
+    description,
     ...unarchived,
   };
 }

@@ -3,7 +3,8 @@ import { z } from 'zod';
 import { ApiError, found } from '../api-error.ts';
 import { grants, issueToken } from '../auth.ts';
 import { appJson, profileJson, repositoryJson } from '../json/accounts.ts';
-import { created, ok, parseBody, route, type ApiRequest, type Reply, type Route } from './route.ts';
+import { installationJson } from '../json/installations.ts';
+import { created, ok, page, parseBody, route, type ApiRequest, type Reply, type Route } from './route.ts';
 
 const TokenRequest = z.object({
   repositories: z.array(z.string()).default([]),
@@ -11,7 +12,7 @@ const TokenRequest = z.object({
   permissions: z.record(z.string(), z.enum(['read', 'write'])).default({}),
 });
 
-function requireJwt({ caller }: ApiRequest): void {
+export function requireJwt({ caller }: ApiRequest): void {
   if (caller.kind !== 'app') throw new ApiError(401, 'A JSON web token could not be decoded');
 }
 
@@ -51,6 +52,12 @@ export const appRoutes: Route[] = [
   route('GET /app', (request) => {
     requireJwt(request);
     return ok(appJson(request.world, request.world.app));
+  }),
+
+  route('GET /app/installations', (request) => {
+    requireJwt(request);
+    const { world } = request;
+    return page(request, world.installations(), (installation) => installationJson(world, installation));
   }),
 
   route('POST /app/installations/{id#}/access_tokens', createToken),

@@ -80,14 +80,19 @@ export function parseBody<T>(schema: z.ZodType<T>, { body }: ApiRequest): T {
   throw new ApiError(422, `Invalid request.\n\n${problems.join('\n')}`);
 }
 
+const positive = (request: ApiRequest, name: string) =>
+  Math.max(0, Math.trunc(Number(query(request, name)))) || undefined;
+
+export const pageSize = (request: ApiRequest): number =>
+  Math.min(positive(request, 'per_page') ?? DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE);
+
 export function page<T>(
   request: ApiRequest,
   items: T[],
   render: (item: T) => unknown,
 ): Reply & { body: unknown[] } {
-  const positive = (name: string) => Math.max(0, Math.trunc(Number(query(request, name)))) || undefined;
-  const size = Math.min(positive('per_page') ?? DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE);
-  const current = positive('page') ?? 1;
+  const size = pageSize(request);
+  const current = positive(request, 'page') ?? 1;
   const last = Math.ceil(items.length / size);
   const relations = {
     ...(current > 1 && { prev: current - 1, first: 1 }),
