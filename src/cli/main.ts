@@ -98,6 +98,21 @@ program
   .action(run(async () => (await import('./trace.ts')).traceCommand));
 
 program
+  .command('backup')
+  .description("write the App's database to one portable file; serve may be running")
+  .argument('<file>', 'the file, or - for standard output')
+  .addOption(json())
+  .action(run(async () => (await import('./backup.ts')).backupCommand));
+
+program
+  .command('restore')
+  .description('load a backup into an empty database, embedded or PostgreSQL')
+  .argument('<file>', 'the file, or - for standard input')
+  .option('--check', 'only read the file through, and say what it holds')
+  .addOption(json())
+  .action(run(async () => (await import('./backup.ts')).restoreCommand));
+
+program
   .command('demo')
   .description('take a sample issue from label to pull request, with no account')
   .addOption(sandbox())

@@ -1,11 +1,12 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdir, readdir, realpath, rm, symlink } from 'node:fs/promises';
-import { connect, createServer, type Server } from 'node:net';
+import { connect, createServer, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
 export type Unlock = () => Promise<void>;
+type OnVisit = (socket: Socket) => void;
 
 /** macOS allows a socket's path 103 bytes; this leaves room for its name. */
 const MAX_DIRECTORY_BYTES = 80;
@@ -16,27 +17,54 @@ const MAX_DIRECTORY_BYTES = 80;
  * The lock is a listening socket, which the kernel closes however the process ends. A pid file would be
  * fooled by containers, where pids repeat, and a timestamp would make the start after a crash wait.
  */
-export async function lockDirectory(directory: string): Promise<Unlock | undefined> {
+export async function lockDirectory(
+  directory: string,
+  onVisit: OnVisit = (socket) => socket.destroy(),
+): Promise<Unlock | undefined> {
   await mkdir(directory, { recursive: true });
   const real = await realpath(directory);
-  if (process.platform === 'win32') return lockByPipe(real);
-  if (Buffer.byteLength(real) <= MAX_DIRECTORY_BYTES) return lockBySocket(real, real);
+  if (process.platform === 'win32') return lockByPipe(real, onVisit);
+  return withShortPath(real, (shortPath) => lockBySocket(real, shortPath, onVisit));
+}
 
+/** A connection to the holder's `onVisit`; undefined if nobody can be reached. */
+export async function connectToHolder(directory: string): Promise<Socket | undefined> {
+  const real = await realpath(directory).catch(() => undefined);
+  if (!real) return undefined;
+  if (process.platform === 'win32') return connectTo(pipeOf(real)).catch(() => undefined);
+  return withShortPath(real, async (shortPath) => {
+    for (const name of await readdir(real)) {
+      const socket = await connectTo(join(shortPath, name)).catch(() => undefined);
+      if (socket) return socket;
+    }
+    return undefined;
+  });
+}
+
+async function withShortPath<Result>(
+  directory: string,
+  use: (path: string) => Promise<Result>,
+): Promise<Result> {
+  if (Buffer.byteLength(directory) <= MAX_DIRECTORY_BYTES) return use(directory);
   const alias = join(tmpdir(), `fixwright-${randomName()}`);
-  await symlink(real, alias);
+  await symlink(directory, alias);
   try {
-    return await lockBySocket(real, alias);
+    return await use(alias);
   } finally {
     await rm(alias);
   }
 }
 
 /** Each contender listens first and looks for others second, so two can never both win. */
-async function lockBySocket(directory: string, shortPath: string): Promise<Unlock | undefined> {
+async function lockBySocket(
+  directory: string,
+  shortPath: string,
+  onVisit: OnVisit,
+): Promise<Unlock | undefined> {
   const own = randomName();
-  const server = await listen(join(shortPath, own));
+  const close = await listen(join(shortPath, own), onVisit);
   const unlock = async () => {
-    await once(server.close(), 'close');
+    await close();
     await rm(join(directory, own), { force: true });
   };
   for (const name of await readdir(directory)) {
@@ -50,34 +78,47 @@ async function lockBySocket(directory: string, shortPath: string): Promise<Unloc
   return unlock;
 }
 
-async function lockByPipe(directory: string): Promise<Unlock | undefined> {
+async function lockByPipe(directory: string, onVisit: OnVisit): Promise<Unlock | undefined> {
   try {
-    const server = await listen(
-      `\\\\.\\pipe\\fixwright-${createHash('sha256').update(directory).digest('hex')}`,
-    );
-    return async () => void (await once(server.close(), 'close'));
+    return await listen(pipeOf(directory), onVisit);
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === 'EADDRINUSE') return undefined;
     throw error;
   }
 }
 
-async function listen(path: string): Promise<Server> {
-  const server = createServer((socket) => socket.destroy());
-  await once(server.listen(path), 'listening');
-  return server.unref();
+function pipeOf(directory: string): string {
+  return `\\\\.\\pipe\\fixwright-${createHash('sha256').update(directory).digest('hex')}`;
+}
+
+/** Returns the function that stops listening, which waits for no visitor. */
+async function listen(path: string, onVisit: OnVisit): Promise<Unlock> {
+  const visitors = new Set<Socket>();
+  const server = createServer((socket) => {
+    visitors.add(socket);
+    socket.on('error', () => undefined).on('close', () => visitors.delete(socket));
+    onVisit(socket);
+  });
+  await once(server.listen(path).unref(), 'listening');
+  return async () => {
+    for (const socket of visitors) socket.destroy();
+    await once(server.close(), 'close');
+  };
+}
+
+async function connectTo(path: string): Promise<Socket> {
+  const socket = connect(path);
+  await once(socket, 'connect');
+  return socket.on('error', () => undefined);
 }
 
 async function isListening(path: string): Promise<boolean> {
-  const socket = connect(path);
   try {
-    await once(socket, 'connect');
+    (await connectTo(path)).destroy();
     return true;
   } catch (error) {
     // Any other failure leaves the holder's fate unknown, and two writers would ruin the database.
     return !['ECONNREFUSED', 'ENOENT', 'ENOTSOCK'].includes((error as NodeJS.ErrnoException).code ?? '');
-  } finally {
-    socket.destroy();
   }
 }
 

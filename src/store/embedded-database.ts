@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
-import { mkdir, rename, rm } from 'node:fs/promises';
+import { mkdir, readFile, rename, rm } from 'node:fs/promises';
+import type { Socket } from 'node:net';
 import { join, resolve } from 'node:path';
 import { PGlite, type Transaction } from '@electric-sql/pglite';
 import pg from 'pg';
@@ -11,25 +12,36 @@ import { lockDirectory, type Unlock } from './directory-lock.ts';
 /** Past this, escaping a value costs more than it saves. */
 const LONGEST_LITERAL = 20_000;
 const UPKEEP_INTERVAL_MS = 10 * 60_000;
+/** PGlite opens only folders of the PostgreSQL version that it is built from. */
+export const POSTGRES_MAJOR = '19';
+/** What another process sends to have the files left alone while it copies them. */
+export const HOLD = 'hold';
+/** Webhooks wait meanwhile, and GitHub gives up on one after 10 s. */
+const LONGEST_HOLD_MS = 5000;
 
 export async function openEmbeddedDatabase(
   dataDir: string,
   onError: (error: Error) => void,
 ): Promise<Database> {
-  const unlock = await lockDataDir(dataDir);
+  let onVisit = (socket: Socket): void => void socket.destroy();
+  const unlock = await lockDataDir(dataDir, (socket) => onVisit(socket));
   const directory = resolve(dataDir, 'database');
   let pglite: PGlite;
   try {
     if (!existsSync(directory)) await initialize(directory);
+    await refuseOtherMajor(directory);
     pglite = await PGlite.create(directory);
   } catch (cause) {
     await unlock();
+    if (cause instanceof ConfigError) throw cause;
     throw new ConfigError(
       `The embedded database in ${directory} cannot be opened: ${messageOf(cause)}. Check the free space, ` +
-        'restore the folder from a backup, or point FIXWRIGHT_DATA_DIR elsewhere.',
+        'or move the folder away and run "fixwright restore" on a backup.',
       { cause },
     );
   }
+
+  onVisit = (socket) => holdStillOnRequest(pglite, socket);
 
   // PGlite has no background processes, so dead rows and the write-ahead log would grow without end.
   const upkeep = setInterval(() => {
@@ -55,11 +67,11 @@ export async function openEmbeddedDatabase(
   };
 }
 
-async function lockDataDir(dataDir: string): Promise<Unlock> {
+async function lockDataDir(dataDir: string, onVisit: (socket: Socket) => void): Promise<Unlock> {
   let unlock;
   try {
     await mkdir(dataDir, { recursive: true, mode: 0o700 });
-    unlock = await lockDirectory(join(dataDir, 'database.lock'));
+    unlock = await lockDirectory(join(dataDir, 'database.lock'), onVisit);
   } catch (cause) {
     throw new ConfigError(
       `Cannot use ${dataDir}: ${messageOf(cause)}. Set FIXWRIGHT_DATA_DIR to a writable folder on a local disk.`,
@@ -71,6 +83,33 @@ async function lockDataDir(dataDir: string): Promise<Unlock> {
     `Another process is using the embedded database in ${dataDir}. Stop it, give this one its own ` +
       'FIXWRIGHT_DATA_DIR, or set DATABASE_URL to share a PostgreSQL server.',
   );
+}
+
+async function refuseOtherMajor(directory: string): Promise<void> {
+  // Without this file PGlite would take a damaged folder for a new one.
+  const major = (await readFile(join(directory, 'PG_VERSION'), 'utf8')).trim();
+  if (major === POSTGRES_MAJOR) return;
+  throw new ConfigError(
+    `The embedded database in ${directory} is in the format of PostgreSQL ${major}, and this Fixwright reads ` +
+      `${POSTGRES_MAJOR}. Run "fixwright backup" with the version that wrote it, move the folder away, and run ` +
+      '"fixwright restore" with this one.',
+  );
+}
+
+/** An open transaction keeps every other statement waiting. Its second answer tells the visitor that it lasted. */
+function holdStillOnRequest(pglite: PGlite, socket: Socket): void {
+  socket.once('data', (request) => {
+    if (request.toString() !== `${HOLD}\n`) return void socket.destroy();
+    const hold = (): Promise<void> =>
+      new Promise((resolve) => {
+        if (socket.destroyed) return resolve();
+        const overdue = setTimeout(() => socket.destroy(), LONGEST_HOLD_MS);
+        socket.once('data', () => socket.end('released\n'));
+        socket.once('close', () => resolve(clearTimeout(overdue)));
+        socket.write('held\n');
+      });
+    pglite.transaction(hold).catch(() => socket.destroy());
+  });
 }
 
 /** Built aside and renamed, so that a first start that is killed leaves no half-made database. */

@@ -1,5 +1,5 @@
 import { ConfigError } from '../config/errors.ts';
-import type { Database } from './database.ts';
+import type { Database, Sql } from './database.ts';
 
 /**
  * Each entry is one version; released entries never change.
@@ -80,30 +80,41 @@ const MIGRATIONS: readonly (readonly string[])[] = [
   ],
 ];
 
-export async function migrate(database: Database): Promise<void> {
-  await database.transaction(async (sql) => {
-    await sql.query(`SELECT pg_advisory_xact_lock(hashtext('fixwright.migrations'))`);
-    await sql.query('CREATE SCHEMA IF NOT EXISTS fixwright');
-    await sql.query(
-      `CREATE TABLE IF NOT EXISTS fixwright.migrations (
-         version integer PRIMARY KEY,
-         applied_at timestamptz NOT NULL DEFAULT now()
-       )`,
-    );
-    const [latest] = await sql.query<{ version: number | null }>(
-      'SELECT max(version) AS version FROM fixwright.migrations',
-    );
-    const version = latest?.version ?? 0;
-    if (version > MIGRATIONS.length) {
-      throw new ConfigError(
-        `The database was written by a newer Fixwright (schema ${version}; this one knows ${MIGRATIONS.length}). ` +
-          'Upgrade Fixwright, or point DATABASE_URL or FIXWRIGHT_DATA_DIR at another database.',
-      );
-    }
-    for (const [index, statements] of MIGRATIONS.entries()) {
-      if (index < version) continue;
-      for (const statement of statements) await sql.query(statement);
-      await sql.query('INSERT INTO fixwright.migrations (version) VALUES ($1)', [index + 1]);
-    }
-  });
+export const SCHEMA_VERSION = MIGRATIONS.length;
+
+export function migrate(database: Database): Promise<void> {
+  return database.transaction((sql) => migrateWithin(sql));
+}
+
+/** In the caller's transaction. */
+export async function migrateWithin(sql: Sql, upTo = SCHEMA_VERSION): Promise<void> {
+  await sql.query(`SELECT pg_advisory_xact_lock(hashtext('fixwright.migrations'))`);
+  await sql.query('CREATE SCHEMA IF NOT EXISTS fixwright');
+  await sql.query(
+    `CREATE TABLE IF NOT EXISTS fixwright.migrations (
+       version integer PRIMARY KEY,
+       applied_at timestamptz NOT NULL DEFAULT now()
+     )`,
+  );
+  const version = await schemaVersionOf(sql);
+  for (const [index, statements] of MIGRATIONS.slice(0, upTo).entries()) {
+    if (index < version) continue;
+    for (const statement of statements) await sql.query(statement);
+    await sql.query('INSERT INTO fixwright.migrations (version) VALUES ($1)', [index + 1]);
+  }
+}
+
+/** 0 for a database that Fixwright has never used. Throws for one that a newer Fixwright has. */
+export async function schemaVersionOf(sql: Sql): Promise<number> {
+  const [isUsed] = await sql.query(`SELECT 1 WHERE to_regclass('fixwright.migrations') IS NOT NULL`);
+  if (!isUsed) return 0;
+  const [latest] = await sql.query<{ version: number | null }>(
+    'SELECT max(version) AS version FROM fixwright.migrations',
+  );
+  const version = latest?.version ?? 0;
+  if (version <= SCHEMA_VERSION) return version;
+  throw new ConfigError(
+    `The database was written by a newer Fixwright (schema ${version}; this one knows ${SCHEMA_VERSION}). ` +
+      'Upgrade Fixwright, or point DATABASE_URL or FIXWRIGHT_DATA_DIR at another database.',
+  );
 }

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { ConfigError, messageOf } from '../config/errors.ts';
 import type { Database } from './database.ts';
+import { acceptInBatches } from './deliveries.ts';
 import { openEmbeddedDatabase } from './embedded-database.ts';
 import { readEvents, readInbox, withLease } from './lease.ts';
 import { memoryOf } from './memory.ts';
@@ -22,18 +23,35 @@ export async function openStore(
   settings: StoreSettings,
   { onError }: { onError: (error: Error) => void },
 ): Promise<Store> {
-  const database = settings.databaseUrl
-    ? await openServerDatabase(settings.databaseUrl, onError)
-    : await openEmbeddedDatabase(settings.dataDir, onError);
+  const database = await openDatabase(settings, onError);
+  try {
+    return storeOn(database, await startQueues(database, settings, onError));
+  } catch (error) {
+    await database.close();
+    throw error;
+  }
+}
+
+export function openDatabase(settings: StoreSettings, onError: (error: Error) => void): Promise<Database> {
+  return settings.databaseUrl
+    ? openServerDatabase(settings.databaseUrl, onError)
+    : openEmbeddedDatabase(settings.dataDir, onError);
+}
+
+/** Brings our tables and pg-boss's up to date first. */
+export async function startQueues(
+  database: Database,
+  settings: StoreSettings,
+  onError: (error: Error) => void,
+): Promise<Queues> {
   let queues: Queues | undefined;
   try {
     await migrate(database);
     queues = new Queues(database, settings, onError);
     await queues.start();
-    return storeOn(database, queues);
+    return queues;
   } catch (cause) {
     await queues?.close();
-    await database.close();
     if ((cause as { code?: unknown }).code !== INSUFFICIENT_PRIVILEGE) throw cause;
     throw new ConfigError(
       `The user in DATABASE_URL lacks a privilege: ${messageOf(cause)}. Make it the database's owner.`,
@@ -46,15 +64,7 @@ function storeOn(database: Database, queues: Queues): Store {
   let closed: Promise<void> | undefined;
   let posts = 0;
   return {
-    acceptDelivery: (id, body) =>
-      database.transaction(async (sql) => {
-        const [stored] = await sql.query(
-          'INSERT INTO fixwright.deliveries (id, body) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING id',
-          [id, JSON.stringify(body ?? null)],
-        );
-        if (stored) await queues.send(sql, 'deliveries', id);
-        return Boolean(stored);
-      }),
+    acceptDelivery: acceptInBatches(database, queues),
 
     workOnDeliveries(handle) {
       const inTurn = takeTurns(DELIVERY_PATIENCE_MS);

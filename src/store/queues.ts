@@ -1,5 +1,6 @@
+import { randomUUID } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { type Db, type Job, PgBoss } from 'pg-boss';
+import { type Db, type Job, type JobInsert, PgBoss } from 'pg-boss';
 import { messageOf } from '../config/errors.ts';
 import type { Database, Sql } from './database.ts';
 import { type Attempt, LeaseLostError, type StoreSettings } from './store.ts';
@@ -15,6 +16,8 @@ const SUPERVISE_SECONDS = 10;
 const POLL_SECONDS = 2;
 /** How long a handler has to clean up after `close` aborts it. */
 const CLOSE_GRACE_MS = 15_000;
+/** pg-boss would delete a job that has waited 14 days, as on a laptop that was put away. */
+const WAITING_SECONDS = 50 * 365 * 24 * 3600;
 
 const QUEUES = {
   deliveries: { policy: 'standard', expireInSeconds: 15 * 60 },
@@ -26,7 +29,7 @@ type QueueName = keyof typeof QUEUES;
 /** Where a job goes when its process died even on the extra pass after the last attempt. */
 const ABANDONED = 'abandoned';
 
-interface JobData {
+type JobData = {
   queue: QueueName;
   /** The id of the delivery or run. */
   subject: string;
@@ -34,8 +37,24 @@ interface JobData {
   earlierAttempts: number;
   /** How often the last attempt has been made again. */
   lateAttempts?: number;
-}
+};
 type HeldJob = Pick<Job<JobData>, 'id' | 'retryCount' | 'data'>;
+
+/** A job on its way from one database to another. */
+export interface CarriedJob {
+  job: JobData;
+  priority: number;
+  createdOn: string;
+  startAfter: string;
+}
+
+/** Gives `CarriedJob` rows. An attempt under way is handed back, as at shutdown: uncounted, and to the front. */
+export const UNFINISHED_JOBS = `
+  SELECT data || jsonb_build_object('earlierAttempts',
+      (data ->> 'earlierAttempts')::integer + retry_count + (state = 'retry')::integer) AS job,
+    greatest(priority, (state = 'active')::integer) AS priority,
+    created_on::text AS "createdOn", to_json(start_after) #>> '{}' AS "startAfter"
+  FROM pgboss.job WHERE name IN ('deliveries', 'runs') AND state <= 'active' ORDER BY created_on`;
 
 /** Identifies one attempt at a job in pg-boss's table. */
 export interface Claim {
@@ -95,6 +114,24 @@ export class Queues {
   /** Adds a job within the caller's transaction. */
   send(sql: Sql, queue: QueueName, subject: string): Promise<void> {
     return this.#send(sql, { queue, subject, earlierAttempts: 0 }, 0);
+  }
+
+  async sendAll(sql: Sql, queue: QueueName, subjects: readonly string[]): Promise<void> {
+    const jobs = subjects.map((subject) => this.#jobFor({ queue, subject, earlierAttempts: 0 }, 0));
+    await this.#boss.insert(queue, jobs, { db: asBossDb(sql) });
+  }
+
+  /** Adds a job from a backup, in its old place in the queue. */
+  async resend(sql: Sql, { job, priority, createdOn, startAfter }: CarriedJob): Promise<void> {
+    const id = randomUUID();
+    await this.#boss.insert(job.queue, [{ ...this.#jobFor(job, priority), id, startAfter }], {
+      db: asBossDb(sql),
+    });
+    await sql.query('UPDATE pgboss.job SET created_on = $3::text::timestamptz WHERE name = $1 AND id = $2', [
+      job.queue,
+      id,
+      createdOn,
+    ]);
   }
 
   async work(queue: QueueName, concurrency: number, handle: Handler): Promise<void> {
@@ -210,17 +247,22 @@ export class Queues {
   }
 
   async #send(sql: Sql, data: JobData, priority: number, startAfter = 0): Promise<void> {
-    await this.#boss.send(data.queue, data, {
-      db: asBossDb(sql),
+    const job = { ...this.#jobFor(data, priority), startAfter };
+    await this.#boss.insert(data.queue, [job], { db: asBossDb(sql) });
+  }
+
+  #jobFor(data: JobData, priority: number): JobInsert {
+    return {
+      data,
       singletonKey: data.subject,
       priority,
-      startAfter,
+      retentionSeconds: WAITING_SECONDS,
       // One retry more than the attempts need. Only a process that dies on the last attempt uses it.
       retryLimit: MAX_ATTEMPTS - data.earlierAttempts,
       retryDelay: this.#retrySeconds * 2 ** data.earlierAttempts,
       retryBackoff: this.#retrySeconds > 0,
       ...(this.#heartbeatSeconds && { heartbeatSeconds: this.#heartbeatSeconds }),
-    });
+    };
   }
 }
 

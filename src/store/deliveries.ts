@@ -1,0 +1,74 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Database } from './database.ts';
+import type { Queues } from './queues.ts';
+import type { Store } from './store.ts';
+
+const MOST_IN_BATCH = 100;
+/** A connection that hangs must hold up only its own batch. */
+const PATIENCE_MS = 1000;
+
+interface Arrival {
+  id: string;
+  json: string;
+  resolve: (isNew: boolean) => void;
+  reject: (error: unknown) => void;
+}
+
+/**
+ * Deliveries that arrive together share one transaction, so a burst costs a few commits rather than one each.
+ * Each is still answered only after its commit, and a lone one waits for nothing.
+ */
+export function acceptInBatches(database: Database, queues: Queues): Store['acceptDelivery'] {
+  const waiting: Arrival[] = [];
+  let isDraining = false;
+
+  async function store(batch: readonly Arrival[]): Promise<void> {
+    try {
+      const stored = await database.transaction(async (sql) => {
+        // In one order everywhere, or two processes that got the same deliveries could deadlock.
+        const sorted = batch.toSorted((a, b) => Number(a.id > b.id) - Number(a.id < b.id));
+        const rows = await sql.query<{ id: string }>(
+          `INSERT INTO fixwright.deliveries (id, body)
+           VALUES ${sorted.map((_, index) => `($${2 * index + 1}, $${2 * index + 2})`).join(', ')}
+           ON CONFLICT DO NOTHING RETURNING id`,
+          sorted.flatMap(({ id, json }) => [id, json]),
+        );
+        const ids = rows.map(({ id }) => id);
+        if (ids.length > 0) await queues.sendAll(sql, 'deliveries', ids);
+        return new Set(ids);
+      });
+      for (const { id, resolve } of batch) resolve(stored.delete(id));
+    } catch (error) {
+      // A value that the database refuses fails only its own delivery.
+      if (batch.length > 1 && isAboutData(error)) for (const arrival of batch) await store([arrival]);
+      else for (const { reject } of batch) reject(error);
+    }
+  }
+
+  async function drain(): Promise<void> {
+    isDraining = true;
+    do {
+      // The embedded database never yields, so without this each request would be a batch of its own.
+      await nextTurn();
+      await new Promise<void>((resolve) => {
+        const overdue = setTimeout(resolve, PATIENCE_MS);
+        void store(waiting.splice(0, MOST_IN_BATCH)).then(() => {
+          clearTimeout(overdue);
+          resolve();
+        });
+      });
+    } while (waiting.length > 0);
+    isDraining = false;
+  }
+
+  return (id, body) =>
+    new Promise((resolve, reject) => {
+      waiting.push({ id, json: JSON.stringify(body ?? null), resolve, reject });
+      if (!isDraining) void drain();
+    });
+}
+
+/** PostgreSQL's classes 22, a bad value, and 54, one that is too large. */
+function isAboutData(error: unknown): boolean {
+  return /^(22|54)...$/.test(String((error as { code?: unknown }).code));
+}
