@@ -10,6 +10,13 @@ export interface RemoteIssue {
   repository: { name: string; key: string; cloneUrl: string; defaultBranch: string };
 }
 
+/** With the user's own token if there is one, else anonymously. */
+export function connectAsUser({ apiUrl, token }: Pick<Settings['github'], 'apiUrl' | 'token'>): Octokit {
+  const silent = (): void => undefined;
+  const log = { debug: silent, info: silent, warn: silent, error: silent };
+  return new Octokit({ auth: token, baseUrl: apiUrl, log, request: { fetch: fetchWithDeadline } });
+}
+
 /** Reads an issue and its discussion with the user's own token, if there is one. */
 export async function fetchIssue(
   address: string,
@@ -26,14 +33,7 @@ export async function fetchIssue(
     );
   }
 
-  const silent = (): void => undefined;
-  const log = { debug: silent, info: silent, warn: silent, error: silent };
-  const { rest, paginate } = new Octokit({
-    auth: token,
-    baseUrl: apiUrl,
-    log,
-    request: { fetch: fetchWithDeadline },
-  });
+  const { rest, paginate } = connectAsUser({ apiUrl, token });
   const where = { owner, repo, issue_number: Number(number) };
   const read = () =>
     Promise.all([

@@ -38,7 +38,8 @@ export function publishedContextTokens(settings: ModelSettings): number | undefi
   return published({ input: 1, cached: 0, cacheWrite: 0, output: 1 }, settings)?.model.context_window;
 }
 
-function priceUsd(tokens: Tokens, settings: ModelSettings): number | null {
+/** Of one request. Null where the model's price is unknown. */
+export function priceUsd(tokens: Tokens, settings: ModelSettings): number | null {
   const { price } = settings;
   if (price) {
     const { input, cached, output } = tokens;
