@@ -55,8 +55,6 @@ export class CommandServer {
   #connection!: ServerConnection;
   #listeners: Partial<ServerListeners> = {};
   #broken = false;
-  /** Settles once the last command's streams can no longer reach the worker. */
-  #released: Promise<unknown> = Promise.resolve();
 
   static async start(place: ServerPlace, scratch: string): Promise<CommandServer> {
     const server = new CommandServer();
@@ -79,8 +77,7 @@ export class CommandServer {
     throw new SandboxLostError(`The sandbox's shell did not start. ${said.finish().output}`.trim());
   }
 
-  async isUsable(): Promise<boolean> {
-    if ((await within(GRACE_MS, this.#released, 'stuck')) === 'stuck') this.#break();
+  get isUsable(): boolean {
     return !this.#broken;
   }
 
@@ -133,7 +130,9 @@ export class CommandServer {
       return { outOfMemory: false, timedOut };
     }
     if (execution.kind === 'command') this.#send('release');
-    this.#released = Promise.all([stdout.closed, stderr?.closed]);
+    // Waited for now, while the worker is idle, so that the next call can be sent off at once.
+    const released = Promise.all([stdout.closed, stderr?.closed]);
+    if ((await within(GRACE_MS, released, 'stuck')) === 'stuck') this.#break();
     return { ...exit, timedOut };
   }
 

@@ -110,7 +110,7 @@ export class Shell {
 
   async #execute(request: Request, options: CommandOptions & { args?: readonly string[] }) {
     const { signal, timeoutMs, args = [], cwd = this.#paths.work } = options;
-    const server = this.#server && (await this.#server.isUsable()) ? this.#server : await this.start();
+    const server = this.#server?.isUsable ? this.#server : await this.start();
     signal?.throwIfAborted();
     const outcome = await server.execute({
       ...request,
