@@ -78,6 +78,57 @@ const MIGRATIONS: readonly (readonly string[])[] = [
        PRIMARY KEY (repository_id, id)
      )`,
   ],
+  [
+    `ALTER TABLE fixwright.runs
+       ADD installation_id text NOT NULL DEFAULT '',
+       ADD attended_until timestamptz`,
+    `UPDATE fixwright.runs SET installation_id = coalesce((
+       SELECT substring(body FROM '"installationId":([0-9]+)') FROM fixwright.inbox
+       WHERE run_id = runs.id ORDER BY position DESC LIMIT 1
+     ), '')`,
+    'ALTER TABLE fixwright.inbox ADD is_urgent boolean NOT NULL DEFAULT false',
+    `CREATE TABLE fixwright.turns (
+       installation_id text PRIMARY KEY,
+       given integer NOT NULL DEFAULT 0,
+       started integer NOT NULL DEFAULT 0
+     )`,
+    `CREATE TABLE fixwright.waits (
+       run_id text PRIMARY KEY REFERENCES fixwright.runs ON DELETE CASCADE,
+       hold text,
+       seen_position integer NOT NULL DEFAULT 0,
+       retry_at timestamptz,
+       thread integer,
+       told_reason text,
+       told_place integer,
+       told_at timestamptz
+     )`,
+    `CREATE TABLE fixwright.wait_notices (
+       installation_id text NOT NULL,
+       at timestamptz NOT NULL DEFAULT now()
+     )`,
+    `CREATE TABLE fixwright.spending (
+       day text NOT NULL,
+       installation_id text NOT NULL,
+       repository_id text NOT NULL,
+       usd float8 NOT NULL,
+       unpriced_tokens float8 NOT NULL,
+       PRIMARY KEY (day, installation_id, repository_id)
+     )`,
+    // By pattern, since a body may hold a NUL, which PostgreSQL's JSON functions refuse.
+    `INSERT INTO fixwright.spending
+     SELECT to_char(at AT TIME ZONE 'UTC', 'YYYY-MM-DD'), installation_id, repository_id, coalesce(sum(usd), 0),
+       coalesce(sum(tokens) FILTER (WHERE usd IS NULL), 0)
+     FROM fixwright.events JOIN fixwright.runs ON id = run_id, LATERAL (
+       SELECT substring(body FROM '"usd":([-+.0-9e]+)')::float8 AS usd,
+         substring(body FROM '"inputTokens":([0-9]+)')::float8
+           + substring(body FROM '"outputTokens":([0-9]+)')::float8 AS tokens
+     ) AS usage
+     WHERE type = 'model.replied' AND at > now() - interval '1 day' GROUP BY 1, 2, 3`,
+    // A deleted run's figures stay on the dashboard.
+    'ALTER TABLE fixwright.summaries DROP CONSTRAINT summaries_run_id_fkey',
+    'CREATE INDEX ON fixwright.pulls (run_id)',
+    'CREATE INDEX ON fixwright.deliveries (received_at)',
+  ],
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;
