@@ -2,7 +2,8 @@
 // mistakes and to replace an entry in place.
 import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { realpath, rename, rm, writeFile } from 'node:fs/promises';
+import { realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
 import { decodeText } from './decode-text.ts';
 import { ConfigError, messageOf } from './errors.ts';
 import type { Problem } from './problems.ts';
@@ -74,6 +75,22 @@ function readValue(
   if (!match) return { remedy: 'The value is not closed. End it with its opening quote, or its END line.' };
   const value = match[1]?.replace(/\\(.)/g, (escape, letter: string) => ESCAPES[letter] ?? escape);
   return { value: value ?? match[2] ?? match[3] ?? '', extraLines: match[0].split('\n').length - 1 };
+}
+
+/** Throws a `ConfigError` if `saveToEnvFile` could not replace this file. */
+export async function assertCanSave(path: string): Promise<void> {
+  const target = await realpath(path).catch(() => resolve(path));
+  const probe = `${target}.${randomUUID()}.tmp`;
+  try {
+    if ((await stat(target).catch(() => undefined))?.isDirectory()) throw new Error('it is a folder');
+    await writeFile(probe, '', { flag: 'wx' });
+    await rm(probe);
+  } catch (cause) {
+    throw new ConfigError(
+      `The App's credentials could not be saved in ${target} (${messageOf(cause)}). Make that a file in a writable folder.`,
+      { cause },
+    );
+  }
 }
 
 /** Sets these variables and keeps every other line. The file is replaced atomically, readable by its owner only. */

@@ -1,13 +1,13 @@
 import { randomBytes, timingSafeEqual } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Octokit } from '@octokit/rest';
-import { parse } from 'yaml';
+import { assertCanSave } from '../config/env-file.ts';
 import { messageOf } from '../config/errors.ts';
-import { packageFile } from '../config/package-files.ts';
 import { saveToEnvFile, type AppCredentials, type Settings } from '../config/settings.ts';
 import type { Route } from '../web/server.ts';
 import { sendInstallPage, sendProblemPage, sendRegistrationPage } from '../web/setup-page.ts';
+import { fetchWithDeadline } from './api.ts';
+import { readManifest } from './manifest.ts';
 
 const [PAGE, CALLBACK] = ['/setup', '/setup/done'];
 const NEEDS_KEY = 'Open the link that Fixwright printed when it started. It holds the key to this page.';
@@ -31,6 +31,7 @@ export function registration(
   const key = randomBytes(16).toString('hex');
   const isKey = (given = ''): boolean =>
     Buffer.byteLength(given) === key.length && timingSafeEqual(Buffer.from(given), Buffer.from(key));
+  let converting: Promise<string> | undefined;
   let installUrl: string | undefined;
 
   function showForm(request: IncomingMessage, response: ServerResponse): void {
@@ -41,7 +42,7 @@ export function registration(
       server.webhookProxyUrl ??
       (server.publicUrl && server.publicUrl.replace(/\/$/, '') + server.webhookPath);
     const manifest = {
-      ...(parse(readFileSync(packageFile('app.yml'), 'utf8')) as object),
+      ...readManifest(),
       // Names are unique across GitHub; the next page lets the operator change it.
       name: `Fixwright ${randomBytes(2).toString('hex')}`,
       url: server.publicUrl ?? here,
@@ -52,6 +53,7 @@ export function registration(
       key,
       manifest,
       webhookUrl,
+      relayUrl: server.webhookProxyUrl,
       githubUrl: github.webUrl,
       organization: github.organization,
       webhookPath: server.webhookPath,
@@ -59,7 +61,8 @@ export function registration(
   }
 
   async function convert(code: string, webhookUrl = ''): Promise<string> {
-    const { data } = await new Octokit({ baseUrl: github.apiUrl }).rest.apps.createFromManifest({ code });
+    const octokit = new Octokit({ baseUrl: github.apiUrl, request: { fetch: fetchWithDeadline } });
+    const { data } = await octokit.rest.apps.createFromManifest({ code });
     if (!data.webhook_secret) throw new Error('GitHub gave no webhook secret.');
     const relayUrl = URL.parse(webhookUrl)?.hostname === 'smee.io' ? webhookUrl : undefined;
     const values = { APP_ID: String(data.id), PRIVATE_KEY: data.pem, WEBHOOK_SECRET: data.webhook_secret };
@@ -77,13 +80,21 @@ export function registration(
     if (!isKey(given)) {
       if (installUrl) return false;
       sendProblemPage(response, 403, NEEDS_KEY);
-    } else if (pathname !== CALLBACK && !installUrl) {
+      return true;
+    }
+    // GitHub gives the App's key once, so there must be a place for it before it is asked for.
+    const obstacle = converting ? undefined : await assertCanSave(envFile).catch(messageOf);
+    if (obstacle) {
+      sendProblemPage(response, 500, `${obstacle} Then reload this page.`);
+    } else if (pathname !== CALLBACK && !converting) {
       showForm(request, response);
     } else {
       try {
-        installUrl ??= await convert(searchParams.get('code') ?? '', webhookUrl);
+        // A page that is loaded twice must not spend the code twice.
+        installUrl = await (converting ??= convert(searchParams.get('code') ?? '', webhookUrl));
         sendInstallPage(response, installUrl);
       } catch (error) {
+        converting = undefined;
         sendProblemPage(
           response,
           502,

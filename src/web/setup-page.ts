@@ -17,7 +17,11 @@ form?.addEventListener('submit', () => {
   const [address, owner] = [form.elements.address.value.trim(), form.elements.owner.value.trim()];
   const manifest = JSON.parse(form.elements.manifest.value);
   const hook = new URL(address);
-  if (hook.pathname === '/') hook.pathname = form.dataset.path;
+  const isRelay = hook.hostname === 'smee.io' || address === form.dataset.relay;
+  const base = hook.pathname.replace(/[/]+$/, '');
+  if (!isRelay) hook.pathname = base.endsWith(form.dataset.path) ? base : base + form.dataset.path;
+  // Behind a proxy, only the browser knows the address at which it reached this page.
+  manifest.redirect_url = location.origin + location.pathname.replace(/[/](setup|probot)?$/, '/setup/done');
   manifest.hook_attributes = { url: hook.href };
   manifest.url = hook.origin;
   form.elements.manifest.value = JSON.stringify(manifest);
@@ -46,12 +50,13 @@ export interface RegistrationForm {
   githubUrl: string;
   webhookPath: string;
   webhookUrl: string | undefined;
+  relayUrl: string | undefined;
   organization: string | undefined;
   manifest: object;
 }
 
 export function sendRegistrationPage(response: ServerResponse, form: RegistrationForm): void {
-  const { key, githubUrl, webhookPath, webhookUrl = '', organization = '', manifest } = form;
+  const { key, githubUrl, webhookPath, webhookUrl = '', relayUrl = '', organization = '', manifest } = form;
   const action = `${githubUrl}${organization && `/organizations/${organization}`}/settings/apps/new?state=${key}`;
   sendPage(
     response,
@@ -59,7 +64,7 @@ export function sendRegistrationPage(response: ServerResponse, form: Registratio
     'Register Fixwright',
     `
 <p>This creates a private GitHub App that only you run. GitHub shows its permissions before you confirm.</p>
-<form method="post" action="${escape(action)}" data-key="${escape(key)}" data-github="${escape(githubUrl)}" data-path="${escape(webhookPath)}">
+<form method="post" action="${escape(action)}" data-key="${escape(key)}" data-github="${escape(githubUrl)}" data-path="${escape(webhookPath)}" data-relay="${escape(relayUrl)}">
 <label for="address">Where GitHub can reach this server</label>
 <input id="address" type="url" required placeholder="https://fixwright.example.com" value="${escape(webhookUrl)}">
 <small>No public address? <a href="https://smee.io/new" target="_blank" rel="noreferrer">Open a smee.io relay</a> and paste its address.
