@@ -45,12 +45,12 @@ export async function readIssueFile(path: string): Promise<Issue> {
 }
 
 /** For commands that are run inside other projects, whose own variables must not get in the way. */
-export function loadLocalSettings(): Promise<Settings> {
+export function loadLocalSettings({ ignoreServer = true } = {}): Promise<Settings> {
   // A committed .env is the repository's, not the user's, and could send their key to another server.
   const isCommitted =
     spawnSync('git', ['ls-files', '--error-unmatch', '.env'], { timeout: 10_000 }).status === 0;
   if (isCommitted) progress('Ignoring .env, because it is committed to this repository.');
-  return adopt(loadSettings({ ignoreServer: true, envFile: isCommitted ? false : undefined }));
+  return adopt(loadSettings({ ignoreServer, envFile: isCommitted ? false : undefined }));
 }
 
 /** Puts into effect the settings that concern the whole process. */

@@ -77,8 +77,10 @@ onRepository(
 onRepository(
   program
     .command('doctor')
-    .description('show what is detected for a repository and whether it works, with no model'),
-).action(run(async () => (await import('./doctor.ts')).doctorCommand));
+    .description(
+      "check the App, Docker, the database and the model; with --repo, a repository's setup and tests instead",
+    ),
+).action(run(async () => (await import('./doctor/command.ts')).doctorCommand));
 
 program
   .command('locate')

@@ -22,7 +22,11 @@ export const wantsJson = process.argv.includes('--json');
 
 /** The model and the repository write some of these lines, so none may steer the terminal. */
 export function progress(text: string): void {
-  process.stderr.write(`${stripVTControlCharacters(redactor.text(text)).replace(/[^\P{Cc}\n\t]/gu, '')}\n`);
+  process.stderr.write(`${printable(text)}\n`);
+}
+
+export function printable(text: string): string {
+  return stripVTControlCharacters(redactor.text(text)).replace(/[^\P{Cc}\n\t]/gu, '');
 }
 
 export async function finish({ exitCode, json, summary, output = '' }: Result): Promise<void> {

@@ -1,16 +1,16 @@
-import { planEnvironment, withRepair } from '../run/environment.ts';
-import { findRepair } from '../run/kept-repairs.ts';
-import { describeSetupError } from '../run/repair-setup.ts';
-import { tryEnvironment } from '../run/working-environment.ts';
-import { clip, duration, paragraphs } from '../report/text.ts';
-import { describeRun, ranToEnd, runSuite, totalsOf } from '../verify/suite-run.ts';
-import { SetupError } from '../workspace/environment.ts';
-import type { EnvironmentOptions } from '../workspace/prepare-environment.ts';
-import { COMMAND_NAMES, type Recipe } from '../workspace/recipe.ts';
-import { loadLocalSettings } from './inputs.ts';
-import { interruption, progress, redactor, type Result } from './output.ts';
-import { resourcesFrom } from './resources.ts';
-import { openLocalTarget, type RepositoryFlags } from './target.ts';
+import { planEnvironment, withRepair } from '../../run/environment.ts';
+import { findRepair } from '../../run/kept-repairs.ts';
+import { describeSetupError } from '../../run/repair-setup.ts';
+import { tryEnvironment } from '../../run/working-environment.ts';
+import { clip, duration, paragraphs } from '../../report/text.ts';
+import { describeRun, ranToEnd, runSuite, totalsOf } from '../../verify/suite-run.ts';
+import { SetupError } from '../../workspace/environment.ts';
+import type { EnvironmentOptions } from '../../workspace/prepare-environment.ts';
+import { COMMAND_NAMES, type Recipe } from '../../workspace/recipe.ts';
+import { loadLocalSettings } from '../inputs.ts';
+import { interruption, progress, redactor, type Result } from '../output.ts';
+import { resourcesFrom } from '../resources.ts';
+import { openLocalTarget, type RepositoryFlags } from '../target.ts';
 
 interface Diagnosis {
   /** Setup succeeds, and the tests run to their end with some passing. */
@@ -27,7 +27,7 @@ interface Diagnosis {
   setupMs?: number;
 }
 
-export async function doctorCommand(flags: RepositoryFlags): Promise<Result> {
+export async function checkRepository(flags: RepositoryFlags): Promise<Result> {
   const resources = resourcesFrom(await loadLocalSettings(), flags.sandbox);
   const signal = interruption();
   const target = await openLocalTarget(flags);

@@ -1,0 +1,58 @@
+import semver from 'semver';
+import { messageOf } from '../../config/errors.ts';
+import { failed, failure, ok, skipped, type Finding } from '../../config/finding.ts';
+import { connectDocker } from '../../sandbox/docker-provider.ts';
+import { ImageError, type DockerSettings, type SandboxProvider } from '../../sandbox/sandbox.ts';
+import { runGit } from '../../workspace/git-process.ts';
+import { progress } from '../output.ts';
+
+/** For `merge-tree --write-tree`. */
+const OLDEST_GIT = '2.38';
+
+export async function checkGit(): Promise<Finding> {
+  const remedy = `Install git ${OLDEST_GIT} or later.`;
+  try {
+    const version = semver.coerce((await runGit(['--version'], {})).stdout.toString())?.version ?? '0.0.0';
+    return semver.satisfies(version, `>=${OLDEST_GIT}`)
+      ? ok(`${version}.`)
+      : failed(`${version} is too old.`, remedy);
+  } catch (error) {
+    return failed(messageOf(error), remedy);
+  }
+}
+
+export function checkSandboxes(
+  settings: DockerSettings,
+  signal: AbortSignal,
+): Record<'docker' | 'image', Promise<Finding>> {
+  const connecting = connectDocker(settings);
+  return {
+    docker: connecting.then(
+      () => ok('The engine answers, and enforces limits on memory, CPU and processes.'),
+      (error: unknown) => failure(error, 'Start Docker, or set DOCKER_HOST to a running engine.'),
+    ),
+    image: connecting.then(
+      (provider) => checkImage(provider, signal),
+      () => skipped('Needs a Docker engine.'),
+    ),
+  };
+}
+
+/** Builds what is absent, which the first run would otherwise wait for. */
+async function checkImage(provider: SandboxProvider, signal: AbortSignal): Promise<Finding> {
+  const remedy = "Check FIXWRIGHT_BASE_IMAGE, the FIXWRIGHT_SANDBOX_ limits and the engine's free space.";
+  try {
+    const watcher = { signal, onProgress: progress };
+    const { name } = await provider.ensureImage({}, watcher);
+    // With network, as a repository's setup has, so that the relay's image is tried too.
+    const sandbox = await provider.open({ image: name, network: { kind: 'public' }, ...watcher });
+    const { exitCode, output } = await sandbox
+      .run('git --version', { timeoutMs: 60_000, signal })
+      .finally(() => sandbox.close());
+    return exitCode === 0
+      ? ok(`${name} ran a command.`)
+      : failed(`${name} cannot run git: ${output.trim()}`, remedy);
+  } catch (error) {
+    return error instanceof ImageError ? failure(error, remedy) : failed(messageOf(error), remedy);
+  }
+}

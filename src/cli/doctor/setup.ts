@@ -1,0 +1,56 @@
+import { failure, type Finding } from '../../config/finding.ts';
+import { checkApp } from '../../github/check-app.ts';
+import { count } from '../../report/text.ts';
+import { checkDatabase } from '../../store/check-database.ts';
+import { loadLocalSettings } from '../inputs.ts';
+import { interruption, printable, progress, redactor, type Result } from '../output.ts';
+import { checkGit, checkSandboxes } from './check-machine.ts';
+import { checkModels } from './check-model.ts';
+
+type Check = { name: string } & Finding;
+
+const STATUS_WIDTH = 9;
+const NAME_WIDTH = 15;
+
+/** Everything that `serve` needs. The checks run at once, and none depends on another's passing to be shown. */
+export async function checkSetUp(): Promise<Result> {
+  const settings = await loadLocalSettings({ ignoreServer: false });
+  const signal = interruption();
+  progress('Checking the App, Docker, the database and the model');
+  const others = Object.entries({
+    git: checkGit(),
+    ...checkSandboxes(settings.docker, signal),
+    database: checkDatabase(settings.store).catch((error: unknown) =>
+      failure(error, 'Check DATABASE_URL and FIXWRIGHT_DATA_DIR.'),
+    ),
+    ...checkModels(settings.model, signal),
+  }).map(
+    async ([name, finding]) =>
+      [name, await finding.catch((error: unknown) => failure(error, 'Try again.'))] as const,
+  );
+  const [app, rest] = await Promise.all([checkApp(settings), Promise.all(others)]);
+  signal.throwIfAborted();
+
+  const checks = [...Object.entries(app), ...rest].map(([name, finding]) => redact({ name, ...finding }));
+  const failures = checks.filter(({ status }) => status === 'failed').length;
+  const message = failures > 0 ? `Not ready: ${count(failures, 'check')} failed.` : 'Ready.';
+  return {
+    exitCode: failures > 0 ? 1 : 0,
+    json: { works: failures === 0, message, checks },
+    output: `${checks.map(describe).join('\n')}\n\n${message}\n`,
+  };
+}
+
+function redact(check: Check): Check {
+  const message = redactor.text(check.message);
+  return 'remedy' in check
+    ? { ...check, message, remedy: redactor.text(check.remedy) }
+    : { ...check, message };
+}
+
+function describe(check: Check): string {
+  const { name, status, message } = check;
+  const text = 'remedy' in check ? `${message}\n→ ${check.remedy}` : message;
+  const head = (status === 'failed' ? 'FAILED' : status).padEnd(STATUS_WIDTH) + name.padEnd(NAME_WIDTH);
+  return head + printable(text).replaceAll('\n', `\n${' '.repeat(head.length)}`);
+}
