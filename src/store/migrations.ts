@@ -129,6 +129,22 @@ const MIGRATIONS: readonly (readonly string[])[] = [
     'CREATE INDEX ON fixwright.pulls (run_id)',
     'CREATE INDEX ON fixwright.deliveries (received_at)',
   ],
+  [
+    `CREATE TABLE fixwright.delivery_scan (
+       only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+       began_at timestamptz NOT NULL,
+       scanned_until timestamptz
+     )`,
+    `CREATE TABLE fixwright.missed_deliveries (
+       guid text PRIMARY KEY,
+       attempt_id text NOT NULL,
+       at timestamptz NOT NULL,
+       is_routine boolean NOT NULL,
+       is_settled boolean NOT NULL DEFAULT false,
+       asks integer NOT NULL DEFAULT 0,
+       asked_at timestamptz
+     )`,
+  ],
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

@@ -103,6 +103,8 @@ export async function loadTables(sql: Sql, file: BackupFile): Promise<CarriedJob
 
 async function refuseUnlessEmpty(sql: Sql, { isExclusive }: Database): Promise<void> {
   for (const { name } of await listTables(sql)) {
+    // Any start of the App writes this row, which holds no work.
+    if (name === 'delivery_scan') continue;
     const rows = await sql.query(`SELECT FROM ${qualified(name)} LIMIT 1`);
     if (rows.length === 0) continue;
     throw new ConfigError(
