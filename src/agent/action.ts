@@ -3,6 +3,7 @@ import type { Limits } from '../config/repo-config.ts';
 import type { Outcome } from '../events/outcome.ts';
 import type { ActionSpec } from '../model/model.ts';
 import type { Workspace } from '../workspace/environment.ts';
+import { mendTypes } from './mend-types.ts';
 
 export interface ActionResult {
   output: string;
@@ -65,7 +66,8 @@ export function defineAction<Schema extends z.ZodObject>(definition: {
           output: `The arguments were not valid JSON, so nothing ran. Call ${name} again with one complete JSON object.`,
         };
       }
-      const parsed = schema.safeParse(given);
+      const asGiven = schema.safeParse(given);
+      const parsed = asGiven.success ? asGiven : schema.safeParse(mendTypes(given, parameters));
       if (parsed.success) return definition.run(parsed.data);
       const takes = Object.keys(schema.shape).join(', ');
       return {

@@ -1,6 +1,6 @@
 import type { Journal } from '../events/journal.ts';
 import { eventsOf, type LoggedEvent, type RunEvent } from '../events/run-event.ts';
-import type { ActionSpec } from '../model/model.ts';
+import type { ActionSpec, ModelRequest } from '../model/model.ts';
 import { describeCall } from '../report/calls.ts';
 import { clip, oneLine, tail } from '../report/text.ts';
 import type { WorkHistory } from './action.ts';
@@ -8,6 +8,7 @@ import { messagesOf } from './conversation.ts';
 import { unlessLost } from './lost-sandbox.ts';
 import { compactionNotice } from './prompts/notices.ts';
 import { stepsOf, type Step } from './steps.ts';
+import { withoutWrappers } from './untrusted.ts';
 
 /** Each level is tried only when the request still overflows after the one before. */
 const LEVELS = [
@@ -18,6 +19,7 @@ const LEVELS = [
 /** Of the summary. The steps get the rest. */
 const SHARES = { diff: 0.4, ruledOut: 0.2 };
 const BYTES_PER_TOKEN = 3;
+const MOST_BYTES_PER_TOKEN = 5;
 const MOST_LISTED_STEPS = 200;
 
 /**
@@ -57,7 +59,13 @@ export async function compact(
     diff,
     ruledOut,
   });
-  return { type: 'context.compacted', fromSeq, summary, outputBytes: level.outputBytes };
+  // The summary comes in the user's voice, where a model's own imitation of a maintainer would be believed.
+  return {
+    type: 'context.compacted',
+    fromSeq,
+    summary: withoutWrappers(summary),
+    outputBytes: level.outputBytes,
+  };
 }
 
 function outline({ replied: { reply } }: Step, index: number): string {
@@ -81,6 +89,17 @@ function lastLines(lines: readonly string[], bytes: number): string {
   const text = lines.join('\n');
   const end = tail(text, Math.floor(bytes));
   return end === text ? text : end.replace(/^.*\n/, '');
+}
+
+/** Errs low, so that a request is not refused which would have fitted. */
+export function leastTokens({
+  instructions,
+  actions,
+  messages,
+}: Omit<ModelRequest, 'cacheKey' | 'signal'>): number {
+  const texts = messages.map((message) => ('text' in message ? message.text : message.reply.text));
+  const text = [instructions, JSON.stringify(actions), ...texts].join().replace(/(\W)\1+/g, '$1');
+  return Math.round(text.length / MOST_BYTES_PER_TOKEN);
 }
 
 /** Some servers drop old messages silently instead of refusing, so a known window is not left to overflow. */

@@ -3,13 +3,15 @@ import type { Journal } from '../events/journal.ts';
 import type { Call, ModelReply } from '../events/model-reply.ts';
 import { stopped, type Outcome, type Stop } from '../events/outcome.ts';
 import { eventsOf } from '../events/run-event.ts';
-import type { Model } from '../model/model.ts';
+import type { Model, ModelResult } from '../model/model.ts';
+import { count } from '../report/text.ts';
 import { SandboxLostError } from '../sandbox/sandbox.ts';
 import { failed, type Action, type ActionResult, type WorkHistory } from './action.ts';
 import { isRunningOut, limitReached, outOfTime, remainingMs } from './budget.ts';
-import { compact, nearsWindow } from './compaction.ts';
+import { compact, leastTokens, nearsWindow } from './compaction.ts';
 import { messagesOf, unansweredCalls } from './conversation.ts';
 import * as notices from './prompts/notices.ts';
+import { fitActions, fitOutput } from './small-window.ts';
 import { correctCourse } from './stuck.ts';
 
 export interface Loop {
@@ -63,7 +65,10 @@ export async function answerInterruptedCalls(journal: Journal): Promise<void> {
 async function askModel(loop: Loop): Promise<ModelReply | Stop> {
   const { journal, model } = loop;
   const { run } = journal;
-  const actions = loop.actions.map(({ spec }) => spec);
+  const actions = fitActions(
+    loop.actions.map(({ spec }) => spec),
+    model,
+  );
   while (nearsWindow(run.conversation, model.contextTokens, actions)) {
     const compaction = await compact(journal, loop.history);
     if (!compaction) break;
@@ -74,20 +79,25 @@ async function askModel(loop: Loop): Promise<ModelReply | Stop> {
   const deadline = AbortSignal.timeout(Math.ceil(Math.max(0, remainingMs(journal.round, loop.limits))));
   const [start] = eventsOf(run.conversation, 'conversation.started');
   for (;;) {
-    const result = await model
-      .complete({
-        instructions: start?.instructions ?? '',
-        messages: messagesOf(run.conversation),
-        actions,
-        cacheKey: `fixwright-${start?.at}`,
-        signal: AbortSignal.any([loop.signal, deadline]),
-        onWait: (reason, waitMs) =>
-          loop.onProgress(`Waiting ${Math.ceil(waitMs / 1000)} s for the model: ${reason}`),
-      })
-      .catch((error: unknown) => {
-        if (loop.signal.aborted || !deadline.aborted) throw error;
-        return outOfTime(loop.limits);
-      });
+    const prompt = {
+      instructions: start?.instructions ?? '',
+      messages: messagesOf(run.conversation),
+      actions,
+    };
+    const result =
+      overflowOf(prompt, model) ??
+      (await model
+        .complete({
+          ...prompt,
+          cacheKey: `fixwright-${start?.at}`,
+          signal: AbortSignal.any([loop.signal, deadline]),
+          onWait: (reason, waitMs) =>
+            loop.onProgress(`Waiting ${Math.ceil(waitMs / 1000)} s for the model: ${reason}`),
+        })
+        .catch((error: unknown) => {
+          if (loop.signal.aborted || !deadline.aborted) throw error;
+          return outOfTime(loop.limits);
+        }));
     switch (result.kind) {
       case 'stopped':
         return result;
@@ -115,6 +125,20 @@ async function askModel(loop: Loop): Promise<ModelReply | Stop> {
   }
 }
 
+/** Some servers cut an opening that is too long instead of refusing it. Later requests are kept short by compaction. */
+function overflowOf(
+  prompt: Parameters<typeof leastTokens>[0],
+  { contextTokens }: Model,
+): ModelResult | undefined {
+  if (!contextTokens || prompt.messages.some(({ role }) => role === 'assistant')) return undefined;
+  const tokens = leastTokens(prompt);
+  if (tokens <= contextTokens) return undefined;
+  return {
+    kind: 'overflow',
+    message: `it takes over ${count(tokens, 'token')}, and the window holds ${count(contextTokens, 'token')}.`,
+  };
+}
+
 async function act(loop: Loop, reply: ModelReply): Promise<Outcome | undefined> {
   let outcome: Outcome | undefined;
   let troubled = false;
@@ -128,7 +152,7 @@ async function act(loop: Loop, reply: ModelReply): Promise<Outcome | undefined> 
     await loop.journal.append({
       type: 'action.finished',
       callId: call.id,
-      output,
+      output: fitOutput(output, loop.model),
       status,
       outcome: result.outcome,
       durationMs: Date.now() - startedMs,
@@ -162,7 +186,7 @@ async function perform(loop: Loop, call: Call, reply: ModelReply, troubled: bool
 /** Tells the model what it cannot see from its results. */
 async function advise({ journal, limits }: Loop, reply: ModelReply): Promise<void> {
   const tell = (text: string): Promise<void> => journal.append({ type: 'message', text });
-  if (reply.calls.length === 0) await tell(reply.cutOff ? notices.CUT_OFF : notices.NO_ACTION);
+  if (reply.calls.length === 0) await tell(notices.noAction(reply));
   const warned = (): boolean =>
     eventsOf(journal.round.events, 'message').some(({ text }) => text === notices.RUNNING_OUT);
   // Another role is stopped instead, and must not use up the programmer's one warning.

@@ -24,11 +24,7 @@ export async function correctCourse(
 ): Promise<Stop | undefined> {
   const { conversation } = journal.run;
   if (faultyRepliesInARow(conversation) >= MOST_FAULTY_REPLIES) {
-    return stopped(
-      'model',
-      `The model gave ${MOST_FAULTY_REPLIES} replies in a row with no valid action.`,
-      'Check that `FIXWRIGHT_MODEL` supports function calling and that its server has it switched on, then comment `/agent retry`.',
-    );
+    return explainFaults(recentSteps(conversation, MOST_FAULTY_REPLIES));
   }
   // A worker that resumes may find the correction already made.
   const latest = conversation.findLast(({ type }) => type === 'loop.corrected' || type === 'model.replied');
@@ -53,6 +49,20 @@ export async function correctCourse(
     await journal.append({ type: 'loop.corrected', remedy: 'roll-back', trouble: description, text });
   } else return diagnose(trouble, steps);
   return undefined;
+}
+
+function explainFaults(steps: readonly Step[]): Stop {
+  const cutOff = steps.filter(({ replied }) => replied.reply.cutOff).length;
+  const advice = [
+    'Check that `FIXWRIGHT_MODEL` supports function calling and that its server has it switched on; where it does not, set `FIXWRIGHT_MODEL_CALLS=text`.',
+    cutOff > 0 && "Allow longer replies, in `FIXWRIGHT_OUTPUT_TOKENS` and the server's window.",
+    'Then comment `/agent retry`.',
+  ];
+  return stopped(
+    'model',
+    `The model gave ${steps.length} replies in a row with no valid action${cutOff > 0 ? `, ${cutOff} of them cut off` : ''}.`,
+    advice.filter(Boolean).join(' '),
+  );
 }
 
 function assess(conversation: readonly LoggedEvent[]): {

@@ -76,5 +76,9 @@ export function asData(
   const shown = Object.entries(attributes).flatMap(([name, value]) =>
     value ? [` ${name}=${JSON.stringify(value)}`] : [],
   );
-  return `<${tag}${shown.join('')}>\n${text.replace(/<(?=\s*\/?\s*(?:untrusted|maintainer)\b)/gi, '&lt;')}\n</${tag}>`;
+  return `<${tag}${shown.join('')}>\n${withoutWrappers(text)}\n</${tag}>`;
+}
+
+export function withoutWrappers(text: string): string {
+  return text.replace(/<(?=\s*\/?\s*(?:untrusted|maintainer)\b)/gi, '&lt;');
 }

@@ -3,6 +3,8 @@
 export interface ModelSettings {
   name: string;
   api: 'responses' | 'chat';
+  /** Actions are described, and called, in the text of the messages. */
+  callsAsText?: boolean;
   baseUrl?: string;
   apiKey?: string;
   reasoningEffort?: string;

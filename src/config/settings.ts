@@ -174,6 +174,7 @@ function readModel(source: VariableSource, problems: Problem[]): Settings['model
   return {
     name: values.FIXWRIGHT_MODEL,
     api: values.FIXWRIGHT_MODEL_API ?? (isOpenAi ? 'responses' : 'chat'),
+    callsAsText: values.FIXWRIGHT_MODEL_CALLS === 'text' || undefined,
     baseUrl,
     apiKey,
     reasoningEffort: values.FIXWRIGHT_REASONING_EFFORT,

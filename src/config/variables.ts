@@ -131,6 +131,11 @@ export const MODEL_VARIABLES = {
   FIXWRIGHT_MODEL_API: oneOf(['responses', 'chat'])
     .optional()
     .describe("`responses` or `chat`. By default, `responses` on OpenAI's own host and `chat` elsewhere."),
+  FIXWRIGHT_MODEL_CALLS: oneOf(['native', 'text'])
+    .default('native')
+    .describe(
+      '`text` puts the actions in the prompt, for a server or chat template with no function calling.',
+    ),
   FIXWRIGHT_REASONING_EFFORT: matching(/^[a-z]+$/i, 'Write one word, such as low, medium or high.')
     .toLowerCase()
     .optional()
@@ -140,7 +145,9 @@ export const MODEL_VARIABLES = {
     .describe('The most tokens in one reply, reasoning included.'),
   FIXWRIGHT_CONTEXT_TOKENS: wholeNumber(1000, 100_000_000)
     .optional()
-    .describe("The model's context window, where it is not the published one."),
+    .describe(
+      "The model's context window, where it is not the published one. Under 16,000, the prompt is shortened.",
+    ),
   FIXWRIGHT_PRICE: price
     .optional()
     .describe('Dollars per million input, cached input and output tokens, such as `2,0.2,10`.'),

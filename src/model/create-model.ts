@@ -1,13 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ModelReply } from '../events/model-reply.ts';
+import { withCallsAsText } from './calls-as-text.ts';
 import { chatAdapter } from './chat-adapter.ts';
 import { createExchange } from './exchange.ts';
 import { classify, type Failure, REMEDIES } from './failure.ts';
 import { callIdClaimer, withoutNative } from './history.ts';
-import type { Model, ModelRequest, ModelResult, ModelSettings } from './model.ts';
+import { isSmall, type Model, type ModelRequest, type ModelResult, type ModelSettings } from './model.ts';
 import { backOff, DEFAULT_PATIENCE, type Patience } from './patience.ts';
 import { responsesAdapter } from './responses-adapter.ts';
 import { publishedContextTokens, usageOf } from './usage.ts';
+import { findWrittenCalls } from './written-calls.ts';
 
 /** Shorter keys are placeholders such as "ollama", and hiding them would garble messages. */
 const MIN_SECRET_LENGTH = 12;
@@ -16,16 +18,22 @@ export function createModel(settings: ModelSettings, overrides: Partial<Patience
   const patience = { ...DEFAULT_PATIENCE, ...overrides };
   const adapter = settings.api === 'responses' ? responsesAdapter : chatAdapter;
   const exchange = createExchange(settings, adapter, patience.stallMs);
+  const contextTokens = settings.contextTokens ?? publishedContextTokens(settings);
+  // A small model may repeat itself until the window is full.
+  const shareTokens = contextTokens && isSmall({ contextTokens }) ? Math.floor(contextTokens / 4) : undefined;
+  const capped = { ...settings, maxOutputTokens: settings.maxOutputTokens ?? shareTokens };
   const refused = new Set<string>();
   let hasReplied = false;
 
   async function attempt(request: ModelRequest): Promise<Failure | { kind: 'reply'; reply: ModelReply }> {
     request.signal.throwIfAborted();
     const optional = adapter.optional.filter((name) => !refused.has(name));
-    const body = adapter.body(request, settings, refused);
+    const sent = settings.callsAsText ? withCallsAsText(request) : request;
+    const body = adapter.body(sent, capped, refused);
+    const claimId = callIdClaimer(request.messages);
     let draft;
     try {
-      draft = adapter.read(await exchange(body, request.signal), callIdClaimer(request.messages));
+      draft = adapter.read(await exchange(body, request.signal), claimId);
     } catch (error) {
       request.signal.throwIfAborted();
       const failure = classify(error, optional);
@@ -33,7 +41,13 @@ export function createModel(settings: ModelSettings, overrides: Partial<Patience
     }
     hasReplied = true;
     const { text, reasoning, calls, cutOff, items } = draft;
-    const usage = usageOf(draft, request, settings);
+    const usage = usageOf(draft, sent, settings);
+    const written = calls.length === 0 && findWrittenCalls(text, { ...sent, actions: request.actions });
+    if (written) {
+      // With no native form, the history shows them as the proper calls that they should have been.
+      const made = written.calls.map((call) => ({ id: claimId(undefined), ...call }));
+      return { kind: 'reply', reply: { text: written.text, reasoning, calls: made, cutOff, usage } };
+    }
     return {
       kind: 'reply',
       reply: { text, reasoning, calls, cutOff, usage, native: { api: settings.api, items } },
@@ -81,7 +95,7 @@ export function createModel(settings: ModelSettings, overrides: Partial<Patience
 
   return {
     name: settings.name,
-    contextTokens: settings.contextTokens ?? publishedContextTokens(settings),
+    contextTokens,
     stronger:
       settings.stronger &&
       createModel(

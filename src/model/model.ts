@@ -41,3 +41,10 @@ export interface Model {
   /** Waits out rate limits and outages. Throws only the signal's reason. */
   complete(request: ModelRequest): Promise<ModelResult>;
 }
+
+/** Below this, the full instructions, actions and brief could take over half of the window. */
+const SMALL_WINDOW_TOKENS = 16_000;
+
+export function isSmall({ contextTokens = Infinity }: { contextTokens?: number }): boolean {
+  return contextTokens < SMALL_WINDOW_TOKENS;
+}

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { factsOrNone } from '../agent/find-name.ts';
 import { readGuides } from '../agent/guides.ts';
 import { describePlaces, MAP_CHARACTERS, type Bearings, type Place } from '../agent/prompts/bearings.ts';
+import { fitGuides, fitRanking } from '../agent/small-window.ts';
 import { visibleText } from '../agent/untrusted.ts';
 import { decodeText } from '../config/decode-text.ts';
 import { messageOf } from '../config/errors.ts';
@@ -11,6 +12,7 @@ import { notesOf } from '../events/request.ts';
 import { eventsOf } from '../events/run-event.ts';
 import { openCodeIndex, type CodeIndex, type IssueText } from '../locate/code-index.ts';
 import { isNamedAsTest } from '../locate/index/file-kinds.ts';
+import type { Model } from '../model/model.ts';
 import { head, oneLine, paragraphs } from '../report/text.ts';
 import type { Environment } from '../workspace/environment.ts';
 import type { RunContext } from './context.ts';
@@ -47,12 +49,15 @@ type Site = Pick<Environment, 'repository' | 'recipe' | 'warm'>;
 
 /** Takes the bearings for one conversation. A ranking that misses the brief follows it, if it is not too late. */
 export class Scout {
+  /** The model that the bearings are for. A small window gets fewer. */
+  readonly reader: Pick<Model, 'contextTokens'>;
   readonly #context: RunContext;
   readonly #site: Site;
   readonly #stopping = new AbortController();
   #late: Bearings['ranking'];
 
-  constructor(context: RunContext, site: Site) {
+  constructor(context: RunContext, site: Site, reader = context.resources.model) {
+    this.reader = { contextTokens: reader?.contextTokens };
     this.#context = context;
     this.#site = site;
   }
@@ -64,15 +69,15 @@ export class Scout {
     // Never the pull request's: a patch cannot rewrite the rules that it is held to.
     const base = journal.round.preparation?.base.commit;
     const first = (ranking?.places ?? []).slice(0, OUTLINED_PLACES).map(({ path }) => path);
-    return {
-      ranking,
-      guides: base ? await readGuides(repository, base, [`${recipe.directory}/`, ...first]) : [],
-    };
+    const guides = base ? await readGuides(repository, base, [`${recipe.directory}/`, ...first]) : [];
+    return { ranking, guides: fitGuides(guides, this.reader) };
   }
 
   async rankWithin(waitMs = WAIT_MS.warm): Promise<Bearings['ranking']> {
     const { signal, onProgress } = this.#context;
-    const ranking = rank(this.#context, this.#site, AbortSignal.any([signal, this.#stopping.signal]));
+    const ranking = rank(this.#context, this.#site, AbortSignal.any([signal, this.#stopping.signal])).then(
+      (whole) => fitRanking(whole, this.reader),
+    );
     const first = await Promise.race([
       ranking.catch(messageOf),
       sleep(waitMs, `the index was not ready after ${waitMs / 1000} s`, { ref: false }),

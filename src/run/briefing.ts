@@ -1,13 +1,14 @@
 // What the harness tells the programmer, at the start and between steps.
 import { answerInterruptedCalls } from '../agent/loop.ts';
 import { renderBrief } from '../agent/prompts/brief.ts';
-import { PROGRAMMER_INSTRUCTIONS } from '../agent/prompts/instructions.ts';
+import { PROGRAMMER_INSTRUCTIONS, SHORT_INSTRUCTIONS } from '../agent/prompts/instructions.ts';
 import * as notices from '../agent/prompts/notices.ts';
 import { describeRequests, HOW_TO_ANSWER_MIDWAY } from '../agent/prompts/requests.ts';
 import type { Journal } from '../events/journal.ts';
 import { enter, ledgerOf } from '../events/ledger.ts';
 import { notesOf } from '../events/request.ts';
 import { eventsOf } from '../events/run-event.ts';
+import { isSmall } from '../model/model.ts';
 import { paragraphs } from '../report/text.ts';
 import type { Environment } from '../workspace/environment.ts';
 import type { Scout } from './bearings.ts';
@@ -61,7 +62,7 @@ export async function begin(
   await journal.append({
     type: 'conversation.started',
     role: 'programmer',
-    instructions: PROGRAMMER_INSTRUCTIONS,
+    instructions: isSmall(scout.reader) ? SHORT_INSTRUCTIONS : PROGRAMMER_INSTRUCTIONS,
   });
   await journal.append({ type: 'message', text, requestIds: round.requests.map(({ id }) => id) });
 }

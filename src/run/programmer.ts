@@ -12,7 +12,7 @@ import { openRevision } from '../events/review-state.ts';
 import { attemptEvents, type Round } from '../events/round-state.ts';
 import { eventsOf } from '../events/run-event.ts';
 import { isPublishable } from '../events/verification.ts';
-import type { Model } from '../model/model.ts';
+import { isSmall, type Model } from '../model/model.ts';
 import { paragraphs } from '../report/text.ts';
 import type { Environment } from '../workspace/environment.ts';
 import { Scout } from './bearings.ts';
@@ -40,7 +40,7 @@ export async function program(
     ground.config.approval === 'plan' && !run.pull && !round.requests.some(({ kind }) => kind === 'approve');
   const area = openArea(context, environment);
   const baseline = testBaseMeanwhile(court);
-  const scout = new Scout(context, environment);
+  const scout = new Scout(context, environment, model);
   try {
     // From a cached image of the default branch little can fail, so the sandbox starts while the model reads.
     const opening = area.open();
@@ -54,7 +54,7 @@ export async function program(
       bound,
       history: workHistoryOf(area, journal),
       limits: environment.limits,
-      actions: actionsFor(area, court, needsApproval),
+      actions: actionsFor(area, court, model, needsApproval),
       beforeStep: async () => {
         await tellRefusedHosts(journal, area, environment.hosts);
         await scout.tellLateRanking();
@@ -109,7 +109,7 @@ function openArea({ journal, signal }: RunContext, environment: Environment): Wo
   });
 }
 
-function actionsFor(area: WorkArea, court: Court, needsApproval: boolean): Action[] {
+function actionsFor(area: WorkArea, court: Court, model: Model, needsApproval: boolean): Action[] {
   const submit = submitAction(async (given) => {
     const offer = revisedOffer(openRevision(court.journal.round)?.earlier, given);
     area.startCheckpoint();
@@ -126,7 +126,7 @@ function actionsFor(area: WorkArea, court: Court, needsApproval: boolean): Actio
   return [
     ...lookUpActions(area),
     bashAction(area),
-    planAction(court.journal, needsApproval),
+    ...(needsApproval || !isSmall(model) ? [planAction(court.journal, needsApproval)] : []),
     ...(needsApproval ? changing.map(untilApproved) : changing),
     ...(court.journal.run.pull ? [findCauseAction(area, court)] : []),
     recallAction(court.journal),

@@ -1,8 +1,12 @@
+import type { ModelReply } from '../../events/model-reply.ts';
 import type { Plan } from '../../events/run-event.ts';
 import { paragraphs } from '../../report/text.ts';
 
-export const NO_ACTION =
+const NO_ACTION =
   'Your reply called no action, so nothing happened. Call one through the function-calling interface. To finish, call one of those that end the work.';
+
+const TEXT_IS_NOT_RUN =
+  'Code or a call in your text was not run or saved. Use bash to run a command, and edit or create to change a file. A call must be complete JSON, at the end of the reply.';
 
 export const CUT_OFF =
   'Your reply was cut off at the output limit, so its last action did not run. Think more briefly, and write large files in several parts.';
@@ -29,7 +33,7 @@ export const RUNNING_OUT =
   'Less than a tenth of your budget is left. Finish now: hand in what works, or give up and say what you found.';
 
 export const LARGER_WINDOW =
-  'Use a model with a larger context window, or shorten the issue, then comment `/agent retry`.';
+  "Set `FIXWRIGHT_CONTEXT_TOKENS` to the server's window if it is small, so that the prompt is shortened to suit. Failing that, use a larger window or shorten the issue. Then comment `/agent retry`.";
 
 export const PLAN_FIRST =
   'This repository wants a plan approved before any edit. Investigate, then call plan; that pauses your work until a maintainer answers. Changes to files made before then are discarded.';
@@ -47,6 +51,13 @@ export const REPLY_DISCARDS_WORK =
 export const NO_FAILING_TEST =
   'Nothing regressed, but no test fails without your change, so it is not proven. Add a test that fails before the fix and passes after it, and submit again. ' +
   'If no test can show this change, as with a refactoring, submit again as it is.';
+
+export function noAction({ text, cutOff }: ModelReply): string {
+  return paragraphs(
+    cutOff ? CUT_OFF : NO_ACTION,
+    /```|<tool_call>|"arguments"/.test(text) && TEXT_IS_NOT_RUN,
+  );
+}
 
 export function staticErrors(errors: readonly string[]): string {
   return paragraphs(

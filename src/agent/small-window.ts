@@ -1,0 +1,59 @@
+// What is left out so that a round fits a context window of a few thousand tokens.
+import { isRecord } from '../model/history.ts';
+import { isSmall, type ActionSpec, type Model } from '../model/model.ts';
+import { clip, head } from '../report/text.ts';
+import type { Bearings } from './prompts/bearings.ts';
+
+/** The others can do their work. They still run if they are called. */
+const UNLISTED = ['outline', 'definition', 'references', 'insert', 'replace_lines', 'rollback', 'recall'];
+const KEPT_KEYWORDS = ['type', 'enum', 'required', 'anyOf', 'oneOf', 'const'];
+/** An output gets about a fifth of the window. */
+const OUTPUT_BYTES_PER_TOKEN = 0.6;
+const PLACES = 3;
+const GUIDE_BYTES = 600;
+
+type Window = Pick<Model, 'contextTokens'>;
+
+export function fitActions(specs: readonly ActionSpec[], window: Window): readonly ActionSpec[] {
+  if (!isSmall(window)) return specs;
+  return specs
+    .filter(({ name }) => !UNLISTED.includes(name))
+    .map(({ name, description, parameters }) => ({
+      name,
+      description: description.replace(/(?<=\.) [A-Z].*/s, ''),
+      parameters: bare(parameters),
+    }));
+}
+
+/** A JSON Schema with only its names and types. */
+function bare(schema: Record<string, unknown>): Record<string, unknown> {
+  const { properties, items } = schema;
+  const within = (value: unknown): unknown => (isRecord(value) ? bare(value) : value);
+  return {
+    ...Object.fromEntries(Object.entries(schema).filter(([keyword]) => KEPT_KEYWORDS.includes(keyword))),
+    ...(isRecord(properties) && {
+      properties: Object.fromEntries(Object.entries(properties).map(([key, value]) => [key, within(value)])),
+    }),
+    ...(isRecord(items) && { items: bare(items) }),
+  };
+}
+
+export function fitOutput(output: string, window: Window): string {
+  return isSmall(window) ? clip(output, (window.contextTokens ?? 0) * OUTPUT_BYTES_PER_TOKEN) : output;
+}
+
+export function fitRanking(ranking: Bearings['ranking'], window: Window): Bearings['ranking'] {
+  if (!ranking || !isSmall(window)) return ranking;
+  return {
+    map: '',
+    places: ranking.places.slice(0, PLACES).map((place) => ({ ...place, outline: undefined })),
+  };
+}
+
+export function fitGuides(guides: Bearings['guides'], window: Window): Bearings['guides'] {
+  if (!isSmall(window)) return guides;
+  return guides.slice(0, 1).map((guide) => {
+    const text = head(guide.text, GUIDE_BYTES);
+    return { ...guide, text, isCut: guide.isCut || text !== guide.text };
+  });
+}

@@ -1,0 +1,48 @@
+// A server whose chat template knows no tools drops them, and the calls in a history, without a word.
+import type { Call } from '../events/model-reply.ts';
+import { replayableCall } from './history.ts';
+import type { ActionSpec, Message, ModelRequest } from './model.ts';
+
+const FORM = '<tool_call>[{"name": "NAME", "arguments": {"ARGUMENT": "VALUE"}}]</tool_call>';
+const HOW_TO_CALL = `End every reply with a call to one of the tools, in exactly this form, and write nothing after it:\n${FORM}`;
+
+/** The same request in plain messages: the actions in the instructions, and calls and results in tags. */
+export function withCallsAsText(request: ModelRequest): ModelRequest {
+  const messages: Message[] = [];
+  for (const message of request.messages.map(asText)) {
+    const last = messages.at(-1);
+    // Many templates refuse two turns in a row from one side.
+    if (last?.role === 'user' && message.role === 'user') last.text += `\n\n${message.text}`;
+    else messages.push(message);
+  }
+  for (const message of messages) if (message.role === 'user') message.text += `\n\n${HOW_TO_CALL}`;
+  return {
+    ...request,
+    instructions: withActions(request.instructions, request.actions),
+    actions: [],
+    messages,
+  };
+}
+
+function withActions(instructions: string, actions: readonly ActionSpec[]): string {
+  const tools = actions.map((action) => JSON.stringify(action)).join('\n');
+  return `${instructions}\n\nYou have access to the following tools:\n<tools>\n${tools}\n</tools>\n\n${HOW_TO_CALL}`;
+}
+
+function asText(message: Message): Message {
+  if (message.role === 'user') return { ...message };
+  if (message.role === 'result') {
+    // An output must not close its wrapper and go on in the user's voice.
+    const output = message.text.replace(/<(?=\s*\/\s*tool_response)/gi, '&lt;');
+    return { role: 'user', text: `<tool_response>\n${output}\n</tool_response>` };
+  }
+  const { reply } = message;
+  const written = reply.calls.length > 0 && `<tool_call>[${reply.calls.map(write).join(', ')}]</tool_call>`;
+  const text = [reply.text, written].filter(Boolean).join('\n');
+  return { role: 'assistant', reply: { ...reply, text, calls: [], native: undefined } };
+}
+
+function write(call: Call): string {
+  const { name, arguments: args } = replayableCall(call);
+  return `{"name": "${name}", "arguments": ${args}}`;
+}
