@@ -1,6 +1,7 @@
 import type { Limits } from '../config/repo-config.ts';
 import { stopped, type Stop } from '../events/outcome.ts';
 import type { Round } from '../events/round-state.ts';
+import { endsIdleTime } from '../events/run-event.ts';
 import { dollars } from '../report/spending.ts';
 import { count } from '../report/text.ts';
 
@@ -12,7 +13,7 @@ export function remainingMs(round: Round, limits: Limits): number {
   let isUnderWay = round.continues;
   for (const event of round.events) {
     const atMs = Date.parse(event.at);
-    if (counting && event.type !== 'round.resumed') spentMs += atMs - (sinceMs ?? atMs);
+    if (counting && !endsIdleTime(event)) spentMs += atMs - (sinceMs ?? atMs);
     // The clock starts again after a search for working commands, but not for a role or a second attempt.
     if (event.type === 'conversation.started' && !isUnderWay) [counting, spentMs] = [true, 0];
     isUnderWay ||= event.type === 'conversation.started' && event.role !== 'setup';

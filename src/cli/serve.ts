@@ -10,6 +10,9 @@ import { adopt } from './inputs.ts';
 import { interruption, progress, type Result } from './output.ts';
 import { resourcesFrom, type SandboxKind } from './resources.ts';
 
+/** For a database that hangs. Sandboxes end with the process that holds them. */
+const EXIT_DEADLINE_MS = 19_000;
+
 export async function serveCommand({
   role,
   sandbox,
@@ -35,8 +38,16 @@ export async function serveCommand({
   const logger = createLogger({ level: settings.logLevel, redactor });
   const resources = resourcesFrom(settings, 'docker', settings.model && createModel(settings.model));
   const signal = interruption();
+  signal.addEventListener('abort', () => {
+    const giveUp = (): void => {
+      logger.error('Could not hand work back in time; it passes on when its heartbeat is missed');
+      process.exit(1);
+    };
+    setTimeout(giveUp, EXIT_DEADLINE_MS).unref();
+  });
+  const store = { ...settings.store, whileStarting: signal };
   const [app, dockerProblem] = await Promise.all([
-    startApp({ settings, role, resources, logger, redactor }),
+    startApp({ settings: { ...settings, store }, role, resources, logger, redactor }),
     role === 'web' ? undefined : resources.sandboxes().then(() => undefined, messageOf),
   ]);
 

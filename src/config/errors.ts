@@ -3,6 +3,30 @@ export class ConfigError extends Error {
   override readonly name = 'ConfigError';
 }
 
+export const SERVICES = ['GitHub', 'the model', 'Docker', 'the database'] as const;
+export type Service = (typeof SERVICES)[number];
+
+/** A service is away or asks for a wait. That is no fault of the work, which is tried again at no cost to it. */
+export class OutageError extends Error {
+  override readonly name: string = 'OutageError';
+  readonly service: Service;
+  /** How long the service asked to be left alone. */
+  readonly retryAfterMs: number;
+  /** When the outage began, where that is on record. */
+  readonly sinceMs: number | undefined;
+
+  constructor(
+    service: Service,
+    message: string,
+    options: ErrorOptions & { retryAfterMs?: number; sinceMs?: number } = {},
+  ) {
+    super(message, options);
+    this.service = service;
+    this.retryAfterMs = options.retryAfterMs ?? 0;
+    this.sinceMs = options.sinceMs;
+  }
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -28,6 +28,7 @@ export const stopSchema = z.object({
     'cancelled',
     'publish',
     'crash',
+    'outage',
   ]),
   reason: z.string(),
   /** What would unblock it. */

@@ -1,9 +1,11 @@
+import type { Service } from '../config/errors.ts';
 import type { Usage } from './model-reply.ts';
 import type { Outcome, Stop } from './outcome.ts';
 import type { Request } from './request.ts';
 import { applyToReview, type Review } from './review-state.ts';
 import { isRole, type Role } from './review.ts';
 import type { EventOf, LoggedEvent, Plan, Preparation, Repair, Start, SubmittedPatch } from './run-event.ts';
+import { endsIdleTime } from './run-event.ts';
 import type { Verification } from './verification.ts';
 
 export interface Submission extends SubmittedPatch {
@@ -43,6 +45,9 @@ export interface Round {
   /** The second attempt, once it has begun. */
   retry?: { lesson: string; model: string };
 
+  /** What the round is waiting for, from the first failure until its work next advances. */
+  outage?: { service: Service; since: string };
+
   steps: number;
   usage: Usage;
   activeMs: number;
@@ -53,6 +58,17 @@ export interface Round {
   pushed?: { commit: string; branch: string };
   ended: boolean;
 }
+
+const ADVANCES = new Set<LoggedEvent['type']>([
+  'round.prepared',
+  'model.replied',
+  'patch.verified',
+  'tests.tried',
+  'round.concluded',
+  'commit.created',
+  'commit.pushed',
+  'pull.opened',
+]);
 
 export const NO_USAGE: Usage = { inputTokens: 0, cachedTokens: 0, outputTokens: 0, estimated: false, usd: 0 };
 
@@ -94,11 +110,14 @@ export function beginRound(
 
 export function applyToRound(round: Round, event: LoggedEvent): void {
   const previous = round.events.at(-1);
-  if (previous && event.type !== 'round.resumed')
-    round.activeMs += Date.parse(event.at) - Date.parse(previous.at);
+  if (previous && !endsIdleTime(event)) round.activeMs += Date.parse(event.at) - Date.parse(previous.at);
   round.events.push(event);
+  if (ADVANCES.has(event.type)) round.outage = undefined;
 
   switch (event.type) {
+    case 'round.waiting':
+      round.outage = { service: event.service, since: round.outage?.since ?? event.at };
+      break;
     case 'recipe.repaired':
       round.repair = event.repair;
       break;

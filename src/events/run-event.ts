@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { SERVICES } from '../config/errors.ts';
 import { modelReplySchema, usageSchema } from './model-reply.ts';
 import { answerSchema, outcomeSchema, stopSchema } from './outcome.ts';
 import { requestSchema } from './request.ts';
@@ -79,8 +80,10 @@ export const runEventSchema = z.discriminatedUnion('type', [
 
   /** `continues` is the number of an earlier round whose conversation and work tree this one takes over. */
   event('round.started', { requestIds: z.array(z.string()), continues: z.number().optional() }),
-  /** A worker took the round up again; the time before this was not spent on it. */
-  event('round.resumed', {}),
+  /** A worker took the round up again. `isWaiting` marks a try during an outage, which is no news. */
+  event('round.resumed', { isWaiting: z.boolean().optional() }),
+  /** An outage has put the round back in the queue. The cause may name private hosts, so only the log has it. */
+  event('round.waiting', { service: z.enum(SERVICES) }),
   event('recipe.repaired', { repair: repairSchema }),
   event('round.prepared', { preparation: preparationSchema, start: startSchema }),
 
@@ -165,6 +168,11 @@ export const loggedEventSchema = z.intersection(
 export type LoggedEvent = z.infer<typeof loggedEventSchema>;
 
 export type EventOf<Type extends RunEvent['type']> = Extract<LoggedEvent, { type: Type }>;
+
+/** The time before such an event was not spent on the round. */
+export function endsIdleTime({ type }: { type: string }): boolean {
+  return type === 'round.resumed' || type === 'round.waiting';
+}
 
 export function eventsOf<Type extends RunEvent['type']>(
   events: readonly LoggedEvent[],

@@ -2,6 +2,7 @@ import type { Usage } from './model-reply.ts';
 import type { Outcome } from './outcome.ts';
 import type { Request } from './request.ts';
 import { addUsage, NO_USAGE } from './round-state.ts';
+import { endsIdleTime } from './run-event.ts';
 import type { ShownEvent } from './shown-event.ts';
 
 /** Raise it with any change to the fold below: stored summaries are then made again from the logs. */
@@ -79,7 +80,7 @@ export function stateOf({ isWorking, queued, ending, pull, seq }: RunSummary): R
 }
 
 export function applyToSummary(summary: RunSummary, event: ShownEvent): void {
-  if (summary.isWorking && summary.updatedAt && event.type !== 'round.resumed')
+  if (summary.isWorking && summary.updatedAt && !endsIdleTime(event))
     summary.activeMs += Date.parse(event.at) - Date.parse(summary.updatedAt);
   summary.seq = event.seq;
   summary.startedAt ??= event.at;

@@ -2,9 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pRetry from 'p-retry';
 import type { ProbotOctokit } from 'probot';
 import { z } from 'zod';
+import { messageOf, OutageError } from '../config/errors.ts';
 
 const RETRIES = 4;
 const FIRST_RATE_LIMIT_WAIT_MS = 60_000;
+/** A longer wait is left to the queue, where it holds no worker. */
+const LONGEST_WAIT_MS = 60_000;
+/** A lease that was confirmed longer ago than this may have lapsed since, as in a pause of the process. */
+const FRESH_CHECK_MS = 5000;
 
 export type Octokit = Pick<ProbotOctokit, 'rest' | 'paginate'>;
 
@@ -13,7 +18,8 @@ export interface RepoApi extends Octokit {
   repo: { owner: string; repo: string };
   /**
    * Runs `work` again after a rate limit, a lapsed token or a server error. A write that failed may still
-   * have happened, so `work` must be the whole of find, compare, write.
+   * have happened, so `work` must be the whole of find, compare, write. Throws `OutageError` when that
+   * has not helped within seconds.
    */
   persist<Result>(work: () => Promise<Result>): Promise<Result>;
 }
@@ -49,16 +55,21 @@ export async function persist<Result>(
 ): Promise<Result> {
   const { signal, renewToken } = options;
   const isLapsedToken = (error: unknown): boolean => statusOf(error) === 401 && renewToken !== undefined;
+  const isOutage = (error: unknown): boolean =>
+    (statusOf(error) ?? 0) >= 500 || rateLimitWaitMs(error, 1) !== undefined;
   return pRetry(work, {
     retries: RETRIES,
     minTimeout: 500,
     signal,
-    shouldRetry: ({ error }) =>
-      isLapsedToken(error) || (statusOf(error) ?? 0) >= 500 || rateLimitWaitMs(error, 1) !== undefined,
+    shouldRetry: ({ error }) => isLapsedToken(error) || isOutage(error),
     async onFailedAttempt({ error, attemptNumber, retriesLeft }) {
+      signal?.throwIfAborted();
+      const waitMs = rateLimitWaitMs(error, attemptNumber) ?? 0;
+      if (isOutage(error) && (retriesLeft === 0 || waitMs > LONGEST_WAIT_MS))
+        throw new OutageError('GitHub', messageOf(error), { cause: error, retryAfterMs: waitMs });
       if (retriesLeft === 0) return;
-      if (isLapsedToken(error)) await renewToken?.();
-      await sleep(rateLimitWaitMs(error, attemptNumber) ?? 0, undefined, { signal });
+      if (isLapsedToken(error) && renewToken) await persist(renewToken, { signal });
+      await sleep(waitMs, undefined, { signal });
     },
   });
 }
@@ -79,3 +90,14 @@ function rateLimitWaitMs(error: unknown, attempt: number): number | undefined {
 /** A request that hangs must not hold a worker for ever. */
 export const fetchWithDeadline: typeof fetch = (input, init) =>
   fetch(input, { ...init, signal: AbortSignal.timeout(60_000) });
+
+/** GitHub knows nothing of leases, so the check comes as late as it can: after any throttling, just before sending. */
+export function fencedFetch(assertHeld: () => Promise<void>): typeof fetch {
+  return async (input, init) => {
+    for (;;) {
+      const askedAtMs = Date.now();
+      await assertHeld();
+      if (Date.now() - askedAtMs < FRESH_CHECK_MS) return fetchWithDeadline(input, init);
+    }
+  };
+}

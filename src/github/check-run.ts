@@ -9,13 +9,14 @@ export function ensureCheckRun(
   { api, app, journal, redact }: Link,
   commit: string,
   verification: Verification,
+  { isRepeat = false } = {},
 ): Promise<void> {
   const output = {
     title: verdictHeadline(verification),
     summary: redact(renderProof(verification, journal.round.preparation?.sandbox)),
   };
   const conclusion = verification.verdict === 'unverified' ? 'neutral' : 'success';
-  let mayExist = journal.round.events.some(({ type }) => type === 'round.resumed');
+  let mayExist = isRepeat || journal.round.events.some(({ type }) => type === 'round.resumed');
   return api.persist(async () => {
     const existing =
       mayExist &&

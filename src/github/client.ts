@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import { Probot, ProbotOctokit } from 'probot';
 import type { Redactor } from '../config/redact.ts';
 import type { AppCredentials } from '../config/settings.ts';
-import { fetchWithDeadline, persist, unlessMissing, type RepoApi } from './api.ts';
+import { fencedFetch, fetchWithDeadline, persist, unlessMissing, type RepoApi } from './api.ts';
 import type { Origin } from './origin.ts';
 
 export interface AppIdentity {
@@ -64,8 +64,17 @@ export class AppClient {
     return (this.#identity = { id: this.#options.credentials.id, slug: data?.slug ?? 'fixwright', owner });
   }
 
-  async repository({ installationId, owner, name }: Origin, signal: AbortSignal): Promise<RepoApi> {
+  /** With `assertHeld`, nothing is written unless it has just passed. */
+  async repository(
+    { installationId, owner, name }: Origin,
+    signal: AbortSignal,
+    assertHeld?: () => Promise<void>,
+  ): Promise<RepoApi> {
     const octokit = await this.probot.auth(installationId);
+    octokit.hook.before('request', (request) => {
+      if (assertHeld && request.method !== 'GET')
+        request.request = { ...request.request, fetch: fencedFetch(assertHeld) };
+    });
     const renewToken = (): Promise<unknown> =>
       octokit.auth({ type: 'installation', installationId, refresh: true });
     return {

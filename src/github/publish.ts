@@ -28,7 +28,7 @@ export async function publish(link: Link, publication: Publication): Promise<Pub
       await link.assertHeld();
       await journal.append({
         type: 'pull.opened',
-        pull: await ensurePull(api, { branch: pushed.branch, base: base.branch, title, body, draft }),
+        pull: await ensurePull(api, { ...pushed, base: base.branch, title, body, draft }),
       });
     }
     return { kind: 'published' };

@@ -23,19 +23,28 @@ export function mergeDescription(existing: string, ours: string): string {
     : `${before}${BEGIN}\n\n${head(ours.replace(/<details>[^]*/, ''), MOST_BYTES - Buffer.byteLength(before + after) - 100)}\n\n${END}${after}`;
 }
 
+/** The issue that the App's part of a description says that it fixes. */
+export function issueFixedBy(description: string): number | undefined {
+  const number = /^Fixes #(\d+)\s*$/m.exec(description.split(BEGIN)[1] ?? '')?.[1];
+  return number ? Number(number) : undefined;
+}
+
 export async function ensurePull(
   api: RepoApi,
-  wanted: { branch: string; base: string; title: string; body: string; draft: boolean },
+  wanted: { branch: string; commit: string; base: string; title: string; body: string; draft: boolean },
 ): Promise<Pull> {
-  const { branch, base, title, draft } = wanted;
+  const { branch, commit, base, title, draft } = wanted;
   const request = { ...api.repo, head: branch, base, title, body: mergeDescription('', wanted.body) };
   const pull = await api.persist(async () => {
-    const open = await api.rest.pulls.list({
+    const earlier = await api.rest.pulls.list({
       ...api.repo,
-      state: 'open',
+      state: 'all',
       head: `${api.repo.owner}:${branch}`,
     });
-    const found = open.data.find((candidate) => candidate.head.ref === branch);
+    // One that an interrupted attempt opened may have been closed or merged since.
+    const found = earlier.data.find(
+      ({ head, state }) => head.ref === branch && (state === 'open' || head.sha === commit),
+    );
     if (found) return found;
     try {
       return (await api.rest.pulls.create({ ...request, draft })).data;

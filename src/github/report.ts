@@ -1,3 +1,4 @@
+import { OutageError } from '../config/errors.ts';
 import { ledgerOf, requirementsOf } from '../events/ledger.ts';
 import type { Round } from '../events/round-state.ts';
 import { commitsOf, currentRounds, type Run } from '../events/run-state.ts';
@@ -36,12 +37,19 @@ export async function reportRound(link: Link, comments: Comments): Promise<void>
   if (!round.outcome || round.on === null) return;
   await link.assertHeld();
   const verification = round.submissions.at(-1)?.verification;
-  if (round.pushed && verification) {
-    await link.indexPulls();
-    await ensureCheckRun(link, round.pushed.commit, verification).catch((err: unknown) =>
-      link.logger.warn({ err }, 'Could not add the check run'),
-    );
-  }
+  /** False when an outage got in the way. */
+  const addCheckRun = async (isRepeat: boolean): Promise<boolean> => {
+    try {
+      if (round.pushed && verification)
+        await ensureCheckRun(link, round.pushed.commit, verification, { isRepeat });
+      return true;
+    } catch (err) {
+      link.logger.warn({ err }, 'Could not add the check run');
+      return !(err instanceof OutageError);
+    }
+  };
+  if (round.pushed) await link.indexPulls();
+  const isCheckSettled = await addCheckRun(false);
   let text = paragraphs(renderOutcome(run, round, round.outcome), viewLink(link, 'View the run'));
 
   if (run.pull && commitsOf(run).length > 0) {
@@ -54,6 +62,8 @@ export async function reportRound(link: Link, comments: Comments): Promise<void>
   }
   await replyInThreads(link, comments);
   await comments.ensure(round.on, roundKey(link, round), link.redact(text));
+  // GitHub has taken the comment, so it is back. If checks alone are down, they hold up nothing.
+  if (!isCheckSettled) await addCheckRun(true);
 }
 
 export async function describePull(link: Link): Promise<string> {

@@ -1,17 +1,23 @@
 import type { Logger } from 'pino';
+import { messageOf, OutageError } from '../config/errors.ts';
 import type { Redactor } from '../config/redact.ts';
 import { Journal } from '../events/journal.ts';
+import { isAutomatic } from '../events/request.ts';
 import { LOG_FORMAT } from '../events/run-event.ts';
 import { commitsOf } from '../events/run-state.ts';
 import { advanceRun } from '../run/advance-run.ts';
 import type { Resources } from '../run/context.ts';
 import { Inbox } from '../run/inbox.ts';
+import { leavingOutagesToTheQueue } from '../run/outages.ts';
+import { codeBlock } from '../report/markdown.ts';
 import { narrate } from '../report/narrate.ts';
+import { clip, paragraphs } from '../report/text.ts';
 import type { Lease, Store } from '../store/store.ts';
 import { runLink } from '../web/viewer.ts';
 import { openMirror } from '../workspace/mirror.ts';
 import { mirroredSubmodules } from '../workspace/submodules.ts';
 import type { AppClient } from './client.ts';
+import { Comments } from './comments.ts';
 import { githubForge } from './github-forge.ts';
 import { inboxItemSchema, type Origin } from './origin.ts';
 
@@ -28,6 +34,34 @@ export interface Worker {
 
 /** Serves whatever a run's inbox holds, for as long as this worker has its lease. */
 export async function workOnRun(worker: Worker, lease: Lease): Promise<void> {
+  try {
+    await serveRun(worker, lease);
+  } catch (error) {
+    const isFinal = lease.isLast && !lease.signal.aborted && !(error instanceof OutageError);
+    if (isFinal) await reportCrash(worker, lease, error);
+    throw error;
+  }
+}
+
+/** A round reports its own failure. This is for a fault before it or in its report, so it relies on little. */
+async function reportCrash(
+  { client, logger, redactor }: Worker,
+  lease: Lease,
+  error: unknown,
+): Promise<void> {
+  const items = (await lease.inbox(0)).map(({ body }) => inboxItemSchema.parse(body));
+  const asked = items.findLast(({ request }) => !isAutomatic(request));
+  if (!asked || asked.request.on === null) return;
+  const api = await client.repository(asked.origin, lease.signal, lease.assertHeld);
+  const text = paragraphs(
+    '🛑 **Fixwright itself failed**, and could not finish its work here.',
+    codeBlock(clip(messageOf(error), 2000)),
+    "**Next:** The App's operator has the details in the log. I will try again every ten minutes for three days; after that, comment `/agent retry`.",
+  );
+  await new Comments(api, logger).ensure(asked.request.on, `crash:${asked.request.id}`, redactor.text(text));
+}
+
+async function serveRun(worker: Worker, lease: Lease): Promise<void> {
   const { client, resources, redactor } = worker;
   const { runId, signal } = lease;
   const redact = (text: string): string => redactor.text(text);
@@ -47,7 +81,7 @@ export async function workOnRun(worker: Worker, lease: Lease): Promise<void> {
   const credentials = (): Promise<string> =>
     client.cloneToken(origin.installationId, { repository_ids: [origin.repositoryId] });
   const [api, app, mirror] = await Promise.all([
-    client.repository(origin, signal),
+    client.repository(origin, signal, lease.assertHeld),
     client.identity(),
     openMirror({ dataDir: resources.dataDir, key, url: origin.cloneUrl, credentials }),
   ]);
@@ -71,12 +105,13 @@ export async function workOnRun(worker: Worker, lease: Lease): Promise<void> {
     redact,
     indexPulls,
     viewUrl: worker.publicUrl && (await runLink(worker.store, worker.publicUrl, runId)),
-    assertHeld: () => lease.assertHeld(),
+    assertHeld: lease.assertHeld,
   });
 
   const inbox = new Inbox(journal, read);
   await advanceRun({
-    resources,
+    resources: { ...resources, model: resources.model && leavingOutagesToTheQueue(resources.model) },
+    waitsOutOutages: true,
     journal,
     inbox,
     forge,

@@ -10,7 +10,11 @@ export function narrate(event: LoggedEvent): string[] {
     case 'round.started':
       return ['Starting a round'];
     case 'round.resumed':
-      return ['Resuming the round from its log'];
+      return event.isWaiting ? [] : ['Resuming the round from its log'];
+    case 'round.waiting':
+      return [
+        `Waiting for ${event.service}, which is not available. The round goes on by itself once it is.`,
+      ];
     case 'request.dismissed':
       return [`No round for ${event.requestIds.join(', ')}: ${event.reason}`];
     case 'conversation.started':

@@ -29,6 +29,8 @@ function spendingByRole(round: Round): string {
 
 function phaseOf(round: Round): string {
   const last = round.submissions.at(-1);
+  if (round.outage)
+    return `Waiting for ${round.outage.service}, which is not available. I will go on by myself once it is.`;
   if (round.outcome?.kind === 'accepted') return 'Publishing…';
   if (!round.preparation)
     return round.steps > 0 ? 'Looking for a way to build the project…' : 'Preparing the sandbox…';

@@ -77,7 +77,11 @@ function asideBlocks(event: LoggedEvent): string[] {
     case 'work.moved':
       return [`*Someone pushed; the work was carried onto ${event.start.commit}.*`];
     case 'round.resumed':
-      return ['*The worker was interrupted here, and the round resumed from its log.*'];
+      return event.isWaiting
+        ? []
+        : ['*The worker was interrupted here, and the round resumed from its log.*'];
+    case 'round.waiting':
+      return [`*The round waited here for ${event.service}, which was not available.*`];
     default:
       return [];
   }

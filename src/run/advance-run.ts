@@ -12,7 +12,7 @@ import { superviseRound } from './supervise.ts';
 export async function advanceRun(context: RunContext): Promise<void> {
   const { journal, inbox, forge } = context;
   if (activeRound(journal.run)) {
-    await journal.append({ type: 'round.resumed' });
+    await journal.append({ type: 'round.resumed', isWaiting: journal.round.outage && true });
     await superviseRound(context);
   }
   const learn = learner(context);

@@ -2,6 +2,7 @@ import type { Outcome } from '../events/outcome.ts';
 import { openRevision } from '../events/review-state.ts';
 import type { Round } from '../events/round-state.ts';
 import { program } from './programmer.ts';
+import { resumeSubmission } from './resume-submission.ts';
 import { reviewPatch } from './review/review.ts';
 import { revise } from './review/revision.ts';
 import { isFailedAttempt, startAgain } from './review/second-attempt.ts';
@@ -11,6 +12,7 @@ import type { Stage } from './review/stage.ts';
 export async function attemptRound(given: Stage): Promise<Outcome> {
   const { context, ground, court } = given;
   const { round } = context.journal;
+  await resumeSubmission(given);
   for (;;) {
     const model = (round.retry && given.model.stronger) ?? given.model;
     const stage = { ...given, model };

@@ -33,6 +33,8 @@ export interface RunContext {
    * `hopeless`: the process died even on the last attempt, so that is all that is left to report.
    */
   attempt: 'early' | 'last' | 'hopeless';
+  /** An `OutageError` may be thrown on any attempt, for the queue to wait out. Otherwise it is a failure like any other. */
+  waitsOutOutages?: boolean;
   /** Detail for the operator or the terminal, such as an image's build. */
   onProgress: (line: string) => void;
 }

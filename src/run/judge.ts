@@ -35,10 +35,9 @@ export function startOf(round: Round): Start {
 
 /** Has a tree verified, and decides whether the round ends or the model hears why not. */
 export async function judgeTree(court: Court, offer: Offer, tree: string): Promise<ActionResult> {
-  const { journal, environment, verifier, signal } = court;
+  const { journal, environment, signal } = court;
   const { repository } = environment;
-  const { round, run } = journal;
-  const start = startOf(round);
+  const start = startOf(journal.round);
   const marked = await unresolved(repository, tree, start.conflicts);
   if (marked.length > 0) return failed(`Not submitted: conflict markers remain in ${marked.join(', ')}.`);
   const commit = originOf(start);
@@ -52,6 +51,19 @@ export async function judgeTree(court: Court, offer: Offer, tree: string): Promi
     );
 
   await submit(journal, offer, patch);
+  const result = await judgePatch(court, offer, patch);
+  return tidied?.formatted.length
+    ? { ...result, output: paragraphs(result.output, formatted(tidied.formatted)) }
+    : result;
+}
+
+/** For a patch whose submission is in the log. */
+export async function judgePatch(court: Court, offer: Offer, patch: Patch): Promise<ActionResult> {
+  const { journal, environment, verifier, signal } = court;
+  const { repository } = environment;
+  const { round, run } = journal;
+  const start = startOf(round);
+  const [commit, { tree }] = [originOf(start), patch];
   const ledger = ledgerOf(run);
   const retired = [
     ...ledger.flatMap((entry) => entry.retired ?? []),
@@ -82,10 +94,7 @@ export async function judgeTree(court: Court, offer: Offer, tree: string): Promi
     signal,
     ...history,
   });
-  const result = await decide(court, verification, patch);
-  return tidied?.formatted.length
-    ? { ...result, output: paragraphs(result.output, formatted(tidied.formatted)) }
-    : result;
+  return record(court, verification, patch);
 }
 
 /** For a work tree that could not even be exported. */
@@ -97,7 +106,7 @@ export async function judgeRefusals(
   const origin = originOf(startOf(court.journal.round));
   const nothing = await court.environment.repository.diff(origin, origin);
   await submit(court.journal, offer, nothing);
-  return decide(court, refusedVerification(nothing.tree, refusals), nothing);
+  return record(court, refusedVerification(nothing.tree, refusals), nothing);
 }
 
 function submit(journal: Journal, offer: Offer, patch: Patch): Promise<void> {
@@ -117,9 +126,14 @@ function submit(journal: Journal, offer: Offer, patch: Patch): Promise<void> {
   return journal.append({ type: 'patch.submitted', submission });
 }
 
-async function decide(court: Court, verification: Verification, patch: Patch): Promise<ActionResult> {
+async function record(court: Court, verification: Verification, patch: Patch): Promise<ActionResult> {
+  await court.journal.append({ type: 'patch.verified', verification });
+  return decide(court, verification, patch);
+}
+
+/** What follows from a verdict that is in the log. */
+export async function decide(court: Court, verification: Verification, patch: Patch): Promise<ActionResult> {
   const { journal, environment } = court;
-  await journal.append({ type: 'patch.verified', verification });
   const { round } = journal;
   const { verdict, reason, output } = verification;
   const heading = `Verdict: ${verdict}. ${reason}`;

@@ -7,6 +7,7 @@ import { ImageError } from '../sandbox/sandbox.ts';
 import { LeaseLostError } from '../store/store.ts';
 import { SetupError } from '../workspace/environment.ts';
 import type { RunContext } from './context.ts';
+import { isWaitedOut, waitOrGiveUp } from './outages.ts';
 import { keepProgressFresh } from './progress.ts';
 import { cancellation } from './request-order.ts';
 import { settleRound } from './round.ts';
@@ -25,16 +26,19 @@ export async function superviseRound(context: RunContext): Promise<void> {
   const unsubscribe = journal.subscribe(abortIfCancelled);
   abortIfCancelled();
   const companions = [watchInbox(context, finished.signal), keepProgressFresh(context, finished.signal)];
+  const endCompanions = (): Promise<unknown> => {
+    finished.abort();
+    return Promise.all(companions);
+  };
 
   try {
     await settleRound({ ...context, signal: AbortSignal.any([context.signal, cancelled.signal]) });
   } catch (error) {
     const stop = cancelled.signal.aborted ? cancellation(run, round) : undefined;
     if (context.signal.aborted || error instanceof LeaseLostError) throw error;
-    await journal.append({
-      type: 'round.concluded',
-      outcome: stop ? cancelledBy(stop) : explain(error, context),
-    });
+    await endCompanions();
+    const outcome = stop ? cancelledBy(stop) : await explain(error, context);
+    await journal.append({ type: 'round.concluded', outcome });
     if (stop?.kind === 'stop')
       await journal.append({
         type: 'request.dismissed',
@@ -43,8 +47,7 @@ export async function superviseRound(context: RunContext): Promise<void> {
       });
   } finally {
     unsubscribe();
-    finished.abort();
-    await Promise.all(companions);
+    await endCompanions();
   }
   await forge.report();
   await journal.append({ type: 'round.ended' });
@@ -75,7 +78,8 @@ function cancelledBy(request: Request): Stop {
 }
 
 /** Throws the error again when another attempt may fare better. */
-function explain(error: unknown, { attempt }: RunContext): Stop {
+async function explain(error: unknown, context: RunContext): Promise<Stop> {
+  if (isWaitedOut(error, context)) return waitOrGiveUp(error, context);
   const retry = 'then comment `/agent retry`.';
   if (error instanceof ConfigError) {
     return stopped(
@@ -101,7 +105,7 @@ function explain(error: unknown, { attempt }: RunContext): Stop {
       error.details,
     );
   }
-  if (attempt === 'early') throw error;
+  if (context.attempt === 'early') throw error;
   return stopped(
     'crash',
     'Fixwright itself failed.',

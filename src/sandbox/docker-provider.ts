@@ -1,6 +1,7 @@
 import { createImageChooser } from './docker/choose-image.ts';
 import { openDockerSandbox } from './docker/docker-sandbox.ts';
 import { connectEngine } from './docker/engine.ts';
+import { unlessEngineIsAway } from './docker/engine-outage.ts';
 import { ImageStore } from './docker/image-store.ts';
 import { pruneImages } from './docker/prune-images.ts';
 import { createSnapshots } from './docker/snapshots.ts';
@@ -11,13 +12,30 @@ import type { DockerSettings, SandboxProvider } from './sandbox.ts';
 export async function connectDocker(settings: DockerSettings): Promise<SandboxProvider> {
   const engine = await connectEngine(settings);
   const images = new ImageStore(engine);
+  const ensureImage = createImageChooser(images, settings.baseImage);
+  const snapshots = createSnapshots(engine, images);
+  const guarded = <Result>(call: Promise<Result>, signal?: AbortSignal): Promise<Result> =>
+    unlessEngineIsAway(engine, call, signal);
   return {
     kind: 'docker',
-    ensureImage: createImageChooser(images, settings.baseImage),
-    open: (spec) => openDockerSandbox(engine, images, spec),
-    snapshots: createSnapshots(engine, images),
+    ensureImage: (request, watcher) => guarded(ensureImage(request, watcher), watcher.signal),
+    async open(spec) {
+      const sandbox = await guarded(openDockerSandbox(engine, images, spec), spec.signal);
+      // A command that the engine's going cuts short is a lost sandbox, which is closed next.
+      return {
+        ...sandbox,
+        snapshot: (name, labels) => guarded(sandbox.snapshot(name, labels)),
+        close: () => guarded(sandbox.close()),
+      };
+    },
+    snapshots: {
+      instance: snapshots.instance,
+      find: (name) => guarded(snapshots.find(name)),
+      list: () => guarded(snapshots.list()),
+      remove: (name) => guarded(snapshots.remove(name)),
+    },
     async sweep() {
-      const containers = await sweep(engine);
+      const containers = await guarded(sweep(engine));
       // An image that cannot be removed is no reason to refuse work.
       await pruneImages(engine.docker).catch(() => undefined);
       return containers;

@@ -1,4 +1,5 @@
 import type { Readable } from 'node:stream';
+import { OutageError } from '../config/errors.ts';
 import type { Service } from '../config/repo-config.ts';
 
 export type { DockerSettings } from '../config/part-settings.ts';
@@ -40,8 +41,12 @@ export class ImageError extends Error {
 }
 
 /** The engine cannot be reached. The message names the remedy. */
-export class EngineUnavailableError extends Error {
+export class EngineUnavailableError extends OutageError {
   override readonly name = 'EngineUnavailableError';
+
+  constructor(message: string, options?: ErrorOptions) {
+    super('Docker', message, options);
+  }
 }
 
 /** Calls run one at a time, in the order made. An aborted call kills its command and throws the signal's reason. */

@@ -1,4 +1,6 @@
+import { OutageError } from '../config/errors.ts';
 import type { LoggedEvent } from '../events/run-event.ts';
+import { outlastOutage } from './database-outage.ts';
 import type { Database, Sql } from './database.ts';
 import { createOrderedLog, parseEvent } from './ordered-log.ts';
 import { type Claim, claimIsHeld } from './queues.ts';
@@ -7,8 +9,12 @@ import { type Attempt, type InboxItem, type Lease, LeaseLostError } from './stor
 /** The share lock makes a takeover wait for an append under way, so the next holder reads all of the log. */
 const FENCED_APPEND = `
   INSERT INTO fixwright.events (run_id, seq, type, at, body)
-  SELECT id, $3, $4, $5, $6 FROM fixwright.runs WHERE id = $1 AND lease = $2 FOR SHARE
-  RETURNING seq`;
+  SELECT id, $3, $4, $5, $6 FROM fixwright.runs WHERE id = $1 AND lease = $2 FOR SHARE`;
+/** An append whose answer was lost may have been stored. */
+const UNLESS_STORED =
+  'ON CONFLICT (run_id, seq) DO UPDATE SET seq = excluded.seq WHERE events.body = excluded.body';
+/** A round that has stood still for longer is resumed from its log, so that the time is not counted against it. */
+const LONGEST_STALL_MS = 60_000;
 
 interface Holding {
   runId: string;
@@ -30,6 +36,17 @@ export async function withLease(
     throw lost.signal.reason;
   }
 
+  /** No other work can begin without the database, so waiting here costs nothing, and saves a reply that was paid for. */
+  async function patiently<Result>(work: (isRepeat: boolean) => Promise<Result>): Promise<Result> {
+    const startedMs = Date.now();
+    let hasWaited = false;
+    const result = await outlastOutage((isRepeat) => work((hasWaited = isRepeat)), attempt.signal);
+    const stalledMs = Date.now() - startedMs;
+    if (hasWaited && stalledMs > LONGEST_STALL_MS)
+      lost.abort(new OutageError('the database', `It was away for ${Math.round(stalledMs / 1000)} s.`));
+    return result;
+  }
+
   // A worker that froze just after fetching its job must not take the lease from its successor.
   const [taken] = await sql.query<{ lease: number }>(
     `UPDATE fixwright.runs SET lease = lease + 1 WHERE id = $1 AND ${claimIsHeld('runs', 2)} RETURNING lease`,
@@ -41,7 +58,11 @@ export async function withLease(
   let emptyAt: string | undefined;
   const log = createOrderedLog(await readEvents(sql, runId), async ({ seq, type, at }, json) => {
     if (hasEnded) lose();
-    const stored = await sql.frequent(FENCED_APPEND, [runId, taken.lease, seq, type, at, json]);
+    lost.signal.throwIfAborted();
+    const values = [runId, taken.lease, seq, type, at, json];
+    const stored = await patiently((isRepeat) =>
+      sql.frequent(`${FENCED_APPEND} ${isRepeat ? UNLESS_STORED : ''} RETURNING seq`, values),
+    );
     if (stored.length === 0) lose();
   });
 
@@ -55,18 +76,19 @@ export async function withLease(
         // Every step asks. Where no other process can post, the answer changes only when this one does.
         const state = `${after} ${posts()}`;
         if (sql.isExclusive && state === emptyAt) return [];
-        const items = await readInbox(sql, runId, after);
+        const items = await patiently(() => readInbox(sql, runId, after));
         if (items.length === 0) emptyAt = state;
         return items;
       },
       async assertHeld() {
-        const held = await sql.query(
-          `SELECT 1 FROM fixwright.runs WHERE id = $1 AND lease = $2 AND ${claimIsHeld('runs', 3)}`,
-          [runId, taken.lease, claim.id, claim.retryCount],
-        );
-        if (hasEnded || held.length === 0) lose();
+        if (hasEnded) lose();
+        // Only the holder of the run's one active job can raise the lease, so the claim stands for both.
+        await patiently(attempt.assertHeld);
       },
     });
+  } catch (error) {
+    // What an abort interrupts may throw an error of its own.
+    throw lost.signal.aborted ? lost.signal.reason : error;
   } finally {
     await log.settled();
     hasEnded = true;

@@ -34,7 +34,7 @@ export async function openStore(
 
 export function openDatabase(settings: StoreSettings, onError: (error: Error) => void): Promise<Database> {
   return settings.databaseUrl
-    ? openServerDatabase(settings.databaseUrl, onError)
+    ? openServerDatabase(settings.databaseUrl, onError, settings.whileStarting)
     : openEmbeddedDatabase(settings.dataDir, onError);
 }
 

@@ -1,17 +1,19 @@
 import { randomUUID } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type Db, type Job, type JobInsert, PgBoss } from 'pg-boss';
-import { messageOf } from '../config/errors.ts';
+import { messageOf, OutageError } from '../config/errors.ts';
+import { outlastOutage } from './database-outage.ts';
 import type { Database, Sql } from './database.ts';
+import { MAX_ATTEMPTS, nextTry, type Tries } from './next-try.ts';
 import { type Attempt, LeaseLostError, type StoreSettings } from './store.ts';
+import { watchClaims } from './watch-claims.ts';
 
-const MAX_ATTEMPTS = 6;
-/** Every ten minutes for three days. */
-const [LATE_RETRY_SECONDS, MAX_LATE_ATTEMPTS] = [600, 432];
 const DEFAULT_RETRY_SECONDS = 5;
 const HEARTBEAT_SECONDS = 30;
 const HEARTBEAT_REFRESH_SECONDS = 5;
-const SUPERVISE_SECONDS = 10;
+const SUPERVISE_SECONDS = 5;
+/** Without a database every slot fails at every poll, and one report stands for all. */
+const QUIET_MS = 10_000;
 /** New jobs wake a worker at once; polling finds the retries that have come due. */
 const POLL_SECONDS = 2;
 /** How long a handler has to clean up after `close` aborts it. */
@@ -29,14 +31,10 @@ type QueueName = keyof typeof QUEUES;
 /** Where a job goes when its process died even on the extra pass after the last attempt. */
 const ABANDONED = 'abandoned';
 
-type JobData = {
+type JobData = Tries & {
   queue: QueueName;
   /** The id of the delivery or run. */
   subject: string;
-  /** Attempts made under the jobs that this one replaces. */
-  earlierAttempts: number;
-  /** How often the last attempt has been made again. */
-  lateAttempts?: number;
 };
 type HeldJob = Pick<Job<JobData>, 'id' | 'retryCount' | 'data'>;
 
@@ -56,6 +54,10 @@ export const UNFINISHED_JOBS = `
     created_on::text AS "createdOn", to_json(start_after) #>> '{}' AS "startAfter"
   FROM pgboss.job WHERE name IN ('deliveries', 'runs') AND state <= 'active' ORDER BY created_on`;
 
+const RENEW_CLAIM = `
+  UPDATE pgboss.job SET heartbeat_on = now()
+  WHERE name = $1 AND id = $2 AND retry_count = $3 AND state = 'active' RETURNING id`;
+
 /** Identifies one attempt at a job in pg-boss's table. */
 export interface Claim {
   id: string;
@@ -72,7 +74,9 @@ export class Queues {
   readonly #onError: (error: Error) => void;
   /** For each attempt under way, what stops it. */
   readonly #underWay = new Set<() => void>();
-  #isClosing = false;
+  readonly #closing = new AbortController();
+  #watching: Promise<void> | undefined;
+  #quietUntilMs = 0;
 
   constructor(database: Database, settings: StoreSettings, onError: (error: Error) => void) {
     this.#database = database;
@@ -82,18 +86,26 @@ export class Queues {
       ? undefined
       : (settings.heartbeatSeconds ?? HEARTBEAT_SECONDS);
     this.#onError = onError;
-    const superviseSeconds = Math.min(SUPERVISE_SECONDS, Math.ceil((this.#heartbeatSeconds ?? Infinity) / 5));
     this.#boss = new PgBoss({
       ...database.queueOptions,
       schedule: false,
       useListenNotify: true,
-      superviseIntervalSeconds: superviseSeconds,
-      monitorIntervalSeconds: superviseSeconds,
+      // On a server, `watchClaims` decides when.
+      supervise: database.isExclusive,
+      monitorIntervalSeconds: database.isExclusive ? 60 : SUPERVISE_SECONDS - 1,
     });
-    // What pg-boss emits may be a plain object, or carry a whole database client.
-    this.#boss.on('error', ({ message }) => {
-      if (!this.#isClosing) onError(new Error(`The job queue failed: ${message}`));
-    });
+    this.#boss.on('error', (error) => this.#report(error));
+  }
+
+  get #isClosing(): boolean {
+    return this.#closing.signal.aborted;
+  }
+
+  /** What pg-boss emits may be a plain object, or carry a whole database client. */
+  #report({ message }: Error): void {
+    if (this.#isClosing || performance.now() < this.#quietUntilMs) return;
+    this.#quietUntilMs = performance.now() + QUIET_MS;
+    this.#onError(new Error(`The job queue failed: ${message}`));
   }
 
   async start(): Promise<void> {
@@ -103,6 +115,12 @@ export class Queues {
       await this.#boss.createQueue(name, { ...options, notify: true, deadLetter: ABANDONED });
     }
     if (this.#database.isExclusive) await this.#recoverInterrupted();
+    else
+      this.#watching = watchClaims(this.#boss, this.#database, {
+        everySeconds: SUPERVISE_SECONDS,
+        signal: this.#closing.signal,
+        onError: (error) => this.#report(error),
+      });
     await this.#boss.work<JobData>(ABANDONED, { pollingIntervalSeconds: 60 }, (jobs) => {
       for (const { data } of jobs) {
         this.#onError(new Error(`Gave up on ${describe(data)}: its worker died on the final attempts.`));
@@ -163,10 +181,10 @@ export class Queues {
   }
 
   async close(): Promise<void> {
-    this.#isClosing = true;
+    this.#closing.abort();
     const drained = Promise.all(Object.keys(QUEUES).map((name) => this.#boss.offWork(name, { wait: true })));
     for (const stop of this.#underWay) stop();
-    await drained;
+    await Promise.all([drained, this.#watching]);
     await this.#boss.stop();
   }
 
@@ -175,30 +193,36 @@ export class Queues {
     const isLast = number >= MAX_ATTEMPTS;
     const failure = this.#isClosing
       ? undefined
-      : await this.#untilStopped(job, (signal) =>
-          handle(job.data.subject, { number, isLast, followsLast: number > MAX_ATTEMPTS, signal }, job),
+      : await this.#untilStopped(job, (fence) =>
+          handle(job.data.subject, { number, isLast, followsLast: number > MAX_ATTEMPTS, ...fence }, job),
         );
-    if (this.#isClosing) return this.#replace(job, number - 1);
+    if (this.#isClosing) return this.#replace(job, { earlierAttempts: number - 1 });
     if (!failure) return;
 
-    const summary = `Attempt ${number} at ${describe(job.data)} failed`;
-    this.#onError(new Error(`${summary}: ${messageOf(failure.cause)}`, failure));
-    // pg-boss stores what is thrown, so it gets none of the cause, which may hold secrets or NUL.
-    if (!isLast) throw new Error(summary);
-    // Not even the failure could be reported, as in a long outage. What was acknowledged is not dropped for that.
-    const lateAttempts = (job.data.lateAttempts ?? 0) + 1;
-    if (lateAttempts > MAX_LATE_ATTEMPTS) return;
-    const data = { ...job.data, earlierAttempts: MAX_ATTEMPTS - 1, lateAttempts };
-    await this.#send(this.#database, data, 0, LATE_RETRY_SECONDS);
+    const { cause } = failure;
+    const next = nextTry(job.data, { number, cause, retrySeconds: this.#retrySeconds });
+    const summary =
+      next?.isOutage && cause instanceof OutageError
+        ? `Waiting ${next.delaySeconds} s for ${cause.service} before going on with ${describe(job.data)}`
+        : `Attempt ${number} at ${describe(job.data)} failed`;
+    this.#onError(new Error(`${summary}: ${messageOf(cause)}`, failure));
+    if (!next) return this.#onError(new Error(`Gave up on ${describe(job.data)}.`));
+    await outlastOutage(() => this.#replace(job, next.tries, next.delaySeconds), this.#closing.signal);
   }
 
   /** Runs `work` until it ends, or until it has ignored `close` for too long. */
   async #untilStopped(
     job: Job<JobData>,
-    work: (signal: AbortSignal) => Promise<void>,
+    work: (fence: Pick<Attempt, 'signal' | 'assertHeld'>) => Promise<void>,
   ): Promise<{ cause: unknown } | undefined> {
     const controller = new AbortController();
     const lose = () => controller.abort(new LeaseLostError(`The claim on ${describe(job.data)} has lapsed.`));
+    const assertHeld = async (): Promise<void> => {
+      const [held] = await this.#database.query(RENEW_CLAIM, [job.data.queue, job.id, job.retryCount]);
+      if (held) return;
+      lose();
+      throw controller.signal.reason;
+    };
     let grace: NodeJS.Timeout | undefined;
     let stop = () => {};
     const overdue = new Promise<void>((resolve) => {
@@ -210,7 +234,7 @@ export class Queues {
     job.signal.addEventListener('abort', lose);
     this.#underWay.add(stop);
     try {
-      await Promise.race([work(controller.signal), overdue]);
+      await Promise.race([work({ signal: controller.signal, assertHeld }), overdue]);
       return undefined;
     } catch (cause) {
       return { cause };
@@ -229,12 +253,12 @@ export class Queues {
     for (const job of jobs) {
       const number = attemptNumber(job);
       if (number > MAX_ATTEMPTS) await this.#boss.fail(job.data.queue, job);
-      else await this.#replace(job, number);
+      else await this.#replace(job, { earlierAttempts: number });
     }
   }
 
-  /** pg-boss cannot return an active job without a failure and a delay, so a new one takes its place in front. */
-  async #replace(job: HeldJob, earlierAttempts: number): Promise<void> {
+  /** pg-boss cannot return an active job without a failure and a delay of its own choosing, so a new one takes its place in front. */
+  async #replace(job: HeldJob, tries: Tries, delaySeconds = 0): Promise<void> {
     await this.#database.transaction(async (sql) => {
       const [held] = await sql.query(`SELECT 1 WHERE ${claimIsHeld(job.data.queue, 1)}`, [
         job.id,
@@ -242,7 +266,7 @@ export class Queues {
       ]);
       if (!held) return;
       await this.#boss.complete(job.data.queue, job, null, { db: asBossDb(sql) });
-      await this.#send(sql, { ...job.data, earlierAttempts }, 1);
+      await this.#send(sql, { ...job.data, ...tries }, 1, delaySeconds);
     });
   }
 
@@ -257,10 +281,9 @@ export class Queues {
       singletonKey: data.subject,
       priority,
       retentionSeconds: WAITING_SECONDS,
-      // One retry more than the attempts need. Only a process that dies on the last attempt uses it.
+      // pg-boss itself retries only a dead worker's job, at once. The one retry too many is for a death on the last attempt.
       retryLimit: MAX_ATTEMPTS - data.earlierAttempts,
-      retryDelay: this.#retrySeconds * 2 ** data.earlierAttempts,
-      retryBackoff: this.#retrySeconds > 0,
+      retryDelay: 0,
       ...(this.#heartbeatSeconds && { heartbeatSeconds: this.#heartbeatSeconds }),
     };
   }

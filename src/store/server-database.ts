@@ -1,12 +1,15 @@
 import pg from 'pg';
 import { ConfigError, messageOf } from '../config/errors.ts';
+import { asOutage, outlastOutage } from './database-outage.ts';
 import type { Database, Sql } from './database.ts';
 
 const CONNECT_TIMEOUT_MS = 10_000;
+const KEEP_ALIVE_MS = 10_000;
 
 export async function openServerDatabase(
   databaseUrl: string,
   onError: (error: Error) => void,
+  whileStarting?: AbortSignal,
 ): Promise<Database> {
   const address = describe(databaseUrl);
   const connection = {
@@ -14,7 +17,12 @@ export async function openServerDatabase(
     application_name: 'fixwright',
     connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
   };
-  const pool = new pg.Pool({ ...connection, max: 10, keepAlive: true });
+  const pool = new pg.Pool({
+    ...connection,
+    max: 10,
+    keepAlive: true,
+    keepAliveInitialDelayMillis: KEEP_ALIVE_MS,
+  });
   // The pool's own error carries the whole client, which has no place in a log.
   pool.on('error', ({ message }) => {
     if (!pool.ending) onError(new Error(`A database connection was lost: ${message}`));
@@ -23,9 +31,13 @@ export async function openServerDatabase(
   pool.on('connect', (client) => client.on('error', () => undefined));
 
   try {
-    await pool.query('SELECT 1');
+    const greet = (): Promise<unknown> => sqlOn(pool).query('SELECT 1');
+    const complain = ({ message }: Error): void =>
+      onError(new Error(`Waiting for the database in DATABASE_URL (${address}): ${message}`));
+    await (whileStarting ? outlastOutage(greet, whileStarting, complain) : greet());
   } catch (error) {
     await pool.end();
+    whileStarting?.throwIfAborted();
     const reason = messageOf(error) || (error as NodeJS.ErrnoException).code;
     throw new ConfigError(
       `Cannot connect to DATABASE_URL (${address}): ${reason}. Check that the server is up and that the ` +
@@ -41,7 +53,7 @@ export async function openServerDatabase(
     // A pool of its own keeps heartbeats from waiting behind a burst of deliveries.
     queueOptions: { ...connection, max: 4 },
     async transaction(work) {
-      const client = await pool.connect();
+      const client = await pool.connect().catch(rethrow);
       try {
         // A frozen process must not keep a run's row locked against the worker that takes over.
         await client.query(`BEGIN; SET LOCAL idle_in_transaction_session_timeout = '30s'`);
@@ -52,7 +64,7 @@ export async function openServerDatabase(
       } catch (error) {
         // Dropping the connection rolls back, whatever state it is in.
         client.release(true);
-        throw error;
+        return rethrow(error);
       }
     },
     close: () => pool.end(),
@@ -76,6 +88,10 @@ function describe(databaseUrl: string): string {
 function sqlOn(connection: pg.Pool | pg.PoolClient): Sql {
   return {
     query: async <Row>(text: string, values?: unknown[]) =>
-      (await connection.query(text, values)).rows as Row[],
+      (await connection.query(text, values).catch(rethrow)).rows as Row[],
   };
+}
+
+function rethrow(error: unknown): never {
+  throw asOutage(error);
 }

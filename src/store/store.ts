@@ -15,8 +15,10 @@ export interface Attempt {
   isLast: boolean;
   /** The process died during the last attempt. This extra pass is for saying so, not for trying again. */
   followsLast?: boolean;
-  /** Aborts when the store closes, or with a `LeaseLostError`. */
+  /** Aborts when the store closes, with a `LeaseLostError`, or with an `OutageError` after a long one of the database. */
   signal: AbortSignal;
+  /** Throws `LeaseLostError` unless the job is still this worker's. If it is, it stays so for a heartbeat's length. */
+  assertHeld: () => Promise<void>;
 }
 
 export interface RunKey {
@@ -37,8 +39,6 @@ export interface Lease extends Attempt {
   log: RunLog;
   /** The run's requests after a position, oldest first. */
   inbox(after: number): Promise<InboxItem[]>;
-  /** Throws `LeaseLostError` unless the lease is still this worker's. */
-  assertHeld(): Promise<void>;
 }
 
 export interface Store {
@@ -60,7 +60,7 @@ export interface Store {
 
   /** Adds a request to the run's inbox and a job for it in one transaction. False when `key` was posted before. */
   post(runId: string, key: string, body: unknown): Promise<boolean>;
-  /** Calls `handle` after each post, never twice at once for one run. A throw means a later retry. */
+  /** Calls `handle` after each post, never twice at once for one run. A throw means a later retry; an `OutageError` costs no attempt. */
   workOnRuns(concurrency: number, handle: (lease: Lease) => Promise<void>): Promise<void>;
 
   memory(repositoryId: string): MemoryStore;
@@ -79,6 +79,8 @@ export interface StoreSettings {
   /** A PostgreSQL server; without one, an embedded database lives under `dataDir`. */
   databaseUrl?: string;
   dataDir: string;
+  /** Given this, a server that is down at the start is waited for, until it aborts. */
+  whileStarting?: AbortSignal;
   /** The first wait before a failed job is tried again; later waits double. Whole seconds; default: 5. */
   retrySeconds?: number;
   /** On a server, the silence after which a worker's jobs pass to another. At least 10; default: 30. */

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { rootCertificates } from 'node:tls';
+import { OutageError } from '../config/errors.ts';
 import { inheritedEnvironment } from '../config/inherited-environment.ts';
 import { bareRepository } from './bare-repository.ts';
 import { configEnvironment, GitError, textOf } from './git-process.ts';
@@ -16,6 +17,10 @@ import type { Repository } from './repository.ts';
 export { pruneMirrors } from './mirror-directory.ts';
 
 const FETCH_TIMEOUT_MS = 20 * 60_000;
+
+/** Git has one exit code for everything, so its words and curl's have to tell. */
+const SERVER_AWAY =
+  /(returned error:|HTTP) (5\d\d|429)|could not resolve (host|proxy)|(failed|couldn't) (to )?connect|connection (refused|reset|timed out)|operation (timed out|too slow)|empty reply|(recv|send) failure|early EOF|unexpected disconnect|transfer closed|TLS connection was non-properly/i;
 
 const FETCH_SETTINGS = {
   // A server that stops sending is given up long before the deadline.
@@ -56,15 +61,20 @@ export async function openMirror(options: MirrorOptions): Promise<Mirror> {
   async function fetchRefs(refspecs: string[], signal: AbortSignal | undefined): Promise<void> {
     const trust = await certificateEnvironment(directory);
     const attempt = (settings: Record<string, string>) =>
-      repository.git(['fetch', '--quiet', '--prune', '--no-tags', '--', options.url, ...refspecs], {
-        env: {
-          ...configEnvironment({ ...FETCH_SETTINGS, ...settings }),
-          ...trust,
-          GIT_ALLOW_PROTOCOL: 'http:https:file',
-        },
-        timeoutMs: FETCH_TIMEOUT_MS,
-        signal,
-      });
+      repository
+        .git(['fetch', '--quiet', '--prune', '--no-tags', '--', options.url, ...refspecs], {
+          env: {
+            ...configEnvironment({ ...FETCH_SETTINGS, ...settings }),
+            ...trust,
+            GIT_ALLOW_PROTOCOL: 'http:https:file',
+          },
+          timeoutMs: FETCH_TIMEOUT_MS,
+          signal,
+        })
+        .catch((cause: unknown) => {
+          if (!(cause instanceof GitError && SERVER_AWAY.test(cause.stderr))) throw cause;
+          throw new OutageError('GitHub', cause.message, { cause });
+        });
     try {
       await attempt(authorization(options.url, await options.credentials()));
     } catch (error) {

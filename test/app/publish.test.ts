@@ -272,13 +272,12 @@ describe("GitHub's troubles", () => {
     expect(times[1]! - times[0]!).toBeGreaterThanOrEqual(2000);
   });
 
-  test('an outage longer than one attempt ends with the stored patch published', async () => {
+  test('an outage costs no attempt, and ends with the stored patch published', async () => {
     const repository = await app.repository();
     app.github.faults.fail({ method: 'POST', path: '/pulls', status: 503, times: 5 });
     await app.label(repository, QUICK);
 
-    expect(app.errors).toHaveLength(1);
-    app.logLines.length = 0;
+    expect(app.logLines.filter((line) => /"msg":"Waiting \d+ s for GitHub/.test(line))).toHaveLength(1);
     expect(repository.pulls()).toHaveLength(1);
     expect([app.model.requests.length, writes(/\/git\/commits$/).length]).toEqual([1, 1]);
   });

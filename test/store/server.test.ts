@@ -71,7 +71,9 @@ describeWithPostgres('the store on a PostgreSQL server', () => {
     await store.workOnRuns(1, () => Promise.reject(new Error('No.')));
     await postedRun(store);
     const waiting = () =>
-      sql(`SELECT start_after >= created_on + '1 hour' AS later FROM pgboss.job WHERE state = 'retry'`);
+      sql(
+        `SELECT start_after >= created_on + '1 hour' AS later FROM pgboss.job WHERE state = 'created' AND priority = 1`,
+      );
     await until(async () => (await waiting()).length > 0);
     expect(await waiting()).toEqual([{ later: true }]);
   });

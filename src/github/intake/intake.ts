@@ -6,7 +6,7 @@ import { deliverySchema, type Delivery } from '../payloads.ts';
 import { onCheckRun, onStatus } from './checks.ts';
 import { onComment, onReview } from './feedback.ts';
 import { onIssueEnded, onLabel, onPullLabel } from './labels.ts';
-import { onBranchMoved, onPullClosed } from './pulls.ts';
+import { onBranchMoved, onPullClosed, onPullOpened } from './pulls.ts';
 import { Reception } from './reception.ts';
 
 interface Intake {
@@ -19,10 +19,10 @@ interface Intake {
 
 /** Authorizes stored deliveries and turns them into requests in their runs' inboxes. */
 export function startIntake({ client, store, logger, allowedOwners }: Intake): Promise<void> {
-  return store.workOnDeliveries(async (deliveryId, body, { signal }) => {
+  return store.workOnDeliveries(async (deliveryId, body, { signal, assertHeld }) => {
     const delivery = deliverySchema.parse(body);
     const origin = originOf(delivery);
-    const [app, api] = await Promise.all([client.identity(), client.repository(origin, signal)]);
+    const [app, api] = await Promise.all([client.identity(), client.repository(origin, signal, assertHeld)]);
     const context = {
       delivery: deliveryId,
       event: delivery.name,
@@ -57,8 +57,9 @@ function dispatch(reception: Reception, delivery: Delivery): Promise<void> {
       return onReview(reception, delivery);
     case 'pull_request.closed':
       return onPullClosed(reception, delivery);
-    case 'pull_request.reopened':
     case 'pull_request.opened':
+      return onPullOpened(reception, delivery);
+    case 'pull_request.reopened':
     case 'pull_request.synchronize':
       return onBranchMoved(reception, delivery.pull_request.number);
     case 'push':

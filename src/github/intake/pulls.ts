@@ -1,5 +1,29 @@
+import { unlessMissing } from '../api.ts';
 import type { DeliveryOf } from '../payloads.ts';
+import { issueFixedBy } from '../pulls.ts';
 import type { Reception } from './reception.ts';
+
+/** The worker may have died before it could record its pull request, and what people say there must still find the run. */
+export async function onPullOpened(
+  reception: Reception,
+  { pull_request: { number }, sender }: DeliveryOf<'pull_request.opened'>,
+): Promise<void> {
+  const { api, app } = reception;
+  if (sender.login === `${app.slug}[bot]` && !(await reception.findRun(number))) {
+    const pull = await api.persist(() =>
+      unlessMissing(api.rest.pulls.get({ ...api.repo, pull_number: number })),
+    );
+    const issueNumber = issueFixedBy(pull?.data.body ?? '');
+    const runId = issueNumber && (await reception.findRun(issueNumber));
+    if (pull && runId && !(await reception.findRun(number)))
+      await reception.linkPull(runId, {
+        number,
+        isOpen: pull.data.state === 'open',
+        head: pull.data.head.sha,
+      });
+  }
+  await onBranchMoved(reception, number);
+}
 
 export async function onPullClosed(
   reception: Reception,

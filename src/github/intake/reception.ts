@@ -78,6 +78,10 @@ export class Reception {
     return this.#store.ensureRun({ repositoryId: String(this.origin.repositoryId), issueNumber });
   }
 
+  linkPull(...link: Parameters<Store['linkPull']>): Promise<void> {
+    return this.#store.linkPull(...link);
+  }
+
   openPulls(): ReturnType<Store['openPulls']> {
     return this.#store.openPulls(String(this.origin.repositoryId));
   }

@@ -1,6 +1,7 @@
 import type { Action } from '../../agent/action.ts';
 import { isRunningOut, limitReached } from '../../agent/budget.ts';
 import { answerInterruptedCalls, runLoop } from '../../agent/loop.ts';
+import { tellOfNewSandbox } from '../../agent/new-sandbox.ts';
 import { RESTORED } from '../../agent/prompts/notices.ts';
 import { LAST_STEP } from '../../agent/prompts/roles.ts';
 import { faultyRepliesInARow } from '../../agent/stuck.ts';
@@ -8,7 +9,7 @@ import { messageOf } from '../../config/errors.ts';
 import { stopped, type Outcome, type Stop } from '../../events/outcome.ts';
 import type { Role } from '../../events/review.ts';
 import { addUsage, NO_USAGE } from '../../events/round-state.ts';
-import { eventsOf, type LoggedEvent } from '../../events/run-event.ts';
+import { endsIdleTime, eventsOf, type LoggedEvent } from '../../events/run-event.ts';
 import type { Model } from '../../model/model.ts';
 import { ROLE_NAMES } from '../../report/roles.ts';
 import { oneLine } from '../../report/text.ts';
@@ -92,7 +93,7 @@ async function converse(stage: Stage, part: Part, own: () => LoggedEvent[]): Pro
     await answerInterruptedCalls(journal);
     if (eventsOf(own(), 'message').length === 0)
       await journal.append({ type: 'message', text: `${brief}\n\nBudget: ${mostSteps} steps.` });
-    else if (afterStep && steps() > 0) await journal.append({ type: 'message', text: RESTORED });
+    else if (afterStep && steps() > 0) await tellOfNewSandbox(journal, RESTORED);
 
     const beforeStep = async (): Promise<void> => {
       if (steps() === mostSteps - 1) await journal.append({ type: 'message', text: LAST_STEP });
@@ -135,8 +136,8 @@ function impatient(model: Model): Model {
 }
 
 function activeMs(events: readonly LoggedEvent[]): number {
-  const gaps = events.map(({ type, at }, index) =>
-    type === 'round.resumed' ? 0 : Date.parse(at) - Date.parse(events[index - 1]?.at ?? at),
+  const gaps = events.map((event, index) =>
+    endsIdleTime(event) ? 0 : Date.parse(event.at) - Date.parse(events[index - 1]?.at ?? event.at),
   );
   return gaps.reduce((sum, gapMs) => sum + gapMs, 0);
 }

@@ -3,6 +3,7 @@ import { LeaseLostError } from '../../store/store.ts';
 import type { RunContext } from '../context.ts';
 import type { Ground } from '../forge.ts';
 import type { Court } from '../judge.ts';
+import { isWaitedOut } from '../outages.ts';
 
 /** What the programmer and the other roles work with. */
 export interface Stage {
@@ -13,7 +14,7 @@ export interface Stage {
   model: Model;
 }
 
-/** A fault beside the main work must not cost a patch. A stop, a shutdown and a lost lease still end everything. */
-export function rethrowIfFatal(error: unknown, { signal }: RunContext): void {
-  if (signal.aborted || error instanceof LeaseLostError) throw error;
+/** A fault beside the main work must not cost a patch. A stop, a shutdown, a lost lease and an outage still interrupt it. */
+export function rethrowIfFatal(error: unknown, context: RunContext): void {
+  if (context.signal.aborted || error instanceof LeaseLostError || isWaitedOut(error, context)) throw error;
 }

@@ -27,7 +27,7 @@ export async function openDockerSandbox(
   engine: Engine,
   images: ImageStore,
   spec: SandboxSpec,
-): Promise<Sandbox> {
+): Promise<Required<Sandbox>> {
   const { signal } = spec;
   signal?.throwIfAborted();
   const paths = { work: workdirOf(spec), home: HOME, harness: HARNESS };

@@ -1,0 +1,55 @@
+import { OutageError } from '../config/errors.ts';
+import { stopped, type Stop } from '../events/outcome.ts';
+import type { Model } from '../model/model.ts';
+import type { RunContext } from './context.ts';
+
+const LONGEST_OUTAGE_HOURS = 24;
+/** A short wait is cheaper than a new sandbox, in which the model has lost its processes and packages. */
+const LONGEST_WAIT_IN_PLACE_MS = 60_000;
+
+/** Whether the error is one that the queue will wait out. */
+export function isWaitedOut(error: unknown, { waitsOutOutages }: RunContext): error is OutageError {
+  return Boolean(waitsOutOutages) && error instanceof OutageError;
+}
+
+/** Records and shows that the round is waiting, then throws so that the queue does. Ends a wait that is too long. */
+export async function waitOrGiveUp(error: OutageError, { journal, forge }: RunContext): Promise<Stop> {
+  const { service, message, retryAfterMs } = error;
+  if (journal.round.outage?.service !== service) await journal.append({ type: 'round.waiting', service });
+  const sinceMs = Date.parse(journal.round.outage?.since ?? '');
+  const isOverdue = Date.now() - sinceMs >= LONGEST_OUTAGE_HOURS * 3_600_000;
+  const isShown = await forge.showProgress().then(
+    () => true,
+    () => false,
+  );
+  // While nobody can be told, giving up would only throw the work away.
+  if (!isOverdue || !isShown)
+    throw new OutageError(service, message, { retryAfterMs, sinceMs, cause: error });
+  return stopped(
+    'outage',
+    `I waited ${LONGEST_OUTAGE_HOURS} hours for ${service}, which is still not available.`,
+    "The App's operator has the details in the log. Once it is back, comment `/agent retry`.",
+    message,
+  );
+}
+
+/** Throws `OutageError` where the model would keep a worker waiting for long, or give up on its server. */
+export function leavingOutagesToTheQueue(model: Model): Model {
+  return {
+    ...model,
+    stronger: model.stronger && leavingOutagesToTheQueue(model.stronger),
+    async complete(request) {
+      let waitedMs = 0;
+      const result = await model.complete({
+        ...request,
+        onWait(reason, waitMs) {
+          request.onWait?.(reason, waitMs);
+          waitedMs += waitMs;
+          if (waitedMs > LONGEST_WAIT_IN_PLACE_MS && !request.signal.aborted)
+            throw new OutageError('the model', reason, { retryAfterMs: waitMs });
+        },
+      });
+      return result;
+    },
+  };
+}

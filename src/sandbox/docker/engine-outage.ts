@@ -1,0 +1,41 @@
+import { EngineUnavailableError } from '../sandbox.ts';
+import { reasonOf, request, type Engine } from './engine.ts';
+
+const PING_TIMEOUT_MS = 10_000;
+const CONNECTION_CODES = /^E(CONN[A-Z]+|TIMEDOUT|PIPE|(HOST|NET)(UNREACH|DOWN))$/;
+
+/** A call that fails because the engine is away would otherwise be blamed on the image, or on Fixwright. */
+export async function unlessEngineIsAway<Result>(
+  { docker }: Engine,
+  call: Promise<Result>,
+  signal?: AbortSignal,
+): Promise<Result> {
+  try {
+    return await call;
+  } catch (cause) {
+    if (signal?.aborted) throw cause;
+    const lost =
+      lostConnection(cause) ??
+      (await request(docker, {
+        method: 'GET',
+        path: '/_ping',
+        abortSignal: AbortSignal.timeout(PING_TIMEOUT_MS),
+      }).then(
+        () => undefined,
+        (error: unknown) => error,
+      ));
+    if (!lost) throw cause;
+    throw new EngineUnavailableError(
+      `The Docker engine has stopped answering (${reasonOf(lost)}). Start it again.`,
+      { cause },
+    );
+  }
+}
+
+/** The engine may be back already, as after a restart. */
+function lostConnection(error: unknown): unknown {
+  if (!error) return undefined;
+  const { code, syscall, cause } = error as NodeJS.ErrnoException;
+  const isSocketMissing = code === 'ENOENT' && syscall === 'connect';
+  return isSocketMissing || CONNECTION_CODES.test(code ?? '') ? error : lostConnection(cause);
+}
