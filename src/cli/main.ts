@@ -2,6 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError, Option } from 'commander';
 import { packageFile } from '../config/package-files.ts';
+import { amountInDollars, countUpTo } from './numbers.ts';
 import { fail, finish, type Result } from './output.ts';
 
 const { version, description } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8')) as Record<
@@ -25,8 +26,11 @@ const sandbox = (): Option =>
 
 /** The options of every command that works on a repository. */
 function onRepository(command: Command): Command {
+  return withEnvironment(command.option('--repo <dir>', 'the repository (default: the current directory)'));
+}
+
+function withEnvironment(command: Command): Command {
   return command
-    .option('--repo <dir>', 'the repository (default: the current directory)')
     .option('--config <file>', 'use this in place of .github/fixwright.yml')
     .option('--image <name>', 'the sandbox image')
     .option('--setup <command>', 'installs dependencies')
@@ -90,6 +94,29 @@ program
   .option('--limit <count>', 'how many files to list', '10')
   .addOption(json())
   .action(run(async () => (await import('./locate.ts')).locateCommand));
+
+withEnvironment(
+  program
+    .command('bench')
+    .description("run tasks in SWE-bench's format, grade them by their hidden tests, and write a report")
+    .argument('<tasks>', 'a JSONL or JSON file')
+    .requiredOption('--repos <dir>', 'holds a clone named owner__name of each repository')
+    .requiredOption('--out <dir>', 'gets preds.jsonl, traces and report.html; a run carries on from it')
+    .option('--task <ids...>', 'just these tasks')
+    .option('--limit <count>', 'just the first so many', countUpTo(1e9))
+    .option('--jobs <count>', 'tasks at a time', countUpTo(1000), 2)
+    .option(
+      '--budget <usd>',
+      'the most to spend on all tasks, earlier runs in --out included',
+      amountInDollars,
+    )
+    .option('--budget-tokens <count>', 'the same in tokens, for a model of unknown price', countUpTo(1e15))
+    .option('--predictions <source>', 'grade with no model: gold (the real fixes), empty, or a preds.jsonl')
+    .option('--environments <file>', 'YAML: settings by owner/name, owner/name@version or task id')
+    .option('--no-official-images', "never pull or use SWE-bench's images")
+    .option('--narrow', "the pipeline runs only the hidden tests' files: quicker, but a hint to the model")
+    .option('--verbose', "show every task's steps"),
+).action(run(async () => (await import('./bench.ts')).benchCommand));
 
 program
   .command('trace')

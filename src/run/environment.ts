@@ -24,7 +24,7 @@ export async function planEnvironment(
   ground: Ground,
   progress: Progress,
 ): Promise<EnvironmentOptions> {
-  const { repository, base, submodules } = ground;
+  const { repository, base, submodules, isReplay } = ground;
   const config = capped(ground.config, resources);
   const [provider, detected] = await Promise.all([
     resources.sandboxes(),
@@ -41,6 +41,8 @@ export async function planEnvironment(
     secrets,
     submodules,
     cacheBytes,
+    pinned: isReplay,
+    offline: isReplay,
     ...progress,
   };
 }

@@ -12,6 +12,8 @@ export interface Ground {
   head?: string;
   config: RepoConfig;
   submodules?: SubmoduleSource;
+  /** The base is a past commit whose issue has since been fixed, and that fix must stay out of reach. */
+  isReplay?: boolean;
 }
 
 export interface Publication {

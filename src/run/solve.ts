@@ -20,14 +20,15 @@ export interface Task {
   onProgress: (line: string) => void;
 }
 
-/** One round of the App's own pipeline, with nothing published: the result is the round itself. */
+/** One round of the App's own pipeline, from wherever the log stands. Nothing is published: the result is the round. */
 export async function solve(
   resources: Resources,
   { name, issue, ground, log, redact, signal, onProgress }: Task,
 ): Promise<Round> {
   const journal = new Journal(log, redact);
   journal.subscribe((event) => narrate(event).forEach((line) => onProgress(line)));
-  await journal.append({ type: 'run.started', format: LOG_FORMAT, repository: name });
+  if (log.events.length === 0)
+    await journal.append({ type: 'run.started', format: LOG_FORMAT, repository: name });
 
   const request: Request = {
     kind: 'issue',

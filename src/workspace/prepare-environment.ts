@@ -28,6 +28,10 @@ export interface EnvironmentOptions {
   config: RepoConfig;
   secrets?: SetupSecrets;
   submodules?: SubmoduleSource;
+  /** The snapshot serves this commit alone. One that was set up at a later commit may hold that commit's build. */
+  pinned?: boolean;
+  /** The hosts that setup used are closed afterwards, since a registry also serves the project's later releases. */
+  offline?: boolean;
   /** For all of this instance's snapshots together. Default: 20 GiB. */
   cacheBytes?: number;
   signal?: AbortSignal;
@@ -49,6 +53,7 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
   const name = snapshotName([
     ...[SNAPSHOT_FORMAT, snapshots?.instance, repository.key, image.id, config.workdir, config.network],
     ...[setup, recipe.directory, Object.entries(recipe.env).sort(), dependencies],
+    ...(options.pinned ? [trusted.commit] : []),
   ]);
 
   async function prepare(signal?: AbortSignal): Promise<{ held?: Held; hosts: string[]; warm: boolean }> {
@@ -62,8 +67,8 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
   }
 
   let prepared = await prepare(options.signal);
-  const hosts =
-    config.network === 'learned' ? prepared.hosts : config.network === 'none' ? [] : config.network;
+  const learned = options.offline ? [] : prepared.hosts;
+  const hosts = config.network === 'learned' ? learned : config.network === 'none' ? [] : config.network;
 
   async function openSandbox(signal: AbortSignal | undefined): Promise<Sandbox> {
     const { workdir, services } = config;

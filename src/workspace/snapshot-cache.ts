@@ -55,6 +55,13 @@ export function ensureSnapshot(
   });
 }
 
+/** Frees the snapshots that were set up at this commit, except any in use. */
+export async function removeSnapshotsOf(snapshots: Snapshots, commit: string): Promise<void> {
+  for (const { name, labels } of await snapshots.list()) {
+    if (labels[LABELS.commit] === commit && (await snapshots.remove(name))) lastUsedMs.delete(name);
+  }
+}
+
 function readLabels(snapshot: Snapshot | undefined): Prepared | undefined {
   const { [LABELS.commit]: commit, [LABELS.tree]: tree, [LABELS.hosts]: hosts = '' } = snapshot?.labels ?? {};
   return commit && tree ? { held: { commit, tree }, hosts: hosts.split(',').filter(Boolean) } : undefined;

@@ -1,8 +1,7 @@
 import { casesOf, type Result } from '../../src/bench/verify/cases.ts';
-import { parseLines, taskSchema } from '../../src/bench/verify/data-set.ts';
+import { compareNames } from '../../src/bench/verify/compare-names.ts';
 import { summarise } from '../../src/bench/verify/summary.ts';
 import { configFor } from '../../src/bench/verify/task-config.ts';
-import { compareNames } from '../../src/bench/verify/test-names.ts';
 import type { Verdict } from '../../src/events/verification.ts';
 
 const task = {
@@ -10,16 +9,12 @@ const task = {
   repo: 'django/django',
   base_commit: 'a'.repeat(40),
   version: '5.0',
+  problem_statement: 'It is broken.',
   patch: '',
   test_patch: '',
   FAIL_TO_PASS: ['test_a'],
+  PASS_TO_PASS: [],
 };
-
-test('reads lists given as JSON text, and names the line of a bad row', () => {
-  const line = JSON.stringify({ ...task, FAIL_TO_PASS: '["test_a"]' });
-  expect(parseLines(`${line}\n\n`, taskSchema, 'tasks.jsonl')).toEqual([task]);
-  expect(() => parseLines(`${line}\n{}`, taskSchema, 'tasks.jsonl')).toThrow(/Line 2 of tasks.jsonl.*repo/s);
-});
 
 test("matches SWE-bench's names for Django, sympy and pytest, and nothing looser", () => {
   const source = `
@@ -64,12 +59,12 @@ test('runs the files that the real tests touch, under the most specific settings
   expect(configFor(task, files, given)).toMatchObject({
     image: 'new',
     setup: 'echo 5.0',
-    test: 'python tests/runtests.py --settings=test_sqlite --parallel 1 shell.tests forms',
+    test: 'PYTHONPATH=$PWD python3 tests/runtests.py --settings=test_sqlite --parallel 1 shell.tests forms',
     limits: { testSeconds: 60 },
   });
   expect(configFor({ ...task, repo: 'sympy/sympy' }, files, given)).toMatchObject({
     image: 'any',
-    test: 'python -m pytest tests/shell/tests.py tests/forms',
+    test: 'python3 -m pytest tests/shell/tests.py tests/forms',
   });
 });
 

@@ -112,6 +112,8 @@ class Recorder(object):
                 result.update(status="failed", message=message_of(report))
             elif report.when == "call" and not hasattr(report, "context"):  # A subtest has a context.
                 result["status"] = "passed" if report.passed else "skipped"
+                if report.skipped and hasattr(report, "wasxfail"):
+                    result["failedAsExpected"] = True
         # xdist reports a crashed worker's test in a phase of its own, with no teardown.
         if report.when not in ("setup", "call"):
             fields = dict(self.running.pop(report.nodeid), **self.identify(report.nodeid))

@@ -61,6 +61,14 @@ def identify(test):
     return {"name": test.id(), "file": getattr(sys.modules.get(module), "__file__", None)}
 
 
+def description_of(test):
+    try:
+        description = test.shortDescription()
+    except Exception:  # Projects override it.
+        return None
+    return description if isinstance(description, str) else None
+
+
 def unloadable_scope(test):
     """The module or class that a stand-in for an import error or a failed fixture speaks for."""
     if type(test).__name__ in ("_FailedTest", "ModuleImportFailure"):
@@ -125,4 +133,4 @@ class Recorder(object):
     def stop(self, test):
         result = self.running.pop(test.id(), None)
         if result is not None:
-            self.report.add("test", **dict(result, **identify(test)))
+            self.report.add("test", description=description_of(test), **dict(result, **identify(test)))

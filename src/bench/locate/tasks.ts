@@ -1,20 +1,8 @@
 import { existsSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
-import { z } from 'zod';
-import { ConfigError, messageOf } from '../../config/errors.ts';
 import type { IssueText } from '../../locate/code-index.ts';
 import { openLocalRepository, type LocalRepository } from '../../workspace/local-repository.ts';
-
-const rowSchema = z.object({
-  instance_id: z.string(),
-  repo: z.string().regex(/^[\w.-]+\/[\w.-]+$/),
-  base_commit: z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/),
-  problem_statement: z.string(),
-  patch: z.string(),
-  test_patch: z.string().default(''),
-  sets: z.array(z.string()).default([]),
-});
+import { readRows } from '../tasks/rows.ts';
+import { clonePath, issueOf, taskSchema, type Task as Row } from '../tasks/task.ts';
 
 export interface Task {
   id: string;
@@ -29,28 +17,17 @@ export interface Task {
 }
 
 export async function readTasks(file: string): Promise<Task[]> {
-  const text = await readFile(file, 'utf8').catch((cause: unknown) => {
-    throw new ConfigError(`Cannot read the tasks: ${messageOf(cause)}`, { cause });
-  });
-  return text.split('\n').flatMap((line, at) => {
-    if (line.trim() === '') return [];
-    try {
-      return [toTask(rowSchema.parse(JSON.parse(line)))];
-    } catch (cause) {
-      const why = cause instanceof z.ZodError ? z.prettifyError(cause) : messageOf(cause);
-      throw new ConfigError(`Line ${at + 1} of ${file} is not a task: ${why}`, { cause });
-    }
-  });
+  return (await readRows(file, taskSchema)).map(toTask);
 }
 
-function toTask(row: z.infer<typeof rowSchema>): Task {
-  const [title = '', ...body] = row.problem_statement.replace(/\r\n?/g, '\n').trim().split('\n');
+function toTask(row: Row): Task {
+  const { title, body } = issueOf(row);
   return {
     id: row.instance_id,
     repo: row.repo,
     commit: row.base_commit,
-    issue: { title, body: body.join('\n') },
-    sets: row.sets,
+    issue: { title, body },
+    sets: row.sets ?? [],
     fix: changedLines(row.patch),
     tests: [...changedLines(row.test_patch).keys()],
   };
@@ -81,7 +58,7 @@ export async function withClone<T>(
   tasks: readonly Task[],
   use: (clone: LocalRepository, tasks: Task[]) => Promise<T>,
 ): Promise<T | undefined> {
-  const directory = join(clones, tasks[0]?.repo.replace('/', '__') ?? '');
+  const directory = clonePath(clones, tasks[0]?.repo ?? '');
   if (tasks.length === 0 || !existsSync(directory)) return undefined;
   const clone = await openLocalRepository(directory);
   try {

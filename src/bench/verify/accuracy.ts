@@ -1,15 +1,16 @@
 import { appendFileSync, existsSync, truncateSync } from 'node:fs';
-import { join } from 'node:path';
 import { messageOf } from '../../config/errors.ts';
 import { createVerifier } from '../../verify/verifier.ts';
 import { SetupError } from '../../workspace/environment.ts';
 import { openLocalRepository, type LocalRepository } from '../../workspace/local-repository.ts';
 import { PatchError, type Patch, type Repository } from '../../workspace/repository.ts';
+import type { Environments, Keys } from '../tasks/environments.ts';
+import { parseLines, readText } from '../tasks/rows.ts';
+import { clonePath, type Task } from '../tasks/task.ts';
 import { resultSchema, type Case, type Result } from './cases.ts';
-import { parseLines, readText, type Task } from './data-set.ts';
+import { compareNames } from './compare-names.ts';
 import type { Rig } from './rig.ts';
-import { configFor, type Environments, type Keys } from './task-config.ts';
-import { compareNames } from './test-names.ts';
+import { configFor } from './task-config.ts';
 
 export interface AccuracyOptions {
   /** Holds a clone named `owner__name` for each repository. */
@@ -79,7 +80,7 @@ async function measureTask(
   try {
     let judge: Judge;
     try {
-      local = await openLocalRepository(join(options.repos, task.repo.replace('/', '__')));
+      local = await openLocalRepository(clonePath(options.repos, task.repo));
       judge = await openJudge(rig, local, task, options);
     } catch (error) {
       for (const { key } of cases) options.record(failure(key, error));

@@ -1,7 +1,16 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import { verificationSchema } from '../../events/verification.ts';
-import type { ModelPatch, Task } from './data-set.ts';
+import type { Task } from '../tasks/task.ts';
+
+export const modelPatchSchema = z.object({
+  instance_id: z.string(),
+  system: z.string(),
+  patch: z.string(),
+  resolved: z.boolean(),
+  verdict_source: z.string().optional(),
+});
+type ModelPatch = z.output<typeof modelPatchSchema>;
 
 /** One patch to verify. Its `key` finds its result again. */
 export type Case = { key: string; task: Task } & (

@@ -3,13 +3,15 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { ConfigError } from '../../config/errors.ts';
 import { runBenchmark } from '../run-benchmark.ts';
 import { renderFigures } from '../sandbox/figures.ts';
+import { readEnvironments, readKeys, type Keys } from '../tasks/environments.ts';
+import { readRows } from '../tasks/rows.ts';
+import { readTasks } from '../tasks/task.ts';
 import { measureAccuracy, readResults } from './accuracy.ts';
-import { casesOf } from './cases.ts';
-import { modelPatchSchema, readLines, taskSchema } from './data-set.ts';
+import { casesOf, modelPatchSchema } from './cases.ts';
 import { withRig } from './rig.ts';
 import { measureSpeed } from './speed.ts';
 import { summarise } from './summary.ts';
-import { configFor, readEnvironments, readKeys, type Keys } from './task-config.ts';
+import { configFor } from './task-config.ts';
 
 const PARTS = ['accuracy', 'speed'] as const;
 
@@ -32,13 +34,8 @@ async function accuracy(flags: Flags, keys: Keys, signal: AbortSignal): Promise<
     return flags[name];
   }
   const results = required('results');
-  const all = await readLines(required('tasks'), taskSchema);
-  const unknown = flags.task?.find((id) => !all.some((task) => task.instance_id === id));
-  if (unknown !== undefined || all.length === 0) {
-    throw new ConfigError(`${flags.tasks} has no task${unknown === undefined ? 's' : ` ${unknown}`}.`);
-  }
-  const tasks = all.filter((task) => flags.task?.includes(task.instance_id) ?? true);
-  const patches = flags.patches ? await readLines(flags.patches, modelPatchSchema) : [];
+  const tasks = await readTasks(required('tasks'), flags.task);
+  const patches = flags.patches ? await readRows(flags.patches, modelPatchSchema) : [];
   const cases = tasks.flatMap((task) => casesOf(task, patches));
 
   if (!flags.summary) {

@@ -8,9 +8,9 @@ import { runGit } from '../../workspace/git-process.ts';
 import { openLocalRepository } from '../../workspace/local-repository.ts';
 import type { Patch, Repository } from '../../workspace/repository.ts';
 import { ratioFigure, type Figure } from '../sandbox/figures.ts';
+import type { Keys } from '../tasks/environments.ts';
 import type { Rig } from './rig.ts';
 import { slowProject, type Files } from './slow-project.ts';
-import type { Keys } from './task-config.ts';
 
 const COMMAND = 'python -m pytest';
 const TARGET_RATIO = 1.5;

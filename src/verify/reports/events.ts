@@ -11,6 +11,8 @@ const eventSchema = z.discriminatedUnion('event', [
     ...identity,
     status: z.enum(['passed', 'failed', 'skipped']),
     message: z.string().optional(),
+    description: z.string().optional(),
+    failedAsExpected: z.boolean().optional(),
   }),
   z.object({ event: z.literal('fault'), ...identity, scope: z.string(), message: z.string().default('') }),
   z.object({ event: z.literal('end') }),
@@ -30,9 +32,9 @@ export function parseEvents(text: string): Report {
       const { name, file, inline } = data;
       running.set(name, { name, file, inline, status: 'failed', message: UNFINISHED_MESSAGE });
     } else if (data.event === 'test') {
-      const { name, file, inline, status, message } = data;
+      const { name, file, inline, status, message, description, failedAsExpected } = data;
       running.delete(name);
-      report.tests.push({ name, file, inline, status, message });
+      report.tests.push({ name, file, inline, status, message, description, failedAsExpected });
     } else if (data.event === 'fault') {
       report.faults.push({ name: data.name, file: data.file, scope: data.scope, message: data.message });
     }

@@ -6,6 +6,10 @@ export interface TestResult {
   /** The test lives in a product file, as doctests and Rust's unit tests do. */
   inline?: boolean;
   message?: string;
+  /** The first line of its docstring, which unittest prints in place of its name. */
+  description?: string;
+  /** It counts as skipped because it failed as it was marked to. */
+  failedAsExpected?: boolean;
 }
 
 /** A failure outside any one test: a file that does not load, a package that does not compile, a hook. */

@@ -1,0 +1,119 @@
+import { existsSync } from 'node:fs';
+import { ConfigError } from '../../config/errors.ts';
+import type { RepoConfig } from '../../config/repo-config.ts';
+import { readRepoConfig } from '../../run/read-config.ts';
+import { ImageError, type SandboxProvider } from '../../sandbox/sandbox.ts';
+import { textOf } from '../../workspace/git-process.ts';
+import { openLocalRepository } from '../../workspace/local-repository.ts';
+import type { Repository } from '../../workspace/repository.ts';
+import { localSubmodules } from '../../workspace/submodules.ts';
+import { withKeys, type Keys } from '../tasks/environments.ts';
+import { clonePath, type Task } from '../tasks/task.ts';
+import {
+  DJANGO,
+  DJANGO_TEST,
+  pathsOnBase,
+  PYTEST_TEST,
+  SYMPY,
+  takesTests,
+  withTests,
+} from '../tasks/test-command.ts';
+import { readHiddenTests } from './hidden-tests.ts';
+import { inOfficialImage, isOfficialImage, officialImageOf } from './official-image.ts';
+import type { Site } from './run-task.ts';
+
+export interface SiteOptions {
+  /** Holds a clone named `owner__name` of each repository. */
+  repos: string;
+  /** In place of the repository's own file at the base commit. */
+  config?: RepoConfig;
+  /** Settings that override either. */
+  keys: Keys;
+  provider: Pick<SandboxProvider, 'kind' | 'ensureImage'>;
+  usesOfficialImages: boolean;
+  /** The model's test command names the files that hold the hidden tests. */
+  narrow: boolean;
+  signal: AbortSignal;
+  onProgress: (line: string) => void;
+}
+
+/** The task's clone, which is only ever read, and the settings that it runs under. */
+export async function openSite(task: Task, options: SiteOptions): Promise<Site> {
+  const clone = clonePath(options.repos, task.repo);
+  if (!existsSync(clone)) throw new ConfigError(`There is no clone at ${clone}. Clone ${task.repo} there.`);
+  const local = await openLocalRepository(clone);
+  try {
+    const { repository, top } = local;
+    const asked = ['rev-parse', '--quiet', '--verify', `${task.base_commit}^{commit}`];
+    const commit = textOf(await repository.git(asked, { allowExit: [1, 128] }));
+    if (!commit)
+      throw new ConfigError(`${clone} lacks the commit ${task.base_commit}. Fetch its whole history.`);
+
+    const given = withKeys(options.config ?? (await readRepoConfig(repository, commit)), options.keys, task);
+    const { config, imageSource } = await chooseImage(task, given, options);
+    const isPlainPytest =
+      options.narrow || config.image !== given.image || isOfficialImage(config.image ?? '');
+    const command = config.test ?? (await usualTest(task, repository, commit, isPlainPytest));
+    const narrowed = options.narrow && command !== undefined && takesTests(command);
+    const files = narrowed ? (await readHiddenTests(repository, commit, task)).files : [];
+    return {
+      ground: {
+        repository,
+        base: { branch: 'main', commit },
+        config: { ...config, test: command && withTests(command, pathsOnBase(files)) },
+        submodules: localSubmodules(top),
+      },
+      template: config.test && takesTests(config.test) ? config.test : undefined,
+      imageSource,
+      narrowed,
+      close: () => local.close(),
+    };
+  } catch (error) {
+    await local.close();
+    throw error;
+  }
+}
+
+/** A configured image, else the official one if it can be had, else the one that the product builds. */
+async function chooseImage(
+  task: Task,
+  config: RepoConfig,
+  { provider, usesOfficialImages, signal, onProgress }: SiteOptions,
+): Promise<{ config: RepoConfig; imageSource: Site['imageSource'] }> {
+  if (provider.kind === 'host') return { config, imageSource: undefined };
+  const { image } = config;
+  if (image !== undefined)
+    return {
+      config: isOfficialImage(image) ? inOfficialImage(config, image, task) : config,
+      imageSource: 'configured',
+    };
+
+  const official = usesOfficialImages ? officialImageOf(task) : undefined;
+  try {
+    if (official) {
+      await provider.ensureImage({ named: official }, { signal, onProgress });
+      return { config: inOfficialImage(config, official, task), imageSource: 'official' };
+    }
+  } catch (error) {
+    signal.throwIfAborted();
+    if (!(error instanceof ImageError)) throw error;
+    onProgress(`${official} cannot be had, so Fixwright's own environment is used. ${error.message}`);
+  }
+  return { config, imageSource: 'own' };
+}
+
+/** Undefined leaves it to detection, which might choose tox where an image is ready for pytest alone. */
+async function usualTest(
+  { repo }: Task,
+  repository: Repository,
+  commit: string,
+  isPlainPytest: boolean,
+): Promise<string | undefined> {
+  if (repo === DJANGO) return DJANGO_TEST;
+  if (repo === SYMPY) return PYTEST_TEST;
+  if (!isPlainPytest) return undefined;
+  const manifests = ['setup.py', 'setup.cfg', 'pyproject.toml'].map((path) =>
+    repository.readFile(commit, path),
+  );
+  return (await Promise.all(manifests)).some(Boolean) ? PYTEST_TEST : undefined;
+}

@@ -1,0 +1,81 @@
+import { rm } from 'node:fs/promises';
+import type { Stop } from '../../events/outcome.ts';
+import type { Round } from '../../events/round-state.ts';
+import { eventsOf, type RunEvent } from '../../events/run-event.ts';
+import type { RunLog } from '../../events/run-log.ts';
+import { foldRun } from '../../events/run-state.ts';
+import type { Model } from '../../model/model.ts';
+import type { Resources } from '../../run/context.ts';
+import type { Ground } from '../../run/forge.ts';
+import { solve } from '../../run/solve.ts';
+import { createFileLog } from '../../store/file-log.ts';
+import { issueOf, type Task } from '../tasks/task.ts';
+import type { Budget } from './budget.ts';
+import { sealed } from './test-bed.ts';
+
+export interface Play {
+  task: Task;
+  ground: Ground;
+  resources: Resources;
+  model: Model;
+  budget: Budget;
+  trace: string;
+  redact: (text: string) => string;
+  signal: AbortSignal;
+  onProgress: (line: string) => void;
+}
+
+/** Not the model's doing, and perhaps mended by the next run. */
+const MISHAPS: readonly Stop['cause'][] = ['model', 'crash', 'setup', 'configuration'];
+
+/**
+ * Plays the task's round from wherever its trace stands. A mishap is kept out of the trace, so that the next run
+ * takes the round up again with all that was paid for. Throws when interrupted or out of budget.
+ */
+export async function playRound(play: Play): Promise<{ round: Round; mishap?: Stop }> {
+  const { task, ground, resources, model, budget, redact, onProgress } = play;
+  const file = await openTrace(play.trace);
+  const pausing = new AbortController();
+  let mishap: Stop | undefined;
+
+  const log: RunLog = {
+    events: file.events,
+    append(event) {
+      mishap ??= mishapIn(event);
+      if (!mishap) return file.append(event);
+      pausing.abort(new Error(mishap.reason));
+      return Promise.reject(pausing.signal.reason as Error);
+    },
+  };
+
+  try {
+    const round = await solve(
+      { ...resources, model: budget.guard(model, pausing) },
+      {
+        ...{ name: task.repo, issue: issueOf(task), ground: sealed(ground), log, redact, onProgress },
+        signal: AbortSignal.any([play.signal, pausing.signal]),
+      },
+    );
+    return { round };
+  } catch (error) {
+    const round = mishap && foldRun(file.events).rounds.at(-1);
+    if (!round) throw pausing.signal.aborted ? pausing.signal.reason : error;
+    return { round, mishap };
+  } finally {
+    await file.close();
+  }
+}
+
+function mishapIn(event: RunEvent): Stop | undefined {
+  const outcome = event.type === 'round.concluded' ? event.outcome : undefined;
+  return outcome?.kind === 'stopped' && MISHAPS.includes(outcome.cause) ? outcome : undefined;
+}
+
+/** A trace in which nothing was paid for starts afresh, under the settings of today. */
+async function openTrace(path: string): ReturnType<typeof createFileLog> {
+  const log = await createFileLog(path);
+  if (log.events.length === 0 || eventsOf(log.events, 'model.replied').length > 0) return log;
+  await log.close();
+  await rm(path);
+  return createFileLog(path);
+}

@@ -1,0 +1,69 @@
+import { posix } from 'node:path';
+import { Outcomes } from '../../verify/outcomes.ts';
+import { attemptSuite, type SuiteOptions } from '../../verify/suite-run.ts';
+import type { Environment } from '../../workspace/environment.ts';
+import type { Task } from '../tasks/task.ts';
+import { DJANGO, DJANGO_TEST, PYTEST_TEST, SYMPY, takesTests, withTests } from '../tasks/test-command.ts';
+import { listedTests } from './score.ts';
+
+/** sympy's own runner, for images without pytest. The verifier cannot read it, so its lines are turned into TAP. */
+const SYMPY_TEST = `python3 bin/test -C --verbose {tests} 2>&1 | awk '
+  { print "# " $0 }
+  /^test_/ { name = $1; sub(/ *\\[(OK|FAIL)\\] *$/, "") }
+  name && $NF ~ /^(ok|f|F|E|X)$/ { print ($NF ~ /^(ok|f)$/ ? "ok " : "not ok ") ++count " - " name; name = "" }
+  END { print "1.." count + 0 }'`;
+
+export interface TestPlan {
+  environment: Environment;
+  task: Task;
+  commit: string;
+  /** From the repository's top. */
+  files: readonly string[];
+  /** The configured command as written, if it holds `{tests}`. */
+  template?: string;
+  signal?: AbortSignal;
+}
+
+type Way = Pick<SuiteOptions, 'command' | 'files'>;
+
+/** Best first. A configured command may leave the hidden tests out, or say nothing of single tests. */
+function waysToRun({ environment, task, files, template }: TestPlan): Way[] {
+  const { commands, directory } = environment.recipe;
+  const naming = (command: string | undefined, pattern = /./): Way[] => {
+    const paths = files
+      .filter((path) => pattern.test(path))
+      .map((path) => posix.relative(`/${directory}`, `/${path}`));
+    return command && paths.length > 0 ? [{ command: withTests(command, paths) }] : [];
+  };
+  const own = commands.test?.trim();
+  const given = template && takesTests(template) ? naming(template) : undefined;
+  const selecting = own && files.length > 0 ? [{ command: own, files }] : [];
+  if (task.repo === DJANGO)
+    return [...(given ?? []), ...naming(DJANGO_TEST, /\.py$/), ...(given ? [] : selecting)];
+  const narrow = [...(given ?? selecting), ...naming(PYTEST_TEST, /\.py$/)];
+  return task.repo === SYMPY ? [...narrow, ...naming(SYMPY_TEST, /\.py$/)] : narrow;
+}
+
+/** The first run that reports every listed test, or else the one that reports the most. Undefined with no command. */
+export async function runListedTests(plan: TestPlan, tree: string): Promise<Outcomes | undefined> {
+  const { environment, task, commit, signal } = plan;
+  let best: { outcomes: Outcomes; missing: number } | undefined;
+
+  /** True when another way could show no more. */
+  async function attempt(way: Way): Promise<boolean> {
+    const run = await attemptSuite(environment, { commit, tree }, { ...way, signal });
+    const outcomes = new Outcomes(run, way.files);
+    const missing = listedTests(task, outcomes).filter(({ status }) => status === 'missing').length;
+    const hasStopped = run.kind === 'unprepared' || run.ending !== 'exited';
+    const isFirstReport = best?.outcomes.run.kind !== 'per-test' && run.kind === 'per-test';
+    if (!best || missing < best.missing || isFirstReport) best = { outcomes, missing };
+    return missing === 0 || hasStopped;
+  }
+
+  for (const way of waysToRun(plan)) if (await attempt(way)) return best?.outcomes;
+  // A name need not tell its file. But a file that does not load explains the absence, and these two suites are long.
+  const isExplained = best && (best.outcomes.faults.length > 0 || [DJANGO, SYMPY].includes(task.repo));
+  const whole = environment.recipe.commands.test?.trim();
+  if (whole && !isExplained) await attempt({ command: whole });
+  return best?.outcomes;
+}

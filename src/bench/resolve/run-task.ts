@@ -1,0 +1,162 @@
+import { ConfigError, messageOf } from '../../config/errors.ts';
+import type { Outcome, Stop } from '../../events/outcome.ts';
+import { unpack } from '../../events/packed-text.ts';
+import { NO_USAGE, type Round } from '../../events/round-state.ts';
+import { oneLine, paragraphs } from '../../report/text.ts';
+import type { Resources } from '../../run/context.ts';
+import type { Ground } from '../../run/forge.ts';
+import { NO_MODEL } from '../../run/round.ts';
+import { EngineUnavailableError, ImageError, SandboxLostError } from '../../sandbox/sandbox.ts';
+import { SetupError } from '../../workspace/environment.ts';
+import { PatchError } from '../../workspace/repository.ts';
+import { removeSnapshotsOf } from '../../workspace/snapshot-cache.ts';
+import type { Task } from '../tasks/task.ts';
+import { BudgetSpentError, type Budget } from './budget.ts';
+import { gradePatch, unresolved } from './grade.ts';
+import { readHiddenTests } from './hidden-tests.ts';
+import { digestOf, tracePath } from './out-directory.ts';
+import { playRound } from './play-round.ts';
+import type { Predictions } from './predictions.ts';
+import type { Cause, Grade, TaskResult } from './result.ts';
+import { openTestBed } from './test-bed.ts';
+
+/** A task's repository at its base commit, with its settings. */
+export interface Site extends Pick<TaskResult, 'imageSource' | 'narrowed'> {
+  ground: Ground;
+  /** The configured test command as written, if it holds `{tests}`. */
+  template?: string;
+  close(): Promise<void>;
+}
+
+export interface TaskOptions {
+  /** What it throws is that task's failure. */
+  openSite: (task: Task, onProgress: (line: string) => void) => Promise<Site>;
+  resources: Resources;
+  /** Patches to grade, in place of the model's. */
+  predictions?: Predictions;
+  out: string;
+  budget: Budget;
+  /** For a caller that will need them again. Otherwise each task's snapshot goes when it ends. */
+  keepsEnvironments?: boolean;
+  redact: (text: string) => string;
+  signal: AbortSignal;
+}
+
+const ENVIRONMENT_ERRORS = [
+  ConfigError,
+  ImageError,
+  SetupError,
+  PatchError,
+  EngineUnavailableError,
+  SandboxLostError,
+];
+
+export function fingerprintOf(task: Task, predictions: Predictions | undefined): string {
+  const { repo, base_commit, test_patch, FAIL_TO_PASS, PASS_TO_PASS } = task;
+  return digestOf([repo, base_commit, test_patch, FAIL_TO_PASS, PASS_TO_PASS, predictions?.patchFor(task)]);
+}
+
+/** Every failure is a result. Throws only when interrupted or out of budget. */
+export async function runTask(
+  task: Task,
+  options: TaskOptions & { earlier?: TaskResult; onProgress: (line: string) => void },
+): Promise<TaskResult> {
+  const { resources, predictions, earlier, redact, signal, onProgress } = options;
+  let site: Site | undefined;
+  let round: Round | undefined;
+  let gradingSinceMs: number | undefined;
+  // A run that fails before it reaches the trace must not lose what an earlier one got.
+  let patch = predictions ? (predictions.patchFor(task) ?? '') : (earlier?.patch ?? '');
+
+  async function attempt(): Promise<Grade> {
+    site = await options.openSite(task, onProgress);
+    const { ground, template } = site;
+    const pinned = { ...task, base_commit: ground.base.commit };
+    let mishap: Stop | undefined;
+    if (!predictions) {
+      const { model } = resources;
+      if (!model) throw new ConfigError(NO_MODEL);
+      // Before anything is paid for.
+      await readHiddenTests(ground.repository, pinned.base_commit, task);
+      const trace = tracePath(options.out, task.instance_id);
+      ({ round, mishap } = await playRound({ ...options, task, ground, model, trace }));
+      const submitted = round.submissions.findLast(({ files }) => files.length > 0);
+      patch = submitted ? unpack(submitted.patch) : '';
+    }
+    if (patch.trim() === '' && !predictions?.runsEmpty) return withoutPatch(mishap ?? round?.outcome);
+
+    gradingSinceMs = Date.now();
+    onProgress('Running the hidden tests');
+    const environment = await openTestBed(resources, ground, { signal, onProgress, repair: round?.repair });
+    const grade = await gradePatch({ environment, task: pinned, patch, template, signal });
+    // The model might yet have done better.
+    return mishap && !grade.resolved ? { ...grade, ...withoutPatch(mishap) } : grade;
+  }
+
+  let grade: Grade;
+  try {
+    grade = await attempt();
+  } catch (error) {
+    if (signal.aborted || error instanceof BudgetSpentError) throw error;
+    const cause = ENVIRONMENT_ERRORS.some((kind) => error instanceof kind) ? 'environment' : 'crash';
+    grade = unresolved(cause, messageOf(error), error instanceof SetupError ? error.details : undefined);
+  } finally {
+    await site?.close();
+  }
+  const gradingMs = gradingSinceMs ? Date.now() - gradingSinceMs : 0;
+  if (site && !options.keepsEnvironments) await freeEnvironment(resources, site.ground);
+
+  const {
+    verdict = null,
+    steps = 0,
+    usage = NO_USAGE,
+    durationMs = 0,
+  } = round ? figuresOf(round) : (earlier ?? {});
+  return {
+    id: task.instance_id,
+    ...grade,
+    detail: redact(grade.detail),
+    output: grade.output && redact(grade.output),
+    ...{ verdict, steps, usage, durationMs, gradingMs, patch },
+    image: round?.preparation?.image ?? site?.ground.config.image,
+    imageSource: site?.imageSource,
+    narrowed: earlier?.steps ? earlier.narrowed : site?.narrowed,
+    fingerprint: fingerprintOf(task, predictions),
+  };
+}
+
+function figuresOf(round: Round): Pick<TaskResult, 'verdict' | 'steps' | 'usage' | 'durationMs'> {
+  const { steps, usage, activeMs, submissions } = round;
+  const verdict = submissions.findLast(({ files }) => files.length > 0)?.verification?.verdict ?? null;
+  return { verdict, steps, usage, durationMs: activeMs };
+}
+
+const STOP_CAUSES: Partial<Record<Stop['cause'], Cause>> = {
+  ...{ limit: 'limit', 'gave-up': 'gave-up', stuck: 'gave-up', model: 'model', crash: 'crash' },
+  ...{ setup: 'environment', configuration: 'environment' },
+};
+
+function withoutPatch(outcome: Outcome | undefined): Grade {
+  switch (outcome?.kind) {
+    case 'stopped': {
+      const cause = STOP_CAUSES[outcome.cause] ?? 'no-patch';
+      // Other remedies speak of comments on GitHub.
+      const remedy = cause === 'model' && outcome.remedy;
+      return unresolved(cause, paragraphs(outcome.reason, remedy), outcome.output);
+    }
+    case 'asked':
+      return unresolved('no-patch', `The model asked: ${oneLine(outcome.question, 300)}`);
+    case 'replied':
+      return unresolved('no-patch', `The model replied: ${oneLine(outcome.message, 300)}`);
+    default:
+      return unresolved('no-patch', 'There is no patch for this task.');
+  }
+}
+
+/** A snapshot for each of hundreds of tasks would push every other out of the cache. It is only a cache. */
+async function freeEnvironment(resources: Resources, { base }: Ground): Promise<void> {
+  await resources
+    .sandboxes()
+    .then(({ snapshots }) => snapshots && removeSnapshotsOf(snapshots, base.commit))
+    .catch(() => undefined);
+}

@@ -1,0 +1,160 @@
+import { ConfigError } from '../../config/errors.ts';
+import type { Usage } from '../../events/model-reply.ts';
+import { addUsage, NO_USAGE } from '../../events/round-state.ts';
+import { duration, oneLine } from '../../report/text.ts';
+import { NO_MODEL } from '../../run/round.ts';
+import type { Task } from '../tasks/task.ts';
+import { Budget, BudgetSpentError } from './budget.ts';
+import { openOutDirectory, type OutDirectory } from './out-directory.ts';
+import { describeResult, describeStanding, timeLeftMs } from './progress.ts';
+import { isMishap, type BenchRun, type TaskResult } from './result.ts';
+import { fingerprintOf, runTask, type TaskOptions } from './run-task.ts';
+
+const HEARTBEAT_MS = 60_000;
+/** So many tasks in a row without one reply mean a wrong key or an empty account, which the rest would meet too. */
+const MOST_UNANSWERED = 3;
+
+export interface RunOptions extends Omit<TaskOptions, 'budget'> {
+  tasks: readonly Task[];
+  /** Tasks at a time. */
+  jobs: number;
+  /** What earlier runs in `out` spent counts against it. */
+  budget?: Budget;
+  onProgress: (line: string) => void;
+  /** Every line of every task's own progress. */
+  onDetail?: (line: string) => void;
+}
+
+/** Runs the tasks that `out` has no result for. Returns what there is when interrupted or out of budget. */
+export async function runTasks(options: RunOptions): Promise<BenchRun> {
+  const { predictions, resources } = options;
+  const { model } = resources;
+  const name = predictions?.name ?? model?.name;
+  if (name === undefined) throw new ConfigError(NO_MODEL);
+  const author = predictions
+    ? `the given patches (${name})`
+    : `${name}${model?.stronger ? ` with ${model.stronger.name}` : ''}`;
+  const directory = await openOutDirectory(options.out, { name, author }, options.tasks);
+  try {
+    return await new Runner(name, directory, options).run();
+  } finally {
+    await directory.close();
+  }
+}
+
+class Runner {
+  readonly #name: string;
+  readonly #directory: OutDirectory;
+  readonly #options: RunOptions & TaskOptions;
+  readonly #results = new Map<string, TaskResult>();
+  readonly #spent = new Map<string, Usage>();
+  readonly #running = new Map<string, { sinceMs: number; doing: string }>();
+  #waiting: Task[] = [];
+  #unanswered = 0;
+  #stopped: string | undefined;
+
+  constructor(name: string, directory: OutDirectory, options: RunOptions) {
+    this.#name = name;
+    this.#directory = directory;
+    this.#options = { ...options, budget: options.budget ?? new Budget() };
+  }
+
+  async run(): Promise<BenchRun> {
+    const { tasks, jobs, budget, predictions, signal, onProgress } = this.#options;
+    for (const id of this.#directory.ids)
+      for (const usage of await this.#countSpending(id)) budget.record(usage);
+    for (const task of tasks) {
+      const result = this.#directory.results.get(task.instance_id);
+      const stands = result?.fingerprint === fingerprintOf(task, predictions) && !isMishap(result.cause);
+      if (stands) this.#results.set(result.id, result);
+      else this.#waiting.push(task);
+    }
+    if (this.#results.size > 0) onProgress(`Carrying on: ${this.#describeStanding()}`);
+
+    const heartbeat = setInterval(() => this.#showRunning(), HEARTBEAT_MS).unref();
+    // All must have closed their sandboxes before the first failure is thrown.
+    const workers = await Promise.allSettled(Array.from({ length: jobs }, () => this.#work()));
+    clearInterval(heartbeat);
+    for (const worker of workers) if (worker.status === 'rejected') throw worker.reason;
+
+    const run = this.#standing();
+    if (run.results.length === tasks.length) return run;
+    return { ...run, stopped: signal.aborted ? 'The run was interrupted.' : this.#stopped };
+  }
+
+  async #work(): Promise<void> {
+    const { signal, budget, predictions } = this.#options;
+    while (!signal.aborted && this.#unanswered < MOST_UNANSWERED) {
+      const task = this.#waiting.shift();
+      if (!task) return;
+      // One that has a trace may need only its grade.
+      const isUnpaid = !predictions && !this.#spent.has(task.instance_id);
+      if (isUnpaid && budget.refusal) this.#stopped = budget.refusal;
+      else await this.#runOne(task);
+    }
+  }
+
+  async #runOne(task: Task): Promise<void> {
+    const { signal, onProgress, onDetail } = this.#options;
+    const id = task.instance_id;
+    const state = { sinceMs: Date.now(), doing: 'Starting' };
+    this.#running.set(id, state);
+    onProgress(`${id}: ${this.#spent.has(id) ? 'resumed' : 'started'}`);
+    let result: TaskResult;
+    try {
+      result = await runTask(task, {
+        ...this.#options,
+        earlier: this.#directory.results.get(id),
+        onProgress(line) {
+          state.doing = line;
+          onDetail?.(`${id}: ${line}`);
+        },
+      });
+    } catch (error) {
+      if (error instanceof BudgetSpentError) this.#stopped = error.message;
+      else if (!signal.aborted) throw error;
+      return onProgress(`${id}: paused`);
+    } finally {
+      this.#running.delete(id);
+      await this.#countSpending(id);
+    }
+    this.#directory.save(result);
+    this.#results.set(id, result);
+    onProgress(`${describeResult(result)}\n  ${this.#describeStanding()}`);
+
+    this.#unanswered = result.cause === 'model' && result.steps === 0 ? this.#unanswered + 1 : 0;
+    if (this.#unanswered >= MOST_UNANSWERED)
+      this.#stopped = `The model answered none of ${MOST_UNANSWERED} tasks in a row. ${oneLine(result.detail, 500)}`;
+  }
+
+  async #countSpending(id: string): Promise<Usage[]> {
+    const replies = await this.#directory.repliesOf(id);
+    if (replies.length > 0) this.#spent.set(id, replies.reduce(addUsage));
+    return replies;
+  }
+
+  #standing(): BenchRun {
+    const { tasks, predictions } = this.#options;
+    return {
+      name: this.#name,
+      usesModel: !predictions,
+      tasks,
+      results: tasks.flatMap((task) => this.#results.get(task.instance_id) ?? []),
+      spent: tasks.map((task) => this.#spent.get(task.instance_id) ?? NO_USAGE).reduce(addUsage, NO_USAGE),
+    };
+  }
+
+  #describeStanding(): string {
+    const run = this.#standing();
+    const runningMs = [...this.#running.values()].map(({ sinceMs }) => Date.now() - sinceMs);
+    const { jobs } = this.#options;
+    return describeStanding(run, timeLeftMs(run.results, { waiting: this.#waiting.length, runningMs, jobs }));
+  }
+
+  #showRunning(): void {
+    const lines = [...this.#running].map(
+      ([id, { sinceMs, doing }]) => `  ${id}, for ${duration(Date.now() - sinceMs)}: ${oneLine(doing, 100)}`,
+    );
+    this.#options.onProgress([this.#describeStanding(), ...lines].join('\n'));
+  }
+}

@@ -1,0 +1,106 @@
+import type { Usage } from '../../events/model-reply.ts';
+import { verdictSchema, type Verdict } from '../../events/verification.ts';
+import { count } from '../../report/text.ts';
+import { CAUSES, isMishap, type BenchRun, type Cause, type TaskResult } from './result.ts';
+
+const Z_95 = 1.959964;
+
+/** Wilson's 95% interval for a share, which stays sound for few trials and near 0 or 1. */
+export function wilson(hits: number, of: number): { low: number; high: number } {
+  if (of === 0) return { low: 0, high: 1 };
+  const pull = Z_95 ** 2 / of;
+  const share = hits / of;
+  const centre = (share + pull / 2) / (1 + pull);
+  const reach = Math.sqrt(pull * share * (1 - share) + pull ** 2 / 4) / (1 + pull);
+  return { low: hits === 0 ? 0 : centre - reach, high: hits === of ? 1 : centre + reach };
+}
+
+export function percent(share: number): string {
+  return `${Number((share * 100).toFixed(1))}%`;
+}
+
+/** Such as `3 of 4 (75%; 95% interval 30.1% to 95.4%)`. */
+export function describeShare(hits: number, of: number): string {
+  const { low, high } = wilson(hits, of);
+  return `${hits} of ${of} (${percent(hits / of)}; 95% interval ${percent(low)} to ${percent(high)})`;
+}
+
+export interface Summary {
+  model: string;
+  /** Every task given, whatever became of it. */
+  total: number;
+  finished: number;
+  resolved: number;
+  /** Among the finished tasks, failed environments included. */
+  rate: number | null;
+  interval: { low: number; high: number };
+  causes: Partial<Record<Cause, number>>;
+  /** By the verifier's verdict, the patches that the hidden tests could judge, and those that they found wrong. */
+  verdicts: Record<Verdict, { graded: number; wrong: number }>;
+  usage: Usage;
+  stopped: string | null;
+  results: Omit<TaskResult, 'patch' | 'output' | 'fingerprint' | 'tests'>[];
+}
+
+export function summarise({ name, tasks, results, spent, stopped }: BenchRun): Summary {
+  const resolved = results.filter((result) => result.resolved).length;
+  const causes = Object.keys(CAUSES).flatMap((cause) => {
+    const { length } = results.filter((result) => result.cause === cause);
+    return length > 0 ? [[cause, length] as const] : [];
+  });
+  const judged = results.filter(({ cause }) => !isMishap(cause) && cause !== 'no-tests');
+  const verdicts = verdictSchema.options.map((verdict) => {
+    const graded = judged.filter((result) => result.verdict === verdict);
+    return [verdict, { graded: graded.length, wrong: graded.filter((result) => !result.resolved).length }];
+  });
+  return {
+    model: name,
+    total: tasks.length,
+    finished: results.length,
+    resolved,
+    rate: results.length > 0 ? resolved / results.length : null,
+    interval: wilson(resolved, results.length),
+    causes: Object.fromEntries(causes),
+    verdicts: Object.fromEntries(verdicts) as Summary['verdicts'],
+    usage: spent,
+    stopped: stopped ?? null,
+    results: results.map(
+      ({ id, resolved, cause, detail, verdict, steps, usage, durationMs, gradingMs, image }) => ({
+        ...{ id, resolved, cause, detail, verdict, steps, usage, durationMs, gradingMs, image },
+      }),
+    ),
+  };
+}
+
+/** What whoever quotes the rate has to know. */
+export function cautionsOf({ tasks, results, stopped }: BenchRun): string[] {
+  const about = (test: (result: TaskResult) => unknown, text: (tasks: string) => string): string[] => {
+    const { length } = results.filter(test);
+    return length > 0 ? [text(count(length, 'task'))] : [];
+  };
+  const unfinished = tasks.length - results.length;
+  return [
+    ...(unfinished > 0
+      ? [`Not finished, and not in the rate: ${count(unfinished, 'task')}. ${stopped ?? ''}`.trim()]
+      : []),
+    ...about(
+      ({ cause }) => isMishap(cause),
+      (some) =>
+        `The environment, the model's server or Fixwright failed in ${some}, counted as not resolved. The same command tries again.`,
+    ),
+    ...about(
+      ({ cause }) => cause === 'no-tests',
+      (some) => `No FAIL_TO_PASS test is listed for ${some}, counted as not resolved.`,
+    ),
+    ...about(
+      ({ narrowed, steps }) => narrowed && steps > 0,
+      (some) =>
+        `In ${some} the model's test command named the files that hold the hidden tests. That is a hint, so the rate cannot be compared with published ones.`,
+    ),
+    ...about(
+      ({ tests }) => tests?.setAside.length,
+      (some) =>
+        `In ${some}, listed names were set aside because they are no tests, or are skipped with the real fix too.`,
+    ),
+  ];
+}

@@ -1,0 +1,111 @@
+import { statSync } from 'node:fs';
+import { Budget } from '../bench/resolve/budget.ts';
+import { openSite } from '../bench/resolve/open-site.ts';
+import { readPredictions } from '../bench/resolve/predictions.ts';
+import { isMishap } from '../bench/resolve/result.ts';
+import { runTasks } from '../bench/resolve/runner.ts';
+import { keysFor, readEnvironments, withKeys, type Keys } from '../bench/tasks/environments.ts';
+import { readTasks, type Task } from '../bench/tasks/task.ts';
+import { takesTests } from '../bench/tasks/test-command.ts';
+import { ConfigError } from '../config/errors.ts';
+import { defaultRepoConfig, parseRepoConfig, type RepoConfig } from '../config/repo-config.ts';
+import { SIZE_LIMITS } from '../config/size-limits.ts';
+import { createModel } from '../model/create-model.ts';
+import type { ModelSettings } from '../model/model.ts';
+import { priceUsd } from '../model/usage.ts';
+import { NO_MODEL } from '../run/round.ts';
+import { describeRun, writeReport } from './bench-output.ts';
+import { loadLocalSettings, readInput } from './inputs.ts';
+import { interruption, progress, redactor, type Result } from './output.ts';
+import { resourcesFrom } from './resources.ts';
+import type { RepositoryFlags } from './target.ts';
+
+interface Flags extends Omit<RepositoryFlags, 'repo'> {
+  repos: string;
+  out: string;
+  task?: string[];
+  limit?: number;
+  jobs: number;
+  budget?: number;
+  budgetTokens?: number;
+  predictions?: string;
+  environments?: string;
+  officialImages: boolean;
+  narrow?: boolean;
+  verbose?: boolean;
+}
+
+export async function benchCommand(file: string, flags: Flags): Promise<Result> {
+  const { repos, out, narrow = false } = flags;
+  const settings = await loadLocalSettings();
+  const tasks = (await readTasks(file, flags.task)).slice(0, flags.limit);
+  if (!statSync(repos, { throwIfNoEntry: false })?.isDirectory())
+    throw new ConfigError(
+      `${repos} is not a directory. --repos holds a clone named owner__name of each repository.`,
+    );
+  const { config, keysOf } = await readSettings(flags, tasks);
+  const predictions =
+    flags.predictions === undefined ? undefined : await readPredictions(flags.predictions, tasks);
+  const model = predictions ? undefined : createModel(checkedModel(settings.model, flags));
+  const resources = resourcesFrom(settings, flags.sandbox, model);
+  const signal = interruption();
+  if (flags.sandbox === 'host')
+    progress("No isolation: commands run on this machine, as you, and could read the tasks' answers.");
+  const provider = await resources.sandboxes();
+
+  const sites = { repos, config, provider, narrow, signal, usesOfficialImages: flags.officialImages };
+  const run = await runTasks({
+    ...{ tasks, resources, predictions, out, signal },
+    openSite: (task, onProgress) => openSite(task, { ...sites, keys: keysOf(task), onProgress }),
+    jobs: flags.jobs,
+    budget: new Budget({ usd: flags.budget, tokens: flags.budgetTokens }),
+    redact: (text) => redactor.tokens(text),
+    onProgress: progress,
+    onDetail: flags.verbose ? progress : undefined,
+  });
+  const summary = await writeReport(run, out);
+  const isMeasured = summary.finished === summary.total && run.results.some(({ cause }) => !isMishap(cause));
+  return { exitCode: isMeasured ? 0 : 1, json: summary, output: describeRun(run, summary) };
+}
+
+async function readSettings(
+  flags: Flags,
+  tasks: readonly Task[],
+): Promise<{ config: RepoConfig | undefined; keysOf: (task: Task) => Keys }> {
+  const config = flags.config
+    ? parseRepoConfig(await readInput('configuration', flags.config, SIZE_LIMITS.configBytes), flags.config)
+    : undefined;
+  const environments = flags.environments ? await readEnvironments(flags.environments) : {};
+  const { image, setup, build, test, workdir } = flags;
+  // Without those that were not given.
+  const given = JSON.stringify({ image, setup, build, test, workdir });
+  parseRepoConfig(given, 'the flags');
+  const keysOf = (task: Task): Keys => ({ ...keysFor(task, environments), ...(JSON.parse(given) as Keys) });
+
+  // A mistake in the settings should stop the run now, not be recorded as a broken environment.
+  for (const task of tasks) {
+    const command = withKeys(config ?? defaultRepoConfig(), keysOf(task), task).test;
+    if (flags.narrow && command !== undefined && !takesTests(command))
+      throw new ConfigError(`--narrow needs {tests} in the test command, to stand for the files: ${command}`);
+  }
+  return { config, keysOf };
+}
+
+function checkedModel(model: ModelSettings | undefined, { budget }: Flags): ModelSettings {
+  if (!model) throw new ConfigError(`${NO_MODEL} To grade given patches, add --predictions.`);
+  const stronger = model.stronger && { ...model, price: undefined, ...model.stronger };
+  for (const [each, variable] of [
+    [model, 'FIXWRIGHT_PRICE'],
+    [stronger, 'FIXWRIGHT_STRONG_PRICE'],
+  ] as const) {
+    if (
+      each &&
+      budget !== undefined &&
+      priceUsd({ input: 1, cached: 0, cacheWrite: 0, output: 1 }, each) === null
+    )
+      throw new ConfigError(
+        `The price of ${each.name} is unknown, so --budget cannot be kept. Set ${variable}, or use --budget-tokens.`,
+      );
+  }
+  return model;
+}
