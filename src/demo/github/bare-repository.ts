@@ -1,13 +1,28 @@
-import { spawnSync } from 'node:child_process';
-import { rmSync } from 'node:fs';
+import { spawnSync, type SpawnSyncReturns } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { devNull } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
+import { deflateSync } from 'node:zlib';
+import { LRUCache } from 'lru-cache';
 import { inheritedEnvironment } from '../../config/inherited-environment.ts';
 import type { Files } from './state.ts';
 
 export const NO_COMMIT = '0'.repeat(40);
 const TIMEOUT_MS = 60_000;
 const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
+const READERS = new Set([
+  'cat-file',
+  'diff',
+  'diff-tree',
+  'log',
+  'ls-tree',
+  'merge-base',
+  'rev-list',
+  'rev-parse',
+]);
+/** An option, a type, or objects named by id. */
+const FIXED_ARGUMENT = /^(?:-(?!-all|-branches).*|blob|[0-9a-f]{40}(?:\.{2,3}[0-9a-f]{40}|\^\{\w+\}|:.*)?)$/s;
 
 export interface Signature {
   name: string;
@@ -52,6 +67,11 @@ export function gitEnvironment(): Record<string, string> {
 
 export class BareRepository {
   readonly directory: string;
+  /** Starting git from a process as large as a test's is most of what the stand-in costs. */
+  readonly #answers = new LRUCache<string, SpawnSyncReturns<Buffer>>({
+    maxSize: 4 * 1024 * 1024,
+    sizeCalculation: ({ stdout }) => stdout.length + 1024,
+  });
 
   constructor(directory: string, defaultBranch: string) {
     this.directory = directory;
@@ -102,7 +122,12 @@ export class BareRepository {
   }
 
   writeBlob(content: string | Buffer): string {
-    return this.run(['hash-object', '-w', '--stdin'], { input: content });
+    const object = Buffer.concat([Buffer.from(`blob ${Buffer.byteLength(content)}\0`), Buffer.from(content)]);
+    const sha = createHash('sha1').update(object).digest('hex');
+    const file = join(this.directory, 'objects', sha.slice(0, 2), sha.slice(2));
+    mkdirSync(dirname(file), { recursive: true });
+    if (!existsSync(file)) writeFileSync(file, deflateSync(object));
+    return sha;
   }
 
   listTree(tree: string, { recursive = false } = {}): TreeEntry[] {
@@ -194,6 +219,11 @@ export class BareRepository {
   }
 
   #spawn(args: string[], { input, env }: RunOptions = {}) {
+    const [command = '', ...rest] = args;
+    const isFixed = READERS.has(command) && !input && rest.every((word) => FIXED_ARGUMENT.test(word));
+    const key = args.join('\0');
+    const known = isFixed && this.#answers.get(key);
+    if (known) return known;
     const result = spawnSync('git', args, {
       input,
       env: { ...gitEnvironment(), GIT_DIR: this.directory, ...env },
@@ -201,6 +231,8 @@ export class BareRepository {
       maxBuffer: MAX_OUTPUT_BYTES,
     });
     if (result.error) throw new Error('The GitHub stand-in could not run git.', { cause: result.error });
+    // An object that is missing now may come later.
+    if (isFixed && result.status === 0) this.#answers.set(key, result);
     return result;
   }
 }

@@ -11,7 +11,10 @@ function getContents(request: RepoRequest, path: string): Reply {
   const { repo } = request;
   if (repo.branches.size === 0) throw new ApiError(404, 'This repository is empty.');
   const ref = query(request, 'ref') ?? repo.settings.defaultBranch;
-  const commit = found(repo.git.resolve(ref, 'commit'), `No commit found for the ref ${ref}`);
+  const commit = found(
+    repo.branches.get(ref) ?? repo.git.resolve(ref, 'commit'),
+    `No commit found for the ref ${ref}`,
+  );
   const entries = repo.git.listTree(commit, { recursive: true });
   const entry = path === '' ? undefined : found(entries.find((candidate) => candidate.path === path));
   if (!entry || entry.type === 'tree') {
