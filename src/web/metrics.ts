@@ -1,14 +1,14 @@
 import type { Registry } from 'prom-client';
 import { RUN_STATES } from '../events/run-summary.ts';
 import type { Store } from '../store/store.ts';
-import { CLOSED, hasBearer } from './access.ts';
+import { CLOSED, GUESS_WINDOW_SECONDS, LOCKED, type AdminToken } from './access.ts';
 import { catchUpBriefly } from './operator/catch-up.ts';
 import type { Route } from './server.ts';
 
 /** The figures come from the database, so they cover every worker and are the same on every web process. */
 export function metricsRoute(
   store: Store,
-  adminToken: string | undefined,
+  adminToken: AdminToken | undefined,
   onError: (error: unknown) => void,
 ): Route {
   // Loaded by the first scrape, so that a server that nobody scrapes does not watch its own event loop.
@@ -18,7 +18,9 @@ export function metricsRoute(
     const plain = { 'content-type': 'text/plain; charset=utf-8' };
     if (!adminToken) {
       response.writeHead(403, plain).end(CLOSED);
-    } else if (!hasBearer(request, adminToken)) {
+    } else if (adminToken.isLocked) {
+      response.writeHead(429, { ...plain, 'retry-after': String(GUESS_WINDOW_SECONDS) }).end(LOCKED);
+    } else if (!adminToken.isBearerOf(request)) {
       response
         .writeHead(401, { ...plain, 'www-authenticate': 'Bearer' })
         .end('Send FIXWRIGHT_ADMIN_TOKEN as a bearer token.');

@@ -5,11 +5,13 @@ import { z } from 'zod';
 import { RUN_STATES, stateOf } from '../events/run-summary.ts';
 import type { Store } from '../store/store.ts';
 import {
+  AdminToken,
   CLOSED,
   endedSessionCookie,
+  GUESS_WINDOW_SECONDS,
   isSameSecret,
-  operatorOf,
-  sessionCookie,
+  LOCKED,
+  SHORT_TOKEN,
   type Operator,
 } from './access.ts';
 import { metricsRoute } from './metrics.ts';
@@ -70,6 +72,7 @@ interface Visit extends ViewerOptions {
   response: ServerResponse;
   url: URL;
   query: z.infer<typeof querySchema>;
+  admin: AdminToken | undefined;
   operator: Operator | undefined;
   timelineOf: (runId: string) => Promise<Timeline>;
 }
@@ -82,6 +85,8 @@ export async function runLink(store: Store, publicUrl: string, runId: string): P
 export function viewerRoutes(options: ViewerOptions): Route[] {
   const { store, server, redact, logger } = options;
   const timelineOf = followTimelines(store.views, redact);
+  const admin = server.adminToken ? new AdminToken(server.adminToken) : undefined;
+  if (admin?.isShort) logger.warn(SHORT_TOKEN);
   const pages: Route = async (request, response, url) => {
     if (url.pathname === '/runs/') {
       sendEmpty(response, 308, { location: '../runs' });
@@ -92,15 +97,15 @@ export function viewerRoutes(options: ViewerOptions): Route[] {
     try {
       const { data: query, error } = querySchema.safeParse(Object.fromEntries(url.searchParams));
       if (error) throw new Refusal(400, z.prettifyError(error));
-      const operator = operatorOf(request, server.adminToken);
-      await answer({ ...options, request, response, url, query, operator, timelineOf }, match[1]);
+      const operator = admin?.operatorOf(request);
+      await answer({ ...options, request, response, url, query, admin, operator, timelineOf }, match[1]);
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       await sendRefusal(response, error);
     }
     return true;
   };
-  return [pages, metricsRoute(store, server.adminToken, complainTo(logger))];
+  return [pages, metricsRoute(store, admin, complainTo(logger))];
 }
 
 async function answer(visit: Visit, runId: string | undefined): Promise<void> {
@@ -157,26 +162,30 @@ async function showOverview(
   return sendHtml(response, 200, page(title, markup`${bar}<main>${notice}${content}</main>`));
 }
 
-function askToSignIn({ server, response }: Visit, problem?: string): Promise<void> {
-  if (!server.adminToken) throw new Refusal(403, CLOSED);
+function askToSignIn({ admin, response }: Visit, problem?: string): Promise<void> {
+  if (!admin) throw new Refusal(403, CLOSED);
+  if (admin.isLocked) {
+    response.setHeader('retry-after', GUESS_WINDOW_SECONDS);
+    return sendHtml(response, 429, signInPage(LOCKED));
+  }
   response.setHeader('www-authenticate', 'Bearer');
   return sendHtml(response, 401, signInPage(problem));
 }
 
 /** Every form is sent to the page that shows it, and leads back there. */
 async function submit(visit: Visit, runId: string | undefined): Promise<void> {
-  const { request, response, url, server, operator, logger } = visit;
-  if (!server.adminToken) throw new Refusal(403, CLOSED);
+  const { request, response, url, admin, operator, logger } = visit;
+  if (!admin) throw new Refusal(403, CLOSED);
   if (['cross-site', 'same-site'].includes(String(request.headers['sec-fetch-site'])))
     throw new Refusal(403, 'The form came from another site.');
   const form = await readForm(request);
   const back = { location: `./${url.pathname.split('/').at(-1)}${runId ? '' : url.search}` };
 
   if (form.get('do') === 'sign-in') {
-    if (isSameSecret(form.get('token')?.trim() ?? '', server.adminToken))
+    if (admin.matches(form.get('token')?.trim() ?? ''))
       return sendEmpty(response, 303, {
         ...back,
-        'set-cookie': sessionCookie(server.adminToken, isHttps(visit)),
+        'set-cookie': admin.sessionCookie(isHttps(visit)),
       });
     logger.warn({ address: request.socket.remoteAddress }, 'A sign-in with a wrong admin token');
     return askToSignIn(visit, 'That is not the admin token.');

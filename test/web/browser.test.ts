@@ -145,6 +145,35 @@ describeWithChromium('the viewer', () => {
       expect(statuses).toEqual([403, 403, 403, 403, 200]);
     });
 
+    test('guesses at a short token are limited by whichever way they come, and lock out no session or link', async () => {
+      const run = await web.addRun(opening('Open'));
+      const signIn = (url: string, token: string) =>
+        fetch(`${url}/runs`, { method: 'POST', body: `do=sign-in&token=${token}`, redirect: 'manual' });
+      async function afterGuesses(token: string) {
+        const { url, close } = await startWebRole({ ...env, FIXWRIGHT_ADMIN_TOKEN: token });
+        const cookie = (await signIn(url, token)).headers.get('set-cookie')!.split(';')[0]!;
+        const bearer = (given: string) => ({ headers: { authorization: `Bearer ${given}` } });
+        for (let again = 0; again < 25; again++)
+          expect(await statusOf(`${url}/metrics`, bearer('stale'))).toBe(401);
+        for (let guess = 0; guess < 7; guess++) {
+          await signIn(url, `form${guess}`);
+          await statusOf(`${url}/metrics`, bearer(`header${guess}`));
+          await statusOf(`${url}/runs`, { headers: { cookie: `${cookie}${guess}` } });
+        }
+        const statuses = [
+          (await signIn(url, token)).status,
+          await statusOf(`${url}/runs`, bearer(token)),
+          await statusOf(`${url}/metrics`, bearer(token)),
+          await statusOf(`${url}/runs`, { headers: { cookie } }),
+          await statusOf(run.link.replace(web.url, url)),
+        ];
+        await close();
+        return statuses;
+      }
+      expect(await afterGuesses('short')).toEqual([429, 429, 429, 200, 200]);
+      expect(await afterGuesses(TOKEN.repeat(2))).toEqual([303, 200, 200, 200, 200]);
+    });
+
     test("a run of 1,000 steps leaves its outputs on the server, and grows without taking the reader's place", async () => {
       const [reply, result] = step('One more.', 'bash', { command: 'npm test' }, 'All passed.');
       const run = await web.addRun([...opening('Long'), ...longStretch(999), reply!]);
