@@ -30,6 +30,16 @@ export function storeContract(newSettings: NewSettings) {
     expect(await store.acceptDelivery(id, body)).toBe(false);
   });
 
+  test('of a burst, each delivery is stored with a job, and a bad one fails alone', async () => {
+    const store = await newStore();
+    const ids = Array.from({ length: 250 }, (_, index) => (index === 240 ? 'bad\0id' : `delivery-${index}`));
+    const answers = await Promise.allSettled(ids.map((id) => store.acceptDelivery(id, {})));
+    expect(answers.map((answer) => answer.status === 'fulfilled' && answer.value)).toEqual(
+      ids.map((_, index) => index !== 240),
+    );
+    expect(await store.backlog()).toBe(249);
+  });
+
   test('a stuck or failing delivery holds up no other, and neither does a round', async () => {
     const store = await newStore();
     await postedRun(store);

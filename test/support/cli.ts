@@ -20,7 +20,7 @@ afterAll(() => children.forEach((child) => child.kill('SIGKILL')));
 interface Options {
   env?: Record<string, string>;
   cwd?: string;
-  input?: string;
+  input?: string | Buffer;
 }
 
 /** Starts the built command as a user would, with none of this machine's credentials. */

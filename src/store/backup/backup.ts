@@ -6,7 +6,7 @@ import { schemaVersionOf } from '../migrations.ts';
 import { UNFINISHED_JOBS, type CarriedJob } from '../queues.ts';
 import { openServerDatabase } from '../server-database.ts';
 import type { StoreSettings } from '../store.ts';
-import { BACKUP_FORMAT, encodeBackup, type Entry, type Header } from './format.ts';
+import { BACKUP_FORMAT, encodeBackup, type Entry, type Header, type Pause } from './format.ts';
 import { listTables, prepareSession, readRows, streamQuery } from './tables.ts';
 
 export interface Contents {
@@ -64,6 +64,9 @@ async function* entriesOf(sql: Sql, contents: Contents): AsyncGenerator<Entry> {
   yield* await sql.query<{ sequence: string; value: string }>(
     `SELECT sequencename::text AS sequence, last_value::text AS value FROM pg_sequences
      WHERE schemaname = 'fixwright' AND last_value IS NOT NULL`,
+  );
+  yield* await sql.query<Pause>(
+    'SELECT name AS paused, paused_on::text AS since FROM pgboss.queue WHERE paused_on IS NOT NULL',
   );
   for await (const job of streamQuery<CarriedJob>(sql, UNFINISHED_JOBS)) {
     contents.jobs += 1;

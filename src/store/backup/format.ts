@@ -16,15 +16,17 @@ const headerSchema = versionsSchema.extend({
 });
 export type Header = z.infer<typeof headerSchema>;
 
+const queue = z.enum(['deliveries', 'runs']);
 const entrySchema = z.union([
   /** A row of the table named last, in PostgreSQL's own text form, which every version reads back exactly. */
   z.array(z.string().nullable()),
   z.object({ table: z.string(), columns: z.array(z.string()).min(1) }),
   z.object({ sequence: z.string(), value: z.string() }),
+  z.object({ paused: queue, since: z.string() }),
   /** In our own terms, since pg-boss changes its tables between versions. */
   z.object({
     job: z.looseObject({
-      queue: z.enum(['deliveries', 'runs']),
+      queue,
       subject: z.string(),
       earlierAttempts: z.int().min(0),
     }),
@@ -34,6 +36,7 @@ const entrySchema = z.union([
   }),
 ]);
 export type Entry = z.infer<typeof entrySchema>;
+export type Pause = Extract<Entry, { paused: string }>;
 
 const endSchema = z.object({ sha256: z.string() });
 
@@ -81,7 +84,7 @@ export async function* decodeBackup(source: Readable, name: string): AsyncGenera
     if (error instanceof z.ZodError) throw damaged(`is damaged at line ${number}`, error);
     const { code = '' } = error as NodeJS.ErrnoException;
     if (!code.startsWith('Z_')) throw error;
-    if (messageOf(error) === 'incorrect header check' && number === 0) throw foreign;
+    if (messageOf(error).endsWith('incorrect header check') && number === 0) throw foreign;
     throw damaged(code === 'Z_BUF_ERROR' ? 'is cut short' : `is damaged (${messageOf(error)})`, error);
   }
   if (!hasEnded) throw damaged('is cut short');

@@ -93,6 +93,11 @@ export async function loadTables(sql: Sql, file: BackupFile): Promise<CarriedJob
         qualified(entry.sequence),
         entry.value,
       ]);
+    } else if ('paused' in entry) {
+      await sql.query('UPDATE pgboss.queue SET paused_on = $2::text::timestamptz WHERE name = $1', [
+        entry.paused,
+        entry.since,
+      ]);
     } else {
       jobs.push(entry);
     }
