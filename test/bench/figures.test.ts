@@ -1,3 +1,4 @@
+import { judge } from '../../src/bench/intake/judge.ts';
 import {
   largestRise,
   memoryFigure,
@@ -35,5 +36,20 @@ test('times are judged by their medians, and memory by its worst sample', () => 
     '| Context | 250 ms (250 to 250; 1) | exec: 100 ms (92 to 740; 3) | 2.5× | |',
     '| Memory | 2 MB (1.2 to 41.2; 3) | | 51 MB | 50 MB: MISSED |',
     '',
+  ]);
+});
+
+test('a burst misses its target by a slow tail, a lost or refused event, or rounds that stood still', () => {
+  const answers = (slow: number, accepted = 1000) => ({
+    latenciesMs: Array.from({ length: 1000 }, (_, index) => (index < slow ? 5000 : 10)),
+    ...{ accepted, startedAtMs: 0, endedAtMs: 2000 },
+  });
+  const good = { events: 1000, app: answers(9), bare: answers(0), stored: 1000, steps: 3 };
+  expect(judge('embedded', good)).toMatchObject({ misses: [], p99Ratio: 1, app: { perSecond: 500 } });
+  expect(judge('embedded', { ...good, app: answers(11, 998), stored: 999, steps: 0 }).misses).toEqual([
+    '2 not answered with 200',
+    '1 not stored',
+    'p99 is not under 1000 ms',
+    'no round made a step meanwhile',
   ]);
 });

@@ -1,3 +1,5 @@
+import { cpus, totalmem } from 'node:os';
+
 export interface Spread {
   samples: number;
   median: number;
@@ -19,14 +21,18 @@ export interface Figure {
 }
 
 export function spreadOf(samples: readonly number[]): Spread {
+  const quantile = quantilesOf(samples);
+  return { samples: samples.length, median: quantile(0.5), p10: quantile(0.1), p90: quantile(0.9) };
+}
+
+export function quantilesOf(samples: readonly number[]): (fraction: number) => number {
   if (samples.length === 0) throw new Error('Nothing was measured.');
   const sorted = samples.toSorted((a, b) => a - b);
-  const quantile = (fraction: number): number => {
+  return (fraction) => {
     const position = fraction * (sorted.length - 1);
     const [below = 0, above = below] = sorted.slice(Math.floor(position));
     return below + (above - below) * (position % 1);
   };
-  return { samples: sorted.length, median: quantile(0.5), p10: quantile(0.1), p90: quantile(0.9) };
 }
 
 export function ratioFigure(
@@ -75,6 +81,11 @@ export function renderFigures(figures: readonly Figure[]): string {
   return renderTable(head, rows);
 }
 
+export function describeMachine(): string {
+  const processors = `${cpus().length} × ${cpus()[0]?.model ?? 'unknown processor'}`;
+  return `${processors}, ${Math.round(totalmem() / 1024 ** 3)} GiB, Node ${process.versions.node}`;
+}
+
 /** A Markdown table, padded to read well in a terminal too. */
 export function renderTable(head: readonly string[], rows: readonly string[][]): string {
   const widths = head.map((title, at) => Math.max(title.length, ...rows.map((row) => row[at]?.length ?? 0)));
@@ -91,6 +102,6 @@ function describe({ median, p10, p90, samples }: Spread, unit: string): string {
   return `${rounded(median)} ${unit} (${rounded(p10)} to ${rounded(p90)}; ${samples})`;
 }
 
-function rounded(number: number): number {
+export function rounded(number: number): number {
   return number >= 100 ? Math.round(number) : Number(number.toPrecision(number < 1 ? 2 : 3));
 }

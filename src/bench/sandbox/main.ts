@@ -1,10 +1,10 @@
 import { statSync } from 'node:fs';
-import { cpus, loadavg, totalmem } from 'node:os';
+import { loadavg } from 'node:os';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { readSample } from '../../demo/sample.ts';
 import { runBenchmark } from '../run-benchmark.ts';
 import { docker } from './docker-cli.ts';
-import { renderFigures, type Figure } from './figures.ts';
+import { describeMachine, renderFigures, type Figure } from './figures.ts';
 import { measureMemory } from './memory.ts';
 import { withRig, type Rig } from './rig.ts';
 import { compareWithCold, measureWarmStarts } from './starts.ts';
@@ -46,12 +46,7 @@ async function partsFor({
 }
 
 async function bench(flags: Flags, signal: AbortSignal): Promise<boolean> {
-  const machine = [
-    `${cpus().length} × ${cpus()[0]?.model ?? 'unknown processor'}`,
-    `${Math.round(totalmem() / 1024 ** 3)} GiB`,
-    `Node ${process.versions.node}`,
-    `Docker ${await docker('version', '--format', '{{.Server.Version}}')}`,
-  ].join(', ');
+  const machine = `${describeMachine()}, Docker ${await docker('version', '--format', '{{.Server.Version}}')}`;
   const [loadBefore = 0] = loadavg();
   const parts = await partsFor(flags);
   const figures: Figure[] = [];

@@ -1,12 +1,7 @@
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { loadSettings } from '../../config/settings.ts';
-import { startGitHub, type RepositoryDriver, type RepositoryOptions } from '../../demo/github/stand-in.ts';
+import type { RepositoryDriver, RepositoryOptions } from '../../demo/github/stand-in.ts';
 import { deferred } from '../../sandbox/deferred.ts';
-import { connectDocker } from '../../sandbox/docker-provider.ts';
-import { machineEnvironment, spawnServe } from '../serve-process.ts';
+import { withStage } from '../stage.ts';
 import { startTimedModel, type Turn } from './timed-model.ts';
 
 const TURN_TIMEOUT_MS = 20 * 60_000;
@@ -38,40 +33,12 @@ export interface Rig {
 }
 
 /** The App in a process of its own, and in this one the GitHub stand-in and the model that it talks to. */
-export async function withRig<Result>(
-  signal: AbortSignal,
-  use: (rig: Rig) => Promise<Result>,
-): Promise<Result> {
-  const cleanUps: (() => Promise<unknown>)[] = [];
-  const kept = <Part extends { close(): Promise<void> }>(part: Part): Part => {
-    cleanUps.push(() => part.close());
-    return part;
-  };
-  try {
-    const dataDir = await mkdtemp(join(tmpdir(), 'fixwright-bench-'));
-    cleanUps.push(() => rm(dataDir, { recursive: true, force: true }));
-    const github = kept(await startGitHub());
-    const model = kept(await startTimedModel());
-    const env = {
-      ...machineEnvironment(),
-      ...github.env,
-      ...{ HOST: '127.0.0.1', PORT: '0', FIXWRIGHT_DATA_DIR: dataDir },
-      ...{ OPENAI_BASE_URL: model.url, FIXWRIGHT_MODEL: 'gpt-5.4' },
-    };
-    const settings = loadSettings({ env, envFile: false });
-    const { snapshots } = await connectDocker(settings.docker);
-    async function images(): Promise<string[]> {
-      const all = (await snapshots?.list()) ?? [];
-      return all.toSorted((a, b) => +a.createdAt - +b.createdAt).map(({ name }) => name);
-    }
-    cleanUps.push(async () => {
-      for (const name of await images()) await snapshots?.remove(name);
-    });
+export function withRig<Result>(signal: AbortSignal, use: (rig: Rig) => Promise<Result>): Promise<Result> {
+  return withStage({ startModel: startTimedModel }, async ({ github, model, serve, images }) => {
     const stoppedShort = deferred();
     const onLine = (line: string): unknown => line.includes('Stopped: ') && stoppedShort.resolve();
-    const worker = kept(spawnServe({ cwd: dataDir, env, onLine }));
+    const worker = await serve(onLine);
     void worker.exited.then(() => stoppedShort.resolve());
-    github.webhookUrl = (await worker.ready) + settings.server.webhookPath;
 
     async function startRound(repository: RepositoryDriver): Promise<Round> {
       const { issue } = await repository.openIssue({
@@ -117,14 +84,12 @@ export async function withRig<Result>(
     }
 
     let repositories = 0;
-    return await use({
+    return use({
       workerPid: worker.pid,
       createRepository: (options) =>
         github.createRepository({ name: `project-${++repositories}`, ...options }),
       startRound,
       images,
     });
-  } finally {
-    for (const cleanUp of cleanUps.toReversed()) await cleanUp();
-  }
+  });
 }

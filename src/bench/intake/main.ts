@@ -1,0 +1,56 @@
+import { loadavg } from 'node:os';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { startPostgresServer } from '../postgres.ts';
+import { runBenchmark } from '../run-benchmark.ts';
+import { describeMachine } from '../sandbox/figures.ts';
+import { judge, renderResults, type IntakeResult } from './judge.ts';
+import { CONNECTIONS, measureIntake, ROUNDS } from './measure.ts';
+
+const DATABASES = ['embedded', 'postgres'] as const;
+
+interface Flags {
+  only?: (typeof DATABASES)[number];
+  events?: number[];
+  json?: boolean;
+}
+
+function size(value: string, earlier: number[] = []): number[] {
+  if (!/^[1-9]\d{0,4}$/.test(value)) throw new InvalidArgumentError('Give a whole number from 1 to 99999.');
+  return [...earlier, Number(value)];
+}
+
+async function bench(
+  { only, events: sizes = [1000, 10_000], json }: Flags,
+  signal: AbortSignal,
+): Promise<boolean> {
+  const [loadBefore = 0] = loadavg();
+  const results: IntakeResult[] = [];
+  for (const database of only ? [only] : DATABASES) {
+    process.stderr.write(`Measuring: ${database}\n`);
+    const postgres = database === 'postgres' ? await startPostgresServer({ fsync: true }) : undefined;
+    const measured = await measureIntake({ sizes, databaseUrl: postgres?.urlOf() }, signal).finally(() =>
+      postgres?.close(),
+    );
+    results.push(...measured.map((measurement) => judge(database, measurement)));
+  }
+  const machine = describeMachine();
+  process.stdout.write(
+    json
+      ? `${JSON.stringify({ machine, loadBefore, results })}\n`
+      : `${renderResults(results)}\n${CONNECTIONS} connections, ${ROUNDS} rounds executing. ${machine}. Load average before: ${loadBefore.toFixed(2)}.\n`,
+  );
+  return results.every(({ misses }) => misses.length === 0);
+}
+
+const flags = new Command('npm run bench:intake --')
+  .description(
+    'Sends bursts of label events to the real App while it works. Exits with 1 if a target is missed, 2 if it cannot measure.',
+  )
+  .addOption(new Option('--only <database>', 'measure just this one').choices(DATABASES))
+  .option('--events <counts...>', 'the size of each burst (default: 1000 10000)', size)
+  .option('--json', 'print one JSON object')
+  .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
+  .parse()
+  .opts<Flags>();
+
+await runBenchmark((signal) => bench(flags, signal));
