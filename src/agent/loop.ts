@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Limits } from '../config/repo-config.ts';
 import type { Journal } from '../events/journal.ts';
 import type { Call, ModelReply } from '../events/model-reply.ts';
@@ -147,7 +148,11 @@ async function act(loop: Loop, reply: ModelReply): Promise<Outcome | undefined> 
     const result: ActionResult = outcome
       ? failed(notices.AFTER_THE_END)
       : await perform(loop, call, reply, troubled);
-    if (call === reply.calls.at(-1)) loop.afterStep?.();
+    if (call === reply.calls.at(-1)) {
+      loop.afterStep?.();
+      // The embedded database computes on this thread, so what that started is sent off first.
+      await nextTurn();
+    }
     const { output, status = 'done' } = result;
     await loop.journal.append({
       type: 'action.finished',
