@@ -6,8 +6,8 @@ import { messageOf, OutageError } from '../config/errors.ts';
 
 const RETRIES = 4;
 const FIRST_RATE_LIMIT_WAIT_MS = 60_000;
-/** A longer wait is left to the queue, where it holds no worker. */
-const LONGEST_WAIT_MS = 60_000;
+/** In all. A longer wait is left to the queue, where it holds no worker. */
+const LONGEST_WAIT_MS = 15_000;
 /** A lease that was confirmed longer ago than this may have lapsed since, as in a pause of the process. */
 const FRESH_CHECK_MS = 5000;
 
@@ -57,6 +57,7 @@ export async function persist<Result>(
   const isLapsedToken = (error: unknown): boolean => statusOf(error) === 401 && renewToken !== undefined;
   const isOutage = (error: unknown): boolean =>
     (statusOf(error) ?? 0) >= 500 || rateLimitWaitMs(error, 1) !== undefined;
+  let waitedMs = 0;
   return pRetry(work, {
     retries: RETRIES,
     minTimeout: 500,
@@ -65,7 +66,8 @@ export async function persist<Result>(
     async onFailedAttempt({ error, attemptNumber, retriesLeft }) {
       signal?.throwIfAborted();
       const waitMs = rateLimitWaitMs(error, attemptNumber) ?? 0;
-      if (isOutage(error) && (retriesLeft === 0 || waitMs > LONGEST_WAIT_MS))
+      waitedMs += waitMs;
+      if (isOutage(error) && (retriesLeft === 0 || waitedMs > LONGEST_WAIT_MS))
         throw new OutageError('GitHub', messageOf(error), { cause: error, retryAfterMs: waitMs });
       if (retriesLeft === 0) return;
       if (isLapsedToken(error) && renewToken) await persist(renewToken, { signal });

@@ -80,7 +80,8 @@ export function createModel(settings: ModelSettings, overrides: Partial<Patience
         case 'outage': {
           const { kind, message, retryAfterMs } = outcome;
           const waitMs = nextWaitMs(budgetMs(kind), retryAfterMs);
-          if (waitMs === undefined) return { kind: 'failed', message, remedy: REMEDIES[kind] };
+          if (waitMs === undefined)
+            return { kind: 'failed', message, remedy: REMEDIES[kind], outage: { retryAfterMs } };
           request.onWait?.(message, waitMs);
           await sleep(waitMs, undefined, { signal: request.signal }).catch(() =>
             original.signal.throwIfAborted(),

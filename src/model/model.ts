@@ -29,8 +29,11 @@ export type ModelResult =
   | { kind: 'reply'; reply: ModelReply }
   /** The request does not fit the model's window. */
   | { kind: 'overflow'; message: string }
-  /** Trying again will not help. The message gives the server's words, the remedy what to change. */
-  | { kind: 'failed'; message: string; remedy: string };
+  /**
+   * The message gives the server's words, the remedy what to change. Trying again will not help, unless
+   * `outage` says that only patience ran out.
+   */
+  | { kind: 'failed'; message: string; remedy: string; outage?: { retryAfterMs?: number } };
 
 export interface Model {
   readonly name: string;

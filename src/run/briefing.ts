@@ -1,5 +1,6 @@
 // What the harness tells the programmer, at the start and between steps.
 import { answerInterruptedCalls } from '../agent/loop.ts';
+import { tellOfNewSandbox } from '../agent/new-sandbox.ts';
 import { renderBrief } from '../agent/prompts/brief.ts';
 import { PROGRAMMER_INSTRUCTIONS, SHORT_INSTRUCTIONS } from '../agent/prompts/instructions.ts';
 import * as notices from '../agent/prompts/notices.ts';
@@ -40,7 +41,7 @@ export async function begin(
     if (latest?.type === 'revision.requested') return;
     const moved = round.events.findLast(({ type }) => type === 'work.moved' || type === 'model.replied');
     if (moved?.type !== 'work.moved')
-      return journal.append({ type: 'message', text: moved ? notices.RESTORED : notices.CONTINUED });
+      return tellOfNewSandbox(journal, moved ? notices.RESTORED : notices.CONTINUED);
     if (eventsOf(round.events, 'message').some(({ seq }) => seq > moved.seq)) return;
     const { commit, conflicts } = moved.start;
     const problem = conflicts.length > 0 ? notices.conflictsIn(conflicts) : notices.SUBMIT_AGAIN;

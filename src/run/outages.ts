@@ -18,10 +18,13 @@ export async function waitOrGiveUp(error: OutageError, { journal, forge }: RunCo
   if (journal.round.outage?.service !== service) await journal.append({ type: 'round.waiting', service });
   const sinceMs = Date.parse(journal.round.outage?.since ?? '');
   const isOverdue = Date.now() - sinceMs >= LONGEST_OUTAGE_HOURS * 3_600_000;
-  const isShown = await forge.showProgress().then(
-    () => true,
-    () => false,
-  );
+  // GitHub has just refused us, and is left alone. The next try shows the wait if it can.
+  const isShown =
+    (service !== 'GitHub' || isOverdue) &&
+    (await forge.showProgress().then(
+      () => true,
+      () => false,
+    ));
   // While nobody can be told, giving up would only throw the work away.
   if (!isOverdue || !isShown)
     throw new OutageError(service, message, { retryAfterMs, sinceMs, cause: error });
@@ -49,6 +52,8 @@ export function leavingOutagesToTheQueue(model: Model): Model {
             throw new OutageError('the model', reason, { retryAfterMs: waitMs });
         },
       });
+      if (result.kind === 'failed' && result.outage)
+        throw new OutageError('the model', result.message, result.outage);
       return result;
     },
   };

@@ -34,11 +34,11 @@ export class TestApp {
   model!: ModelServer;
   running!: RunningApp;
   dataDir!: string;
+  databaseUrl: string | undefined;
   logLines: string[] = [];
   #answer: Answer = inOrder([]);
   #repositories = 0;
   #postgres: Postgres | undefined;
-  #databaseUrl: string | undefined;
   #options;
 
   constructor(options: {
@@ -54,7 +54,7 @@ export class TestApp {
   async open() {
     withoutExtraCertificates();
     if (hasPostgres && !this.#options.embedded) this.#postgres = await startPostgres();
-    this.#databaseUrl = await this.#postgres?.createDatabase();
+    this.databaseUrl = await this.#postgres?.createDatabase();
     [this.github, this.model, this.dataDir] = await Promise.all([
       startGitHub(),
       startModelServer((request) => this.#answer(request)),
@@ -69,7 +69,7 @@ export class TestApp {
     const local = { HOST: '127.0.0.1', PORT: '0', FIXWRIGHT_DATA_DIR: this.dataDir };
     const settings = loadSettings({
       envFile: false,
-      env: { ...this.github.env, ...model, ...local, DATABASE_URL: this.#databaseUrl, ...env },
+      env: { ...this.github.env, ...model, ...local, DATABASE_URL: this.databaseUrl, ...env },
     });
     if (docker) settings.docker = docker();
     const redactor = createRedactor(settings.secrets);

@@ -1,0 +1,82 @@
+import { appendFileSync, writeFileSync } from 'node:fs';
+import { parseArgs } from 'node:util';
+import { ConfigError } from '../../config/errors.ts';
+import { runBenchmark } from '../run-benchmark.ts';
+import { runChaos, type Findings } from './chaos.ts';
+import { randomPlan, shortPlan } from './plan.ts';
+
+const [TAKEOVER_SECONDS, HAND_BACK_SECONDS] = [60, 20];
+
+/** A figure, and where it has a target, that and whether it is met. */
+type Row = [name: string, figure: number, target?: string, isMet?: boolean];
+
+await runBenchmark(async (signal) => {
+  const { values } = parseArgs({
+    options: {
+      seed: { type: 'string', default: '1' },
+      issues: { type: 'string', default: '200' },
+      short: { type: 'boolean', default: false },
+      log: { type: 'string' },
+    },
+  });
+  const seed = wholeNumber('seed', values.seed, 0);
+  const plan = values.short ? shortPlan(seed) : randomPlan(seed, wholeNumber('issues', values.issues, 20));
+  const { log } = values;
+  if (log) writeFileSync(log, '');
+  const startedMs = Date.now();
+  const elapsedSeconds = (): number => Math.round((Date.now() - startedMs) / 1000);
+  const findings = await runChaos(plan, {
+    signal,
+    onProgress: (line) => process.stderr.write(`${elapsedSeconds()} s: ${line}\n`),
+    record: log ? (line) => appendFileSync(log, `${line}\n`) : undefined,
+  });
+
+  const rows = rowsOf(findings, plan.issues);
+  const lines = rows.map(([name, figure, target, isMet]) =>
+    `${name.padEnd(32)}${String(figure).padStart(7)}   ${target ?? ''}${isMet === false ? '   MISSED' : ''}`.trimEnd(),
+  );
+  const heading = `Seed ${seed}, ${plan.issues} issues, ${elapsedSeconds()} s`;
+  process.stdout.write(`${[...findings.deaths, heading, ...lines].join('\n')}\n`);
+  return rows.every(([, , , isMet]) => isMet !== false);
+});
+
+function rowsOf(findings: Findings, issues: number): Row[] {
+  const { pulls, proven, checkRuns, ...duplicates } = findings.results;
+  const { paidTwice, ...steps } = findings.steps;
+  const { containersLeft, deaths, hits, effects, takeoversMs, handBacksMs } = findings;
+  const each = (
+    figures: Record<string, number>,
+    target?: string,
+    meets?: (figure: number) => boolean,
+  ): Row[] =>
+    Object.entries(figures).map(([key, figure]) => [
+      key.replace(/[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`),
+      figure,
+      target,
+      meets?.(figure),
+    ]);
+  const seconds = (ms = 0): number => Math.round(ms / 100) / 10;
+  const longest = (name: string, timesMs: number[], most: number): Row => {
+    const figure = seconds(Math.max(0, ...timesMs));
+    return [name, figure, `at most ${most}`, figure <= most];
+  };
+  return [
+    ...each({ pulls, proven, checkRuns }, `exactly ${issues}`, (figure) => figure === issues),
+    ...each(
+      { ...duplicates, finishedStepsPaidTwice: paidTwice, containersLeft, processesThatDied: deaths.length },
+      'none',
+      (figure) => figure === 0,
+    ),
+    longest('longest takeover, s', takeoversMs, TAKEOVER_SECONDS),
+    ['median takeover, s', seconds(takeoversMs.toSorted((a, b) => a - b)[takeoversMs.length >> 1])],
+    longest('longest hand-back, s', handBacksMs, HAND_BACK_SECONDS),
+    // A fault that never struck has proven nothing.
+    ...each(hits, 'at least 1', (figure) => figure > 0),
+    ...each({ ...effects, ...steps }),
+  ];
+}
+
+function wholeNumber(flag: string, text: string, least: number): number {
+  if (/^\d+$/.test(text) && Number(text) >= least) return Number(text);
+  throw new ConfigError(`--${flag} is "${text}". Give a whole number, ${least} or more.`);
+}
