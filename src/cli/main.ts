@@ -118,6 +118,27 @@ withEnvironment(
     .option('--verbose', "show every task's steps"),
 ).action(run(async () => (await import('./bench.ts')).benchCommand));
 
+onRepository(
+  program
+    .command('backtest')
+    .description("replay the repository's own recent fixes, and grade models by the real tests")
+    .option('--tasks <count>', 'how many tasks to find', countUpTo(10_000), 10)
+    .option('--depth <count>', 'the most changes to look through', countUpTo(1e6), 500)
+    .option('--features', 'take features as well as fixes')
+    .option('--github <owner/name>', 'where the issues are (default: the remote upstream, else origin)')
+    .option('--no-github', 'use local history alone')
+    .option('--mine-only', 'find the tasks and stop; needs no model')
+    .option('--model <names...>', 'the models to compare, each NAME or NAME=PRICE (default: FIXWRIGHT_MODEL)')
+    .option('--budget <usd>', 'the most for these models to spend, earlier runs included', amountInDollars)
+    .option('--budget-tokens <count>', 'the same in tokens, for a model of unknown price', countUpTo(1e15))
+    .option('-y, --yes', 'agree to the likely cost without being asked')
+    .option('--jobs <count>', 'tasks at a time for each model', countUpTo(1000), 1)
+    .option(
+      '--out <dir>',
+      'gets tasks.jsonl and report.html; a run carries on from it (default: in the data directory)',
+    ),
+).action(run(async () => (await import('./backtest.ts')).backtestCommand));
+
 program
   .command('trace')
   .description("render a run's log as one HTML file")

@@ -106,7 +106,7 @@ export async function openOutDirectory(
 }
 
 /** A damaged result counts as none. The trace gives it again at no cost. */
-async function readResults(directory: string): Promise<Map<string, TaskResult>> {
+export async function readResults(directory: string): Promise<Map<string, TaskResult>> {
   const results = new Map<string, TaskResult>();
   for (const name of (await readdir(directory)).filter((each) => each.endsWith('.json'))) {
     const { data } = resultSchema.safeParse(parseJsonLine(await readFile(join(directory, name), 'utf8')));

@@ -40,7 +40,7 @@ function headline({ usesModel }: BenchRun, summary: Summary): Html {
   ]);
 }
 
-function toneOf(cause: Cause): string {
+export function toneOf(cause: Cause): string {
   if (cause === 'resolved') return 'passed';
   return isMishap(cause) || cause === 'no-tests' ? 'warning' : 'failed';
 }

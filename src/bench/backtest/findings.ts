@@ -1,0 +1,35 @@
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { z } from 'zod';
+import { parseJsonLine } from '../../verify/reports/report.ts';
+import { digestOf } from '../resolve/out-directory.ts';
+
+/** Raise it when a change to mining should void what was found before. */
+const FORMAT = 1;
+
+/** What took a sandbox or GitHub to find out, kept so that mining resumes. One file each; a torn one is found again. */
+export class Findings {
+  readonly #directory: string;
+
+  constructor(directory: string) {
+    this.#directory = directory;
+  }
+
+  /** @param lasts Whether a new result is worth keeping. */
+  async recall<Kept, Found>(
+    question: unknown,
+    schema: z.ZodType<Kept>,
+    find: () => Promise<Found>,
+    lasts: (found: Found) => boolean,
+  ): Promise<Kept | Found> {
+    const file = join(this.#directory, `${digestOf([FORMAT, question])}.json`);
+    const kept = schema.safeParse(parseJsonLine(await readFile(file, 'utf8').catch(() => '')));
+    if (kept.success) return kept.data;
+    const found = await find();
+    if (lasts(found)) {
+      await mkdir(this.#directory, { recursive: true });
+      await writeFile(file, JSON.stringify(found));
+    }
+    return found;
+  }
+}

@@ -1,0 +1,162 @@
+// Reads a branch's history as the changes that landed on it, however they were merged.
+import { createRoleFinder, isTestable } from '../../verify/changes/test-paths.ts';
+import { fieldsOf, GitError } from '../../workspace/git-process.ts';
+import type { Repository } from '../../workspace/repository.ts';
+import { isFollowUp, kindOf, pullNumberOf, referencesOf } from './messages.ts';
+
+/** A merge of more commits than this brings a whole branch's work rather than one change. */
+const MOST_MERGED_COMMITS = 20;
+/** A rebase stamps its commits within seconds; a maintainer who commits a test, then its fix, takes longer. */
+const SERIES_GAP_MS = 3_600_000;
+const PAGE = 100;
+const FORMAT = ['%H', '%P', '%ae', '%aI', '%cI', '%B'];
+
+export interface Commit {
+  id: string;
+  parents: string[];
+  author: string;
+  authoredAt: string;
+  committedAt: string;
+  message: string;
+}
+
+/** One change as it reached the branch: a commit, a merge, or a few commits that belong together. */
+export interface Landing {
+  /** The last of its commits. */
+  commit: string;
+  /** What it was applied to. Undefined where the clone's history begins. */
+  base: string | undefined;
+  /** The one that speaks for it first, then the others, oldest first. */
+  commits: [Commit, ...Commit[]];
+  pull: number | undefined;
+  /** What it changes. Undefined where the clone lacks the trees. */
+  paths: { tests: string[]; source: string[]; others: string[] } | undefined;
+}
+
+type Sorter = (base: string, commit: string) => Promise<Landing['paths']>;
+
+/** The newest first, read only as far as it is consumed. */
+export async function* landingsOf(repository: Repository, head: string): AsyncGenerator<Landing> {
+  const sort = await createSorter(repository, head);
+  let later: Landing | undefined;
+  for await (const landing of walk(repository, sort, head, [])) {
+    if (later && belongTogether(landing, later)) later = await join(landing, later, sort);
+    else {
+      if (later) yield later;
+      later = landing;
+    }
+  }
+  if (later) yield later;
+}
+
+async function* walk(
+  repository: Repository,
+  sort: Sorter,
+  tip: string,
+  excluded: readonly string[],
+): AsyncGenerator<Landing> {
+  for (let next: string | undefined = tip; next;) {
+    const page = await log(repository, ['--first-parent', `--max-count=${PAGE}`, next, ...excluded]);
+    for (const commit of page) {
+      const [base, ...tips] = commit.parents;
+      const outside = [...excluded, `^${base}`];
+      const limit = `--max-count=${MOST_MERGED_COMMITS + 1}`;
+      const merged = tips.length > 0 ? await log(repository, [limit, ...tips, ...outside]) : [];
+      if (tips.length > 0 && (tips.length > 1 || bringsBranch(commit, merged))) {
+        for (const side of tips) yield* walk(repository, sort, side, outside);
+        continue;
+      }
+      yield {
+        commit: commit.id,
+        base,
+        commits: [commit, ...merged.filter(({ parents }) => parents.length === 1).reverse()],
+        pull: pullNumberOf(commit.message),
+        paths: base === undefined ? undefined : await sort(base, commit.id),
+      };
+    }
+    next = page.length === PAGE ? page.at(-1)?.parents[0] : undefined;
+  }
+}
+
+/** As a merge of `develop`, a `git pull` or a merge back from the main branch does. Its changes count one by one. */
+function bringsBranch(merge: Commit, merged: readonly Commit[]): boolean {
+  const pulls = new Set(merged.flatMap(({ message }) => pullNumberOf(message) ?? []));
+  const isLongLived = /^Merge (remote-tracking )?branch '(\w+\/)?(main|master|trunk|dev(elop)?|next)'/;
+  return (
+    merged.length === 0 ||
+    merged.length > MOST_MERGED_COMMITS ||
+    pulls.size > 1 ||
+    isLongLived.test(merge.message)
+  );
+}
+
+/** Local history does not say where a rebased series begins, so only commits that need each other are joined. */
+function belongTogether(earlier: Landing, later: Landing): boolean {
+  const [first] = earlier.commits;
+  const second = later.commits.find(({ parents }) => parents[0] === earlier.commit);
+  if (!second || !earlier.paths || !later.paths || first.author !== second.author) return false;
+  if (first.parents.length > 1 || second.parents.length > 1) return false;
+  const [closed, closedLater] = [first, second].map(({ message }) =>
+    referencesOf(message).flatMap(({ number, closes }) => (closes ? [number] : [])),
+  ) as [number[], number[]];
+  if (closed.some((number) => closedLater.includes(number))) return true;
+  if (earlier.pull !== undefined || later.pull !== undefined) return false;
+  if (closed.length > 0 && closedLater.length > 0) return false;
+  if (Math.abs(Date.parse(second.committedAt) - Date.parse(first.committedAt)) > SERIES_GAP_MS) return false;
+  if (isFollowUp(second.message)) return true;
+  return (isOnlyTests(earlier) && lacksTests(later)) || (lacksTests(earlier) && isOnlyTests(later));
+}
+
+const isOnlyTests = ({ paths }: Landing): boolean => !!paths?.tests.length && paths.source.length === 0;
+
+const lacksTests = ({ paths, commits }: Landing): boolean =>
+  !!paths?.source.length && paths.tests.length === 0 && kindOf(commits[0].message) !== 'upkeep';
+
+async function join(earlier: Landing, later: Landing, sort: Sorter): Promise<Landing> {
+  const [lead, other] = isOnlyTests(earlier) ? [later, earlier] : [earlier, later];
+  return {
+    commit: later.commit,
+    base: earlier.base,
+    commits: [...lead.commits, ...other.commits],
+    pull: later.pull ?? earlier.pull,
+    paths: earlier.base === undefined ? undefined : await sort(earlier.base, later.commit),
+  };
+}
+
+/** A first sorting by name, which needs no file's content. The verifier's own split comes later. */
+async function createSorter(repository: Repository, head: string): Promise<Sorter> {
+  const names = await repository.git(['ls-tree', '-r', '-z', '--name-only', head]);
+  const roleOf = createRoleFinder(new Set(fieldsOf(names.stdout)), new Set(), '');
+  return async (base, commit) => {
+    const args = ['diff-tree', '-r', '-z', '--no-renames', '--name-only', base, commit];
+    const result = await repository.git(args).catch(unlessIncomplete);
+    if (!result) return undefined;
+    const paths: Landing['paths'] = { tests: [], source: [], others: [] };
+    for (const path of fieldsOf(result.stdout)) {
+      const role = roleOf(path);
+      const isSource = role === 'source' && isTestable(path);
+      paths[role === 'test' ? 'tests' : isSource ? 'source' : 'others'].push(path);
+    }
+    return paths;
+  };
+}
+
+/** For `catch`: a partial clone lacks the files of earlier commits. */
+export function unlessIncomplete(error: unknown): undefined {
+  if (
+    error instanceof GitError &&
+    /missing|bad (tree )?object|(unable to|could not) read/i.test(error.stderr)
+  )
+    return undefined;
+  throw error;
+}
+
+async function log(repository: Repository, args: readonly string[]): Promise<Commit[]> {
+  const { stdout } = await repository.git(['log', '-z', `--format=${FORMAT.join('%n')}`, ...args, '--']);
+  return fieldsOf(stdout).map((record) => {
+    const [id = '', parents = '', author = '', authoredAt = '', committedAt = '', ...lines] =
+      record.split('\n');
+    const message = lines.join('\n').replaceAll('\r', '').trim();
+    return { id, parents: parents.split(' ').filter(Boolean), author, authoredAt, committedAt, message };
+  });
+}

@@ -1,0 +1,168 @@
+// Turns a repository's recent fixes into tasks.
+import { z } from 'zod';
+import { count, oneLine } from '../../report/text.ts';
+import type { Ground } from '../../run/forge.ts';
+import { mentions } from '../../run/review/guessed-names.ts';
+import { causeOf } from '../../verify/explain.ts';
+import { SetupError, type Environment } from '../../workspace/environment.ts';
+import type { Task } from '../tasks/task.ts';
+import { DROP_REASONS, dropSchema, type Drop, type DroppedChange, type DropReason } from './drops.ts';
+import type { Findings } from './findings.ts';
+import { landingsOf, unlessIncomplete, type Landing } from './history.ts';
+import { kindOfLabels, ownWordsOf, subjectOf, type Kind } from './messages.ts';
+import { createScreen, type Candidate } from './screen.ts';
+import { pastIssueSchema, statementOf, type IssueSource, type PastIssue } from './statement.ts';
+import { proofSchema, validate, type Proof } from './validate.ts';
+
+/** These say more about the machine or the configuration than about the change, so they are not remembered. */
+const ENVIRONMENTAL: readonly DropReason[] = ['environment', 'tests-do-not-run', 'exit-code-only'];
+/** Older commits only get harder to set up. */
+const MOST_FAILURES_IN_A_ROW = 4;
+
+/** A SWE-bench task, and where it came from. */
+export interface MinedTask extends Task {
+  created_at: string;
+  origin: {
+    commit: string;
+    subject: string;
+    kind: Kind;
+    /** What the problem statement was made from. */
+    text: 'issue' | 'commit';
+    issues: string[];
+    flaky: string[];
+    /** Messages that the real tests expect word for word, and the statement does not give. */
+    unstatedWording: string[];
+  };
+}
+
+export interface Mining {
+  tasks: MinedTask[];
+  dropped: DroppedChange[];
+  /** Why it looked no further. */
+  end: 'enough' | 'depth' | 'history' | 'shallow' | 'environment';
+}
+
+export interface MiningOptions {
+  /** `owner/name`. */
+  name: string;
+  /** Its base is where the search starts. */
+  ground: Ground;
+  wanted: number;
+  /** The most changes to look at. */
+  depth: number;
+  features: boolean;
+  issues: IssueSource | undefined;
+  findings: Findings;
+  /** All that decides how tests run besides the commit. What was found under other conditions is not reused. */
+  conditions: unknown;
+  prepare(commit: string): Promise<Environment>;
+  signal: AbortSignal;
+  onProgress: (line: string) => void;
+}
+
+export async function mine(options: MiningOptions): Promise<Mining> {
+  const { ground, wanted, depth, signal, onProgress } = options;
+  const screen = createScreen(ground.repository);
+  const tasks: MinedTask[] = [];
+  const dropped: DroppedChange[] = [];
+  let failuresInARow = 0;
+
+  for await (const landing of landingsOf(ground.repository, ground.base.commit)) {
+    signal.throwIfAborted();
+    const screened = await screen(landing);
+    const found = 'dropped' in screened ? screened : await examine(screened, options);
+    if ('dropped' in found) {
+      const { dropped: reason, detail } = found;
+      dropped.push({ commit: landing.commit, subject: titleOf(landing), reason, detail });
+      if (ENVIRONMENTAL.includes(reason)) failuresInARow += 1;
+      if (screened !== found)
+        onProgress(`Left out ${labelOf(landing)}\n  ${DROP_REASONS[reason]}${detail ? `: ${detail}` : ''}`);
+    } else {
+      tasks.push(found);
+      failuresInARow = 0;
+      const tests = count(found.FAIL_TO_PASS.length, 'test fails', 'tests fail');
+      onProgress(`Task ${tasks.length} of ${wanted}: ${labelOf(landing)}\n  ${tests} without the fix`);
+    }
+    if (tasks.length >= wanted) return { tasks, dropped, end: 'enough' };
+    if (failuresInARow >= MOST_FAILURES_IN_A_ROW) return { tasks, dropped, end: 'environment' };
+    if (tasks.length + dropped.length >= depth) return { tasks, dropped, end: 'depth' };
+  }
+  const { stdout } = await ground.repository.git(['rev-parse', '--is-shallow-repository']);
+  return { tasks, dropped, end: stdout.includes('true') ? 'shallow' : 'history' };
+}
+
+async function examine(candidate: Candidate, options: MiningOptions): Promise<MinedTask | Drop> {
+  const { name, features, findings, conditions } = options;
+  const { base, commit, commits } = candidate;
+  const issues = await issuesOf(candidate, options);
+  const kind = kindOfLabels(issues.flatMap(({ labels }) => labels)) ?? candidate.kind;
+  if (kind === 'feature' && !features) return { dropped: 'feature' };
+  const statement = statementOf(candidate, issues);
+  if (!statement) return { dropped: 'no-description' };
+
+  const proof = await findings.recall(
+    ['proof', base, commit, conditions],
+    z.union([proofSchema, dropSchema]),
+    () => check(candidate, options),
+    (found) => !('dropped' in found && ENVIRONMENTAL.includes(found.dropped)),
+  );
+  if ('dropped' in proof) return proof;
+  const unstated = proof.newNames.filter((newName) => !mentions(statement, newName));
+  if (unstated.length > 0) return { dropped: 'unstated-name', detail: unstated.join(', ') };
+
+  // The issue is in the id, so that a result for one text is never taken for a result for the other.
+  const id = [name.replace('/', '__'), commit.slice(0, 10), ...issues.map(({ number }) => number)];
+  return {
+    instance_id: id.join('-'),
+    repo: name,
+    base_commit: base,
+    problem_statement: statement,
+    patch: proof.patch,
+    test_patch: proof.testPatch,
+    FAIL_TO_PASS: proof.failToPass,
+    PASS_TO_PASS: proof.passToPass,
+    version: '',
+    test_files: proof.files,
+    created_at: commits[0].committedAt,
+    origin: {
+      commit,
+      subject: titleOf(candidate),
+      kind,
+      text: issues.length > 0 ? 'issue' : 'commit',
+      issues: issues.map(({ url }) => url),
+      flaky: proof.flaky,
+      unstatedWording: proof.newWording.filter((phrase) => !statement.includes(phrase)),
+    },
+  };
+}
+
+async function issuesOf(candidate: Candidate, { issues, findings }: MiningOptions): Promise<PastIssue[]> {
+  if (!issues) return [];
+  const found = await findings.recall(
+    ['issues', issues.repository, candidate.base, candidate.commit],
+    z.array(pastIssueSchema),
+    () => issues.issuesClosedBy(candidate),
+    (answer) => answer !== undefined,
+  );
+  return found ?? [];
+}
+
+async function check(candidate: Candidate, options: MiningOptions): Promise<Proof | Drop> {
+  options.onProgress(`Checking ${labelOf(candidate)}`);
+  try {
+    return await validate(await options.prepare(candidate.base), candidate, options.signal);
+  } catch (error) {
+    if (!(error instanceof SetupError)) return unlessIncomplete(error) ?? { dropped: 'files-missing' };
+    const refused = `refused ${error.refusedHosts.join(', ')}; a private address must be in FIXWRIGHT_ALLOW_HOSTS`;
+    const cause = error.refusedHosts.length > 0 ? refused : causeOf(error.result.output);
+    return { dropped: 'environment', detail: `\`${error.command}\` failed${cause && `: ${cause}`}` };
+  }
+}
+
+function titleOf({ commits }: Landing): string {
+  const subjects = commits.map(({ message }) => subjectOf(ownWordsOf(message)));
+  return oneLine(subjects.find(Boolean) ?? subjectOf(commits[0].message), 160);
+}
+
+const labelOf = (landing: Landing): string =>
+  `${landing.commit.slice(0, 7)} ${oneLine(titleOf(landing), 80)}`;

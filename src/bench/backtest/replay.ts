@@ -1,0 +1,92 @@
+// Runs each model on the mined tasks through the benchmark's runner, in a directory of its own.
+import { existsSync } from 'node:fs';
+import { mkdir, readdir, readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { createModel } from '../../model/create-model.ts';
+import type { ModelSettings } from '../../model/model.ts';
+import type { Ground } from '../../run/forge.ts';
+import { fileNameOf, readResults, replaceFile } from '../resolve/out-directory.ts';
+import type { BenchRun, TaskResult } from '../resolve/result.ts';
+import { fingerprintOf } from '../resolve/run-task.ts';
+import { runTasks, type RunOptions } from '../resolve/runner.ts';
+import type { Task } from '../tasks/task.ts';
+
+const LABEL_FILE = 'model.txt';
+
+export interface Contestant {
+  /** Tells it from the same model under other settings. */
+  label: string;
+  settings: ModelSettings;
+}
+
+export function contestantOf(settings: ModelSettings): Contestant {
+  const { name, reasoningEffort: effort, stronger } = settings;
+  return {
+    label: `${name}${effort ? ` (${effort})` : ''}${stronger ? ` with ${stronger.name}` : ''}`,
+    settings,
+  };
+}
+
+/** From the backtest's directory. */
+export function folderOf(label: string): string {
+  return `models/${fileNameOf(label)}`;
+}
+
+/** Every model that was ever replayed there. */
+export async function modelsIn(out: string): Promise<string[]> {
+  const folders = await readdir(join(out, 'models')).catch(() => []);
+  const labels = folders.map((folder) =>
+    readFile(join(out, 'models', folder, LABEL_FILE), 'utf8').catch(() => ''),
+  );
+  return (await Promise.all(labels)).filter(Boolean).sort();
+}
+
+/** The model's results for these tasks as they now are, in their order. */
+export async function resultsIn(out: string, label: string, tasks: readonly Task[]): Promise<TaskResult[]> {
+  const directory = join(out, folderOf(label), 'results');
+  if (!existsSync(directory)) return [];
+  const results = await readResults(directory);
+  return tasks.flatMap((task) => {
+    const result = results.get(task.instance_id);
+    return result?.fingerprint === fingerprintOf(task, undefined) ? [result] : [];
+  });
+}
+
+/** The models run side by side, so that a budget which runs out leaves them tasks in common. */
+export async function replay(
+  contestants: readonly Contestant[],
+  ground: Ground,
+  options: Omit<RunOptions, 'openSite' | 'predictions'>,
+): Promise<{ label: string; run: BenchRun }[]> {
+  const failing = new AbortController();
+
+  async function play({ label, settings }: Contestant): Promise<{ label: string; run: BenchRun }> {
+    const out = join(options.out, folderOf(label));
+    await mkdir(out, { recursive: true });
+    replaceFile(join(out, LABEL_FILE), label);
+    const run = await runTasks({
+      ...options,
+      out,
+      resources: { ...options.resources, model: createModel(settings) },
+      keepsEnvironments: true,
+      signal: AbortSignal.any([options.signal, failing.signal]),
+      openSite: ({ base_commit: commit }) =>
+        Promise.resolve({
+          ground: { ...ground, base: { ...ground.base, commit } },
+          close: () => Promise.resolve(),
+        }),
+      onProgress: (line) => options.onProgress(contestants.length > 1 ? `[${label}] ${line}` : line),
+    });
+    return { label, run };
+  }
+
+  const plays = contestants.map(play);
+  try {
+    return await Promise.all(plays);
+  } catch (error) {
+    // The others must stop spending, and close their sandboxes.
+    failing.abort(error);
+    await Promise.allSettled(plays);
+    throw error;
+  }
+}

@@ -1,0 +1,79 @@
+// The checks that need no sandbox.
+import { createHash } from 'node:crypto';
+import { count } from '../../report/text.ts';
+import { isDependencyFile } from '../../verify/changes/test-paths.ts';
+import type { Patch, Repository } from '../../workspace/repository.ts';
+import type { Drop } from './drops.ts';
+import { unlessIncomplete, type Landing } from './history.ts';
+import { isRevert, kindOf, ownWordsOf, revertedBy, subjectOf, type Kind } from './messages.ts';
+
+/** Of code, without tests and documents. Beyond these, a change is rarely the answer to one issue. */
+const MOST_FILES = 10;
+const MOST_LINES = 400;
+const MOST_PATCH_BYTES = 1024 * 1024;
+
+export interface Candidate extends Landing {
+  base: string;
+  kind: Kind;
+  patch: Patch;
+}
+
+/** Give it the landings newest first: it remembers what they revert and repeat. */
+export function createScreen(repository: Repository): (landing: Landing) => Promise<Candidate | Drop> {
+  const reverted: string[] = [];
+  const seen = new Set<string>();
+
+  function isReverted({ commits }: Landing): boolean {
+    return commits.some(({ id, message }) =>
+      reverted.some((name) => id.startsWith(name) || name === subjectOf(ownWordsOf(message))),
+    );
+  }
+
+  return async (landing) => {
+    const { base, commit, commits, paths } = landing;
+    const wasReverted = isReverted(landing);
+    // A revert that was itself reverted took nothing back in the end.
+    if (!wasReverted) reverted.push(...commits.flatMap(({ message }) => revertedBy(message)));
+    if (base === undefined) return { dropped: 'no-parent' };
+    if (!paths) return { dropped: 'files-missing' };
+    const lead = commits.find(({ message }) => ownWordsOf(message) !== '')?.message ?? '';
+    if (isRevert(lead)) return { dropped: 'revert' };
+    if (wasReverted) return { dropped: 'reverted' };
+    const { source, tests, others } = paths;
+    if (source.length === 0) return { dropped: others.some(isDependencyFile) ? 'dependencies' : 'no-code' };
+    const mayHoldTests = source.some((path) => path.endsWith('.rs'));
+    if (tests.length === 0 && !mayHoldTests) return { dropped: 'no-tests' };
+    const kind = kindOfAll(lead, landing);
+    if (kind === 'upkeep') return { dropped: 'upkeep' };
+    if (source.length > MOST_FILES) return tooLarge(count(source.length, 'file'));
+
+    const patch = await repository.diff(base, commit).catch(unlessIncomplete);
+    if (!patch) return { dropped: 'files-missing' };
+    const lines = patch.changes
+      .filter(({ path }) => source.includes(path))
+      .reduce((sum, change) => sum + (change.lines?.added ?? 0) + (change.lines?.removed ?? 0), 0);
+    if (lines > MOST_LINES) return tooLarge(count(lines, 'line'));
+    if (patch.text.length > MOST_PATCH_BYTES) return { dropped: 'too-large', detail: 'a diff of over 1 MB' };
+    const identity = identityOf(patch);
+    if (seen.has(identity)) return { dropped: 'duplicate' };
+    seen.add(identity);
+    return { ...landing, base, kind, patch };
+  };
+}
+
+const tooLarge = (size: string): Drop => ({ dropped: 'too-large', detail: `${size} of code` });
+
+/** Where a merge's title does not tell, its commits may. */
+function kindOfAll(lead: string, { commits }: Landing): Kind {
+  const kind = kindOf(lead);
+  if (kind !== 'unclear') return kind;
+  const kinds = commits.map(({ message }) => kindOf(message));
+  return kinds.includes('fix') && !kinds.includes('feature') ? 'fix' : kind;
+}
+
+/** The same for a change and its cherry-pick. */
+function identityOf({ text }: Patch): string {
+  return createHash('sha256')
+    .update(text.replace(/^(index |@@| ).*\n/gm, ''))
+    .digest('hex');
+}

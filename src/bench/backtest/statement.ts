@@ -1,0 +1,101 @@
+// The text that the model is given for a task.
+import { z } from 'zod';
+import { SIZE_LIMITS } from '../../config/size-limits.ts';
+import { clip, paragraphs } from '../../report/text.ts';
+import type { Landing } from './history.ts';
+import { isFollowUp, ownWordsOf, subjectOf } from './messages.ts';
+
+const FEWEST_WORDS = 4;
+
+export const pastIssueSchema = z.object({
+  number: z.number(),
+  url: z.string(),
+  title: z.string(),
+  body: z.string(),
+  labels: z.array(z.string()),
+  /** Those written before work on the fix began. */
+  comments: z.array(z.string()),
+});
+export type PastIssue = z.infer<typeof pastIssueSchema>;
+
+/** Where the issues that a change closed are kept. */
+export interface IssueSource {
+  /** `owner/name`. */
+  repository: string;
+  /** Undefined when it could not be asked; `problem` then says why. */
+  issuesClosedBy(landing: Landing): Promise<PastIssue[] | undefined>;
+  readonly problem: string | undefined;
+}
+
+const TRAILER =
+  /^((?:[\w-]+-(?:by|to|on|with|id|url|ref)|cc|refs?|see-also|bug|link|issue|ticket|changelog|differential revision|bug-report): .*|\(cherry picked from commit \w+\)|See merge request \S+|(close[sd]?|fix(e[sd])?|resolve[sd]?):? (\S*#\d+|https?:\S+|[0-9a-f]{7,} \(.*\))[.,]?|-{3,})[ \t]*$/gim;
+const FENCED_DIFF = /^(`{3,}|~{3,})[ \t]*(diff|patch|suggestion)\b[^]*?(^\1|$(?![^]))/gm;
+/** From a patch's header to the first line that cannot be part of one. */
+const BARE_DIFF =
+  /^(diff --git .*|--- \S.*(?=\n\+\+\+ )|@@ -\d+.* @@.*)(\n([-+ @\\].*|(index|diff|new file|deleted file) .*|(?=\n[-+ @])))*/gm;
+const LINK_TO_CODE = /https?:\/\/\S+\/(pull|pulls|merge_requests|commit|commits|compare)\/[^\s)>]+/g;
+
+/** The issues if there are any, else the commits' own words. Empty if that says too little to act on. */
+export function statementOf(landing: Landing, issues: readonly PastIssue[]): string {
+  const text = issues.length > 0 ? paragraphs(...issues.map(fromIssue)) : fromCommits(landing);
+  const statement = withoutIds(text, landing)
+    .replace(/[ \t]+$/gm, '')
+    .replace(/\n{3,}/g, '\n\n')
+    .trim();
+  return wordsIn(statement) < FEWEST_WORDS ? '' : clip(statement, SIZE_LIMITS.issueBytes);
+}
+
+/** Languages that are written without spaces count by the character. */
+function wordsIn(text: string): number {
+  const segments = new Intl.Segmenter('en', { granularity: 'word' }).segment(text.slice(0, 2000));
+  return [...segments].filter(({ isWordLike }) => isWordLike).length;
+}
+
+/** A diff in the issue's own body stays, as it is how many runners show a wrong result; a patch does not. */
+function fromIssue({ title, body, comments }: PastIssue): string {
+  const isPatch = (diff: string): boolean =>
+    /^(diff --git |--- a\/)|^\W{3,}\s*(patch|suggestion)/m.test(diff);
+  const withoutPatches = (text: string): string =>
+    [FENCED_DIFF, BARE_DIFF].reduce(
+      (rest, pattern) => rest.replace(pattern, (diff) => (isPatch(diff) ? '[patch left out]' : diff)),
+      text.replaceAll('\r', ''),
+    );
+  return paragraphs(
+    title,
+    withoutPatches(body),
+    ...comments.map((text) => `Comment:\n${withoutPatches(text)}`),
+  );
+}
+
+function fromCommits({ commits }: Landing): string {
+  const messages = commits
+    .filter(({ message }) => !isFollowUp(message))
+    .map(({ message }) =>
+      ownWordsOf(message)
+        .replace(FENCED_DIFF, '')
+        .replace(BARE_DIFF, '')
+        .replace(/^#? ?Conflicts:(\n#?\t.*)*/gm, '')
+        .replace(TRAILER, '')
+        .replace(LINK_TO_CODE, '[link left out]')
+        .trim(),
+    );
+  // A merge's title is often its only commit's subject, give or take the punctuation.
+  const bare = (text: string): string => text.replace(/[^\p{L}\p{N}]/gu, '').toLowerCase();
+  const isRepeated = (message: string, index: number): boolean =>
+    messages.some((other, at) =>
+      bare(other) === bare(message) ? at < index : bare(subjectOf(other)) === bare(message),
+    );
+  return paragraphs(...messages.filter((message, index) => !isRepeated(message, index)));
+}
+
+/** With the fix's id or its pull request's number, the real fix could be looked up or remembered. */
+function withoutIds(text: string, { commits, pull }: Landing): string {
+  const isOwn = (id: string): boolean => commits.some((commit) => commit.id.startsWith(id));
+  const isOwnLink = (link: string): boolean =>
+    new RegExp(`/pulls?/${pull}\\b`).test(link) || (link.match(/[0-9a-f]{7,64}/g) ?? []).some(isOwn);
+  return text
+    .replace(LINK_TO_CODE, (link) => (isOwnLink(link) ? '[link left out]' : link))
+    .replace(/\b[0-9a-f]{7,64}\b/g, (id) => (isOwn(id) ? '[commit]' : id))
+    .replace(new RegExp(` ?\\(#${pull}\\)`, 'g'), '')
+    .replace(new RegExp(`#${pull}\\b`, 'g'), '[pull request]');
+}

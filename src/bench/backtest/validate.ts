@@ -1,0 +1,160 @@
+// Checks in the sandbox, with the verifier's own parts, that a change's tests fail without its fix and pass with it.
+import { z } from 'zod';
+import { missingName } from '../../run/review/guessed-names.ts';
+import { splitPatch, type SplitPatch } from '../../verify/changes/split-patch.ts';
+import { isNamedLikeTests, isTestable } from '../../verify/changes/test-paths.ts';
+import { confirmProofs, findUnsteady } from '../../verify/confirm.ts';
+import { causeOf } from '../../verify/explain.ts';
+import type { Outcomes } from '../../verify/outcomes.ts';
+import { describeRun } from '../../verify/suite-run.ts';
+import { createTrial, type Subject, type Trial } from '../../verify/trial.ts';
+import type { Environment } from '../../workspace/environment.ts';
+import type { Repository } from '../../workspace/repository.ts';
+import type { Drop } from './drops.ts';
+import type { Candidate } from './screen.ts';
+
+export const proofSchema = z.object({
+  /** The real fix, and the real tests, each as a diff against the base. */
+  patch: z.string(),
+  testPatch: z.string(),
+  /** What the runs were narrowed to. Empty for the whole suite. */
+  files: z.array(z.string()),
+  failToPass: z.array(z.string()),
+  passToPass: z.array(z.string()),
+  /** In neither list. */
+  flaky: z.array(z.string()),
+  /** What the fix introduces and its tests cannot do without. */
+  newNames: z.array(z.string()),
+  newWording: z.array(z.string()),
+});
+export type Proof = z.infer<typeof proofSchema>;
+
+interface Subjects {
+  start: Subject;
+  before: Subject;
+  patched: Subject;
+}
+
+export async function validate(
+  environment: Environment,
+  { base: commit, patch }: Candidate,
+  signal: AbortSignal,
+): Promise<Proof | Drop> {
+  const { repository, recipe } = environment;
+  const command = recipe.commands.test?.trim();
+  if (!command) return { dropped: 'environment', detail: 'no test command is configured or detected' };
+  const split = await splitPatch(repository, recipe, patch, new Set());
+  const changedTests = split.testChanges.filter(({ role }) => role === 'test').map(({ path }) => path);
+  if (changedTests.length === 0) return { dropped: 'no-tests' };
+  if (!split.sourceChanges.some(({ path }) => isTestable(path))) return { dropped: 'no-code' };
+
+  const subjects = {
+    start: { commit, tree: patch.baseTree, label: 'the base' },
+    before: { commit, tree: split.testsOnlyTree, label: 'the real tests' },
+    patched: { commit, tree: patch.tree, label: 'the real fix' },
+  };
+  const whole = createTrial({ environment, command, memory: new Map(), signal });
+  const files = changedTests.filter((path) => patch.changes.some((one) => one.path === path && one.after));
+  // A changed fixture or helper can make a proof of a test in any file.
+  const mayLieElsewhere = !files.every(isNamedLikeTests);
+  let trial = files.length === 0 ? whole : whole.within(files);
+  let found = await prove(trial, subjects, split);
+  if ('dropped' in found && found.dropped !== 'flaky' && trial !== whole && mayLieElsewhere) {
+    const { run } = await trial.run(subjects.patched);
+    if (run.ending === 'exited' && run.kind !== 'unprepared')
+      found = await prove((trial = whole), subjects, split);
+  }
+  if ('dropped' in found) return found;
+
+  const [fix, tests] = await Promise.all([
+    repository.diff(split.testsOnlyTree, patch.tree),
+    repository.diff(patch.baseTree, split.testsOnlyTree),
+  ]);
+  const isNew = (text: string, flags: string[]): Promise<boolean> =>
+    isAbsent(repository, patch.baseTree, text, flags);
+  const { complaints, ...lists } = found;
+  return {
+    patch: fix.text,
+    testPatch: tests.text,
+    files: [...(trial.files ?? [])],
+    ...lists,
+    newNames: await kept(
+      complaints.flatMap((message) => missingName(message) ?? []),
+      (name) => isNew(name, ['--word-regexp']),
+    ),
+    newWording: await kept(sharedPhrases(fix.text, tests.text), (phrase) => isNew(phrase, [])),
+  };
+}
+
+async function prove(
+  trial: Trial,
+  subjects: Subjects,
+  split: SplitPatch,
+): Promise<Drop | (Pick<Proof, 'failToPass' | 'passToPass' | 'flaky'> & { complaints: string[] })> {
+  const after = await trial.run(subjects.patched);
+  const trouble = troubleWith(after);
+  if (trouble) return trouble;
+  const before = await trial.run(subjects.before);
+  // The base matters only where the new tests keep old ones from loading.
+  const isWhole = before.ranToEnd && before.run.kind === 'per-test' && before.faults.length === 0;
+  const base = isWhole ? before : await trial.run(subjects.start);
+
+  const { proofs, flaky } = await confirmProofs(trial, subjects, { base, before, after }, split);
+  const [befores, afters] = [trial.known(subjects.before), trial.known(subjects.patched)];
+  const failToPass = proofs.map(({ name }) => name);
+  if (failToPass.length === 0) {
+    if (flaky.length > 0) return { dropped: 'flaky', detail: flaky.slice(0, 3).join(', ') };
+    const detail = `without the fix, ${describeRun(before.run)}; with it, ${describeRun(after.run)}`;
+    return { dropped: 'nothing-fails-first', detail };
+  }
+  const alwaysPasses = (runs: readonly Outcomes[], name: string): boolean =>
+    runs.every((run) => run.statusOf(name) === 'passed');
+  const passToPass = after.passed
+    // A test inside a product file would be the model's to edit.
+    .filter(({ inline, name }) => !inline && !failToPass.includes(name))
+    .map(({ name }) => name)
+    .filter((name) => alwaysPasses(afters, name) && alwaysPasses(isWhole ? befores : [base], name));
+  return {
+    failToPass,
+    passToPass,
+    flaky: [...new Set([...flaky, ...findUnsteady(befores), ...findUnsteady(afters)])],
+    complaints: failToPass.map(
+      (name) => (before.test(name) ?? before.faultOver(name))?.message || before.run.output,
+    ),
+  };
+}
+
+function troubleWith(after: Outcomes): Drop | undefined {
+  const { run } = after;
+  const cause = causeOf(after.failures[0]?.message ?? run.output);
+  const detail = `${describeRun(run)}${cause && `: ${cause}`}`;
+  if (run.kind === 'unprepared') return { dropped: 'environment', detail };
+  if (run.kind === 'exit-code' && after.succeeded) return { dropped: 'exit-code-only', detail: run.command };
+  return after.ranToEnd && after.passed.length > 0 ? undefined : { dropped: 'tests-do-not-run', detail };
+}
+
+/** Messages that the fix spells out and its tests repeat. */
+function sharedPhrases(fix: string, tests: string): string[] {
+  const added = (diff: string): string => diff.match(/^\+(?!\+\+ ).*/gm)?.join('\n') ?? '';
+  const inTests = added(tests);
+  return [...added(fix).matchAll(/(["'`])(.+?)\1/g)]
+    .flatMap(([, , literal = '']) => literal.split(/%\w|\$?\{[^}]*\}/))
+    .map((phrase) => phrase.trim())
+    .filter((phrase) => /\p{L}{2,} \p{L}{2,} \p{L}{2,}/u.test(phrase) && inTests.includes(phrase));
+}
+
+async function isAbsent(
+  repository: Repository,
+  tree: string,
+  text: string,
+  flags: string[],
+): Promise<boolean> {
+  const args = ['grep', '--quiet', '--fixed-strings', ...flags, '-e', text, tree];
+  return (await repository.git(args, { allowExit: [1] })).exitCode === 1;
+}
+
+async function kept(texts: string[], holds: (text: string) => Promise<boolean>): Promise<string[]> {
+  const all = [];
+  for (const text of new Set(texts)) if (await holds(text)) all.push(text);
+  return all;
+}

@@ -1,0 +1,227 @@
+import { mkdir } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { createInterface } from 'node:readline/promises';
+import { caveatsOf } from '../bench/backtest/caveats.ts';
+import { compare, type Comparison } from '../bench/backtest/compare.ts';
+import { tally } from '../bench/backtest/drops.ts';
+import { estimateCost, type Estimate } from '../bench/backtest/estimate.ts';
+import { Findings } from '../bench/backtest/findings.ts';
+import { mine, type Mining } from '../bench/backtest/mine.ts';
+import { folderOf, modelsIn, replay, resultsIn } from '../bench/backtest/replay.ts';
+import type { IssueSource } from '../bench/backtest/statement.ts';
+import { Budget } from '../bench/resolve/budget.ts';
+import { digestOf, replaceFile } from '../bench/resolve/out-directory.ts';
+import { isMishap } from '../bench/resolve/result.ts';
+import { ConfigError, messageOf } from '../config/errors.ts';
+import { capLimits } from '../config/repo-config.ts';
+import type { Settings } from '../config/settings.ts';
+import { openClosedIssues, repositoryAmong } from '../github/closed-issues.ts';
+import { paragraphs } from '../report/text.ts';
+import type { Resources } from '../run/context.ts';
+import { planEnvironment } from '../run/environment.ts';
+import type { Ground } from '../run/forge.ts';
+import { lockDirectory, type Unlock } from '../store/directory-lock.ts';
+import { backtestPage } from '../web/bench/backtest-page.ts';
+import { runUserGit, textOf } from '../workspace/git-process.ts';
+import { prepareEnvironment } from '../workspace/prepare-environment.ts';
+import { readChoices, type BacktestFlags, type Choices } from './backtest-flags.ts';
+import { describeComparison, describeEstimates, describeMining } from './backtest-output.ts';
+import { writeReport } from './bench-output.ts';
+import { loadLocalSettings } from './inputs.ts';
+import { interruption, progress, redactor, type Result } from './output.ts';
+import { resourcesFrom } from './resources.ts';
+import { openLocalTarget } from './target.ts';
+
+interface Backtest extends Choices {
+  /** `owner/name`. */
+  name: string;
+  out: string;
+  ground: Ground;
+  resources: Resources;
+  signal: AbortSignal;
+}
+
+/** How far the replay got. */
+interface Replayed {
+  exitCode: number;
+  estimates: Estimate[];
+  comparison?: Comparison;
+  /** Why it did not begin, or did not finish. */
+  stopped?: string;
+}
+
+export async function backtestCommand(flags: BacktestFlags): Promise<Result> {
+  const settings = await loadLocalSettings();
+  const choices = readChoices(flags, settings);
+  const resources = resourcesFrom(settings, flags.sandbox);
+  const signal = interruption();
+  const target = await openLocalTarget(flags);
+  let unlock: Unlock | undefined;
+  try {
+    const { ground } = target;
+    const remotes = `${textOf(await runUserGit(resolve(flags.repo ?? '.'), ['remote', '-v']))}\n`;
+    const hosted = flags.github || repositoryAmong(remotes, settings.github.webUrl);
+    const name = hosted ?? `local/${target.name.replace(/[^\w.-]/g, '-')}`;
+    // Results belong to their configuration, so another one starts afresh.
+    const folder = `${name.replace('/', '__')}-${digestOf([ground.repository.key, ground.config]).slice(0, 8)}`;
+    const out = resolve(flags.out ?? join(settings.dataDir, 'backtests', folder));
+    unlock = await holdDirectory(out);
+    if (flags.sandbox === 'host')
+      progress("No isolation: the repository's tests and the model's commands run on this machine, as you.");
+    await resources.sandboxes();
+
+    const issues =
+      hosted && flags.github !== false ? await openIssues(hosted, flags, settings, signal) : undefined;
+    return await run({ ...choices, name, out, ground, resources, signal }, issues, flags.sandbox);
+  } finally {
+    await unlock?.();
+    await target.close();
+  }
+}
+
+async function holdDirectory(out: string): Promise<Unlock> {
+  await mkdir(out, { recursive: true }).catch((cause: unknown) => {
+    throw new ConfigError(`Cannot write to ${out}: ${messageOf(cause)}. Name another directory with --out.`, {
+      cause,
+    });
+  });
+  const unlock = await lockDirectory(join(out, '.lock'));
+  if (!unlock) throw new ConfigError(`Another run is writing to ${out}. Wait for it, or name another --out.`);
+  return unlock;
+}
+
+async function openIssues(
+  name: string,
+  flags: BacktestFlags,
+  settings: Settings,
+  signal: AbortSignal,
+): Promise<IssueSource> {
+  progress(`Reading the closed issues of ${name}`);
+  const issues = await openClosedIssues(name, settings.github, signal);
+  if (issues.problem && flags.github) throw new ConfigError(issues.problem);
+  if (issues.problem) progress(`Going on with commit messages alone. ${issues.problem}`);
+  return issues;
+}
+
+async function run(backtest: Backtest, issues: IssueSource | undefined, sandbox: string): Promise<Result> {
+  const { name, out, ground, resources, signal } = backtest;
+  const mining = await mine({
+    ...backtest,
+    issues,
+    findings: new Findings(join(resources.dataDir, 'backtests', 'findings')),
+    conditions: [sandbox, ground.config, resources.sandboxEnv],
+    async prepare(commit) {
+      const past = { ...ground, base: { ...ground.base, commit } };
+      return prepareEnvironment(await planEnvironment(resources, past, { signal, onProgress: progress }));
+    },
+    onProgress: progress,
+  });
+  const { tasks, dropped } = mining;
+  const [tasksFile, report] = [join(out, 'tasks.jsonl'), join(out, 'report.html')];
+  replaceFile(tasksFile, tasks.map((task) => `${JSON.stringify(task)}\n`).join(''));
+  const notes = caveatsOf(mining, issues?.problem);
+  progress(`\n${describeMining(mining)}\n`);
+
+  const { exitCode, estimates, comparison, stopped } =
+    tasks.length === 0
+      ? { exitCode: 1, estimates: [], stopped: 'No fix could be made into a task.' }
+      : await replayIfAgreed(backtest, mining, notes);
+  const commit = ground.base.commit;
+  replaceFile(
+    report,
+    redactor.text(backtestPage({ name, commit, mining, comparison, notes, stopped }).source),
+  );
+  return {
+    exitCode,
+    json: {
+      repository: name,
+      commit,
+      examined: tasks.length + dropped.length,
+      tasks: tasks.map(({ instance_id: id, base_commit: base, origin, FAIL_TO_PASS, PASS_TO_PASS }) => ({
+        ...{ id, base, ...origin, failToPass: FAIL_TO_PASS, passToPass: PASS_TO_PASS.length },
+      })),
+      dropped: dropped.map((change) => ({
+        ...change,
+        detail: change.detail && redactor.text(change.detail),
+      })),
+      reasons: Object.fromEntries(tally(dropped).map(({ reason, count }) => [reason, count])),
+      estimates,
+      compared: comparison?.tasks ?? [],
+      models: comparison?.models ?? [],
+      pairs: comparison?.pairs ?? [],
+      notes,
+      stopped: stopped ?? null,
+      tasksFile,
+      report,
+    },
+    output: `${paragraphs(
+      comparison && describeComparison(comparison, tasks.length),
+      notes.map((note) => `- ${note}`).join('\n'),
+      stopped,
+      `Tasks: ${tasksFile}\nReport: ${report}`,
+    )}\n`,
+  };
+}
+
+async function replayIfAgreed(backtest: Backtest, { tasks }: Mining, notes: string[]): Promise<Replayed> {
+  const { contestants, out, ground, resources, signal, budget, jobs } = backtest;
+  const limits = capLimits(ground.config.limits, resources.limitCaps);
+  const estimates = await Promise.all(
+    contestants.map(async (contestant) => {
+      const done = (await resultsIn(out, contestant.label, tasks)).filter(({ cause }) => !isMishap(cause));
+      const usages = done.map(({ usage }) => usage);
+      return estimateCost(contestant, tasks.length - done.length, limits, usages);
+    }),
+  );
+  const isDue = estimates.some((estimate) => estimate.tasks > 0);
+  if (isDue) progress(`${describeEstimates(estimates, budget)}\n`);
+  const refusal = backtest.mineOnly ? { exitCode: 0 } : isDue ? await seekConsent(backtest) : undefined;
+  if (refusal) return { ...refusal, estimates, comparison: await compareIn(out, tasks, []) };
+
+  const runs = await replay(contestants, ground, {
+    ...{ tasks, resources, out, jobs, signal, budget: new Budget(budget), onProgress: progress },
+    redact: (text) => redactor.tokens(text),
+  });
+  for (const { label, run } of runs) await writeReport(run, join(out, folderOf(label)), notes);
+  const labels = runs.map(({ label }) => label);
+  const hadMishap = runs.some(({ run }) => run.results.some(({ cause }) => isMishap(cause)));
+  const stopped =
+    runs.find(({ run }) => run.stopped)?.run.stopped ??
+    (hadMishap
+      ? 'Some tasks failed through no fault of the model. Run this again to retry them.'
+      : undefined);
+  return { exitCode: stopped ? 1 : 0, estimates, comparison: await compareIn(out, tasks, labels), stopped };
+}
+
+/** Undefined if it is given. */
+async function seekConsent({ yes, signal }: Backtest): Promise<Omit<Replayed, 'estimates'> | undefined> {
+  if (yes) return undefined;
+  if (!process.stdin.isTTY || !process.stderr.isTTY)
+    return { exitCode: 2, stopped: 'Nothing was spent. Add --yes to agree to the cost, or --mine-only.' };
+  const terminal = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
+  const closed = new Promise<string>((resolve) => terminal.once('close', () => resolve('')));
+  const answer = await Promise.race([terminal.question('Replay them? [y/N] ', { signal }), closed]).catch(
+    () => '',
+  );
+  terminal.close();
+  if (/^y(es)?$/i.test(answer.trim())) return undefined;
+  return { exitCode: 1, stopped: 'Nothing was spent. The tasks are kept for the next run.' };
+}
+
+/** The models of this run, and those of earlier runs that finished all of today's tasks. */
+async function compareIn(
+  out: string,
+  tasks: Mining['tasks'],
+  labels: string[],
+): Promise<Comparison | undefined> {
+  const standings = await Promise.all(
+    [...new Set([...labels, ...(await modelsIn(out))])].map(async (label) => ({
+      label,
+      results: await resultsIn(out, label, tasks),
+    })),
+  );
+  const isWhole = ({ results }: (typeof standings)[number]): boolean =>
+    results.length === tasks.length && results.some(({ cause }) => !isMishap(cause));
+  const shown = standings.filter((standing) => labels.includes(standing.label) || isWhole(standing));
+  return shown.length > 0 ? compare(tasks, shown) : undefined;
+}
