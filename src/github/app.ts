@@ -10,6 +10,7 @@ import { viewerRoutes } from '../web/viewer.ts';
 import { pruneMirrors } from '../workspace/mirror.ts';
 import { AppClient } from './client.ts';
 import { startIntake } from './intake/intake.ts';
+import { keepSweeping, type Sweeps } from './missed-deliveries.ts';
 import { postCommand } from './operator.ts';
 import { registration } from './registration.ts';
 import { webhookRoute } from './webhooks.ts';
@@ -56,15 +57,36 @@ export async function startApp(options: AppOptions): Promise<RunningApp> {
   });
   const stops: (() => unknown)[] = [];
   let server: WebServer | undefined;
+  let sweeps: Sweeps | undefined;
   const close = async (): Promise<void> => {
+    sweeps?.stop();
     await Promise.all([server?.close(), ...stops.map((stop) => stop())]);
     await store.close();
   };
 
-  async function connect(credentials: AppCredentials): Promise<() => Promise<void>> {
+  /** Returns the function that begins the work, for when the port is open. */
+  async function connect(
+    credentials: AppCredentials,
+    relayUrl = settings.server.webhookProxyUrl,
+  ): Promise<() => Promise<void>> {
     const client = new AppClient({ credentials, apiUrl: settings.github.apiUrl, logger, redactor, paced });
-    if (role !== 'worker') routes.push(await webhookRoute(client.probot, settings.server.webhookPath, store));
+    if (role !== 'worker') {
+      const isEnterpriseServer = settings.github.webUrl !== 'https://github.com';
+      sweeps = keepSweeping({
+        client,
+        missed: store.missed,
+        logger,
+        isEnterpriseServer,
+        isRelayed: Boolean(relayUrl),
+      });
+      routes.push(
+        await webhookRoute(client.probot, settings.server.webhookPath, store, () => sweeps?.hasten()),
+      );
+    }
     return async () => {
+      // What is sent again before the relay is listened to would be lost again.
+      if (relayUrl) await listenToRelay(relayUrl, () => sweeps?.start());
+      else sweeps?.start();
       if (role === 'web') return;
       await startIntake({ client, store, logger, allowedOwners: settings.github.allowedOwners });
       const worker = {
@@ -81,8 +103,8 @@ export async function startApp(options: AppOptions): Promise<RunningApp> {
     };
   }
 
-  async function listenToRelay(source: string | undefined): Promise<void> {
-    if (!source || !server) return;
+  async function listenToRelay(source: string, onTried: () => void): Promise<void> {
+    if (!server) return;
     const { SmeeClient } = await import('smee-client');
     const relay = new SmeeClient({
       source,
@@ -90,31 +112,26 @@ export async function startApp(options: AppOptions): Promise<RunningApp> {
       logger: logger.child({ name: 'relay' }),
     });
     stops.push(() => relay.stop());
-    relay
+    void relay
       .start()
-      .catch((error: unknown) => logger.error(`Cannot listen to WEBHOOK_PROXY_URL: ${messageOf(error)}`));
+      .catch((error: unknown) => logger.error(`Cannot listen to WEBHOOK_PROXY_URL: ${messageOf(error)}`))
+      .finally(onTried);
   }
 
   try {
     const setup = settings.app
       ? undefined
-      : registration(
-          settings,
-          '.env',
-          async ({ credentials, relayUrl = settings.server.webhookProxyUrl }) => {
-            for (const secret of [credentials.privateKey, credentials.webhookSecret]) redactor.add(secret);
-            await (
-              await connect(credentials)
-            )();
-            await listenToRelay(relayUrl);
-          },
-        );
+      : registration(settings, '.env', async ({ credentials, relayUrl }) => {
+          for (const secret of [credentials.privateKey, credentials.webhookSecret]) redactor.add(secret);
+          await (
+            await connect(credentials, relayUrl)
+          )();
+        });
     if (setup) routes.push(setup.route);
     // No work begins until the port is known to be free, and the port opens only once webhooks can be stored.
     const beginWork = settings.app && (await connect(settings.app));
     server = role === 'worker' ? undefined : await startWebServer(settings.server, routes, logger);
     await beginWork?.();
-    if (settings.app) await listenToRelay(settings.server.webhookProxyUrl);
     return { url: server?.url, setupUrl: setup && server && server.url + setup.path, store, close };
   } catch (error) {
     await close();

@@ -66,7 +66,7 @@ export class AppClient {
 
   /** With `assertHeld`, nothing is written unless it has just passed. */
   async repository(
-    { installationId, owner, name }: Origin,
+    { installationId, owner, name }: Pick<Origin, 'installationId' | 'owner' | 'name'>,
     signal: AbortSignal,
     assertHeld?: () => Promise<void>,
   ): Promise<RepoApi> {

@@ -122,16 +122,57 @@ export const deliverySchema = z.discriminatedUnion('name', [
 export type Delivery = z.infer<typeof deliverySchema>;
 export type DeliveryOf<Name extends Delivery['name']> = Extract<Delivery, { name: Name }>;
 
+/** The App has been given repositories, by either of the events that say so. */
+const installationDeliverySchema = z.object({
+  name: z.literal('installed'),
+  installation: z.object({ id: z.number() }),
+  owner: z.string(),
+  repositories: z.array(z.string()),
+});
+export type InstallationDelivery = z.infer<typeof installationDeliverySchema>;
+
+export const storedDeliverySchema = z.discriminatedUnion('name', [
+  deliverySchema,
+  installationDeliverySchema,
+]);
+export type StoredDelivery = z.infer<typeof storedDeliverySchema>;
+
+const listedRepositories = z.array(z.object({ name: z.string() })).nullish();
+const installationPayload = z.object({
+  // An enterprise's installation has no login, and no repositories.
+  installation: z.object({ id: z.number(), account: z.object({ login: z.string().optional() }).nullish() }),
+  repositories: listedRepositories,
+  repositories_added: listedRepositories,
+});
+
+const INSTALLATION_NAMES = new Set(['installation.created', 'installation_repositories.added']);
 const NAMES = new Set<string>(deliverySchema.options.map(({ shape }) => shape.name.value));
 export const FAILING = new Set(['failure', 'timed_out', 'error']);
 
+export function eventName(event: string, action: unknown): string {
+  return typeof action === 'string' ? `${event}.${action}` : event;
+}
+
+/** Whether a delivery of that name can need work. */
+export function isHandled(name: string): boolean {
+  return NAMES.has(name) || INSTALLATION_NAMES.has(name);
+}
+
 /** Undefined for the many deliveries that need no work, which are not stored. Throws on a malformed one. */
-export function readDelivery(event: string, payload: object): Delivery | undefined {
-  const name =
-    'action' in payload && typeof payload.action === 'string' ? `${event}.${payload.action}` : event;
+export function readDelivery(event: string, payload: object): StoredDelivery | undefined {
+  const name = eventName(event, 'action' in payload ? payload.action : undefined);
+  if (INSTALLATION_NAMES.has(name)) return readInstallation(payload);
   if (!NAMES.has(name)) return undefined;
   const delivery = deliverySchema.parse({ ...payload, name });
   return needsWork(delivery) ? delivery : undefined;
+}
+
+function readInstallation(payload: object): InstallationDelivery | undefined {
+  const { installation, repositories, repositories_added: added } = installationPayload.parse(payload);
+  const owner = installation.account?.login;
+  const names = (added ?? repositories ?? []).map(({ name }) => name);
+  if (!owner || names.length === 0) return undefined;
+  return { name: 'installed', installation: { id: installation.id }, owner, repositories: names };
 }
 
 function needsWork(delivery: Delivery): boolean {

@@ -5,13 +5,18 @@ import { z } from 'zod';
 import { formatBytes, SIZE_LIMITS } from '../config/size-limits.ts';
 import type { Store } from '../store/store.ts';
 import type { Route } from '../web/server.ts';
-import { readDelivery, type Delivery } from './payloads.ts';
+import { readDelivery, type StoredDelivery } from './payloads.ts';
 
 /** Probot answers 202 after 9 s whatever has happened, and a delivery must not be acknowledged unstored. */
 const STORE_DEADLINE_MS = 8000;
 
 /** Verifies, stores and answers. Everything else, authorization included, is left to the worker. */
-export async function webhookRoute(probot: Probot, path: string, store: Store): Promise<Route> {
+export async function webhookRoute(
+  probot: Probot,
+  path: string,
+  store: Store,
+  onUnstored?: () => void,
+): Promise<Route> {
   probot.onAny(async ({ id, name, payload }) => {
     const delivery = parse(name, payload);
     if (!delivery) return;
@@ -19,7 +24,14 @@ export async function webhookRoute(probot: Probot, path: string, store: Store): 
     const overdue = sleep(STORE_DEADLINE_MS, undefined, { signal: stored.signal }).then(() => {
       throw Object.assign(new Error('The database did not store the delivery in time.'), { status: 503 });
     });
-    await Promise.race([store.acceptDelivery(id, delivery), overdue]).finally(() => stored.abort());
+    try {
+      await Promise.race([store.acceptDelivery(id, delivery), overdue]);
+    } catch (error) {
+      onUnstored?.();
+      throw error;
+    } finally {
+      stored.abort();
+    }
   });
   const middleware = await probot.getNodeMiddleware({ path });
 
@@ -31,7 +43,7 @@ export async function webhookRoute(probot: Probot, path: string, store: Store): 
   };
 }
 
-function parse(event: string, payload: object): Delivery | undefined {
+function parse(event: string, payload: object): StoredDelivery | undefined {
   try {
     return readDelivery(event, payload);
   } catch (cause) {

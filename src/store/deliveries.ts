@@ -68,6 +68,17 @@ export function acceptInBatches(database: Database, queues: Queues): Store['acce
     });
 }
 
+export function deferOn(database: Database, queues: Queues): Store['deferDelivery'] {
+  return (id, body, seconds) =>
+    database.transaction(async (sql) => {
+      const [stored] = await sql.query(
+        'INSERT INTO fixwright.deliveries (id, body) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING id',
+        [id, JSON.stringify(body)],
+      );
+      if (stored) await queues.send(sql, 'deliveries', id, seconds);
+    });
+}
+
 /** PostgreSQL's classes 22, a bad value, and 54, one that is too large. */
 function isAboutData(error: unknown): boolean {
   return /^(22|54)...$/.test(String((error as { code?: unknown }).code));

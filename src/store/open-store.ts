@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { ConfigError, messageOf } from '../config/errors.ts';
 import type { Database } from './database.ts';
-import { acceptInBatches } from './deliveries.ts';
+import { acceptInBatches, deferOn } from './deliveries.ts';
 import { openEmbeddedDatabase } from './embedded-database.ts';
 import { readEvents, readInbox, withLease } from './lease.ts';
 import { memoryOf } from './memory.ts';
 import { migrate } from './migrations.ts';
+import { missedDeliveriesOn } from './missed-deliveries.ts';
 import { Queues } from './queues.ts';
 import { runViewsOn } from './run-views.ts';
 import { openServerDatabase } from './server-database.ts';
@@ -65,6 +66,7 @@ function storeOn(database: Database, queues: Queues): Store {
   let posts = 0;
   return {
     acceptDelivery: acceptInBatches(database, queues),
+    deferDelivery: deferOn(database, queues),
 
     workOnDeliveries(handle) {
       const inTurn = takeTurns(DELIVERY_PATIENCE_MS);
@@ -147,6 +149,7 @@ function storeOn(database: Database, queues: Queues): Store {
 
     memory: (repositoryId) => memoryOf(database, repositoryId),
 
+    missed: missedDeliveriesOn(database),
     views: runViewsOn(database),
     summaries: summariesOn(database),
 

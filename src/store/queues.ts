@@ -130,8 +130,8 @@ export class Queues {
   }
 
   /** Adds a job within the caller's transaction. */
-  send(sql: Sql, queue: QueueName, subject: string): Promise<void> {
-    return this.#send(sql, { queue, subject, earlierAttempts: 0 }, 0);
+  send(sql: Sql, queue: QueueName, subject: string, afterSeconds = 0): Promise<void> {
+    return this.#send(sql, { queue, subject, earlierAttempts: 0 }, 0, afterSeconds);
   }
 
   async sendAll(sql: Sql, queue: QueueName, subjects: readonly string[]): Promise<void> {

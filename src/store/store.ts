@@ -1,5 +1,6 @@
 import type { RunLog } from '../events/run-log.ts';
 import type { MemoryStore } from './memory.ts';
+import type { MissedDeliveries } from './missed-deliveries.ts';
 import type { RunViews } from './run-views.ts';
 import type { Summaries } from './summaries.ts';
 
@@ -44,6 +45,8 @@ export interface Lease extends Attempt {
 export interface Store {
   /** Stores a delivery and its job in one transaction. False when that id was stored before. */
   acceptDelivery(id: string, body: unknown): Promise<boolean>;
+  /** The same, for work that the App puts off: its job is not due for that long. */
+  deferDelivery(id: string, body: unknown, seconds: number): Promise<void>;
   /** Handles deliveries apart from runs, so that none waits behind a round. A throw means a later retry. */
   workOnDeliveries(handle: (id: string, body: unknown, attempt: Attempt) => Promise<void>): Promise<void>;
 
@@ -65,6 +68,7 @@ export interface Store {
 
   memory(repositoryId: string): MemoryStore;
 
+  readonly missed: MissedDeliveries;
   readonly views: RunViews;
   readonly summaries: Summaries;
 

@@ -2,9 +2,11 @@ import type { Logger } from 'pino';
 import type { Store } from '../../store/store.ts';
 import type { AppClient } from '../client.ts';
 import type { Origin } from '../origin.ts';
-import { deliverySchema, type Delivery } from '../payloads.ts';
+import { isServed } from '../owners.ts';
+import { storedDeliverySchema, type Delivery } from '../payloads.ts';
 import { onCheckRun, onStatus } from './checks.ts';
 import { onComment, onReview } from './feedback.ts';
+import { Labeller } from './installations.ts';
 import { onIssueEnded, onLabel, onPullLabel } from './labels.ts';
 import { onBranchMoved, onPullClosed, onPullOpened } from './pulls.ts';
 import { Reception } from './reception.ts';
@@ -19,8 +21,17 @@ interface Intake {
 
 /** Authorizes stored deliveries and turns them into requests in their runs' inboxes. */
 export function startIntake({ client, store, logger, allowedOwners }: Intake): Promise<void> {
+  const labeller = new Labeller({ client, store, logger });
   return store.workOnDeliveries(async (deliveryId, body, { signal, assertHeld }) => {
-    const delivery = deliverySchema.parse(body);
+    const delivery = storedDeliverySchema.parse(body);
+    if (delivery.name === 'installed') {
+      if (isServed(delivery.owner, allowedOwners, await client.identity()))
+        return labeller.handle(deliveryId, delivery, signal);
+      return logger.info(
+        { delivery: deliveryId },
+        `Ignored: ${delivery.owner} is not in FIXWRIGHT_ALLOWED_OWNERS`,
+      );
+    }
     const origin = originOf(delivery);
     const [app, api] = await Promise.all([client.identity(), client.repository(origin, signal, assertHeld)]);
     const context = {
@@ -30,8 +41,7 @@ export function startIntake({ client, store, logger, allowedOwners }: Intake): P
     };
     const reception = new Reception({ deliveryId, origin, api, app, store, logger: logger.child(context) });
 
-    const owners = allowedOwners.length > 0 ? allowedOwners : [app.owner?.toLowerCase()];
-    if (!owners.includes(origin.owner.toLowerCase()))
+    if (!isServed(origin.owner, allowedOwners, app))
       return reception.ignore(`${origin.owner} is not in FIXWRIGHT_ALLOWED_OWNERS`);
     if (delivery.repository.archived)
       return reception.ignore('the repository is archived, so nothing can be written to it');

@@ -1,11 +1,5 @@
 import type { Logger } from 'pino';
-import { ConfigError } from '../../config/errors.ts';
-import {
-  defaultRepoConfig,
-  parseRepoConfig,
-  REPO_CONFIG_PATHS,
-  type RepoConfig,
-} from '../../config/repo-config.ts';
+import type { RepoConfig } from '../../config/repo-config.ts';
 import type { Request } from '../../events/request.ts';
 import { applyToRun, foldRun, type Run } from '../../events/run-state.ts';
 import type { MemoryStore } from '../../store/memory.ts';
@@ -15,6 +9,7 @@ import type { AppIdentity } from '../client.ts';
 import { Comments } from '../comments.ts';
 import { inboxItemSchema, type InboxItem, type Origin } from '../origin.ts';
 import { isBot, type User } from '../payloads.ts';
+import { fetchRepoConfig } from './repo-config.ts';
 
 interface Parts {
   deliveryId: string;
@@ -57,9 +52,8 @@ export class Reception {
     return known;
   }
 
-  /** From the default branch. A faulty file still gives its label, so that the round can report the fault. */
   config(): Promise<RepoConfig> {
-    return (this.#config ??= this.#readConfig());
+    return (this.#config ??= fetchRepoConfig(this.api));
   }
 
   async isOurLabel(label: { name: string } | null | undefined): Promise<boolean> {
@@ -116,26 +110,5 @@ export class Reception {
   /** For what is nice to have. A failure is logged and gives undefined. */
   optional<Result>(what: string, request: Promise<Result>): Promise<Result | undefined> {
     return request.catch((err: unknown) => void this.#logger.warn({ err }, `Could not ${what}`));
-  }
-
-  async #readConfig(): Promise<RepoConfig> {
-    const { api } = this;
-    const files = await Promise.all(
-      REPO_CONFIG_PATHS.map((path) =>
-        api.persist(() => unlessMissing(api.rest.repos.getContent({ ...api.repo, path }))),
-      ),
-    );
-    const file = files.find(Boolean)?.data;
-    if (!file || !('content' in file)) return defaultRepoConfig();
-    const content = Buffer.from(file.content, 'base64');
-    const labelLine = /^\ufeff?label\s*:.*$/m.exec(content.toString())?.[0] ?? '';
-    for (const attempt of [content, labelLine]) {
-      try {
-        return parseRepoConfig(attempt, file.path);
-      } catch (error) {
-        if (!(error instanceof ConfigError)) throw error;
-      }
-    }
-    return defaultRepoConfig();
   }
 }
