@@ -72,6 +72,7 @@ export interface Label {
 export type TimelineEntry = { id: number; actor: User; createdAt: string } & (
   | { event: 'labeled' | 'unlabeled'; label: string }
   | { event: 'closed' | 'reopened' }
+  | { event: 'renamed'; rename: { from: string; to: string } }
   | { event: 'cross-referenced'; source: number }
 );
 

@@ -48,6 +48,12 @@ export function editIssue(repo: Repo, issue: Issue, sender: User, edit: Partial<
     ...(body !== issue.body && { body: { from: issue.body ?? '' } }),
   };
   if (Object.keys(changes).length === 0) return;
+  if (title !== issue.title)
+    issue.timeline.push({
+      ...stamp(repo, sender),
+      event: 'renamed',
+      rename: { from: issue.title, to: title },
+    });
   Object.assign(issue, { title, body });
   crossReference(repo, issue, body, sender);
   announceIssue(repo, issue, sender, { action: 'edited', changes });

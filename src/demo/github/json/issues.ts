@@ -135,6 +135,7 @@ function entryJson(repo: Repo, entry: TimelineEntry): Json {
     commit_id: null,
     commit_url: null,
     performed_via_github_app: null,
+    ...('rename' in entry && { rename: entry.rename }),
     ...('label' in entry && { label: { name: entry.label, color: LABEL_COLOR } }),
   };
 }
