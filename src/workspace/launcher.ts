@@ -1,5 +1,5 @@
-import { type ChildProcess, spawn } from 'node:child_process';
 import { packageFile } from '../config/package-files.ts';
+import { SideProcess } from './side-process.ts';
 
 const MAX_STDERR_BYTES = 8192;
 
@@ -47,37 +47,22 @@ interface Job {
  * meanwhile: over 20 ms a time once the embedded database is loaded. It ends with this process, and so do its children.
  */
 class Launcher {
-  readonly #process: ChildProcess;
   readonly #jobs = new Map<number, Job>();
   #lastId = 0;
-  isLost = false;
-
-  constructor() {
-    this.#process = spawn(process.execPath, [packageFile('assets/process-launcher.js')], {
-      cwd: '/',
-      env: {},
-      stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
-      serialization: 'advanced',
-      // Ctrl-C is for this process to act on, which may need git to wind down.
-      detached: true,
-    });
-    this.#process.on('message', (report: Report) => this.#receive(report));
-    this.#process.on('error', (error) => this.#lose(error));
-    this.#process.on('exit', () => this.#lose());
-  }
+  readonly process = new SideProcess<{ id: number; launch?: Launch }, Report>({
+    nodeArguments: [packageFile('assets/process-launcher.js')],
+    onMessage: (report) => this.#receive(report),
+    onLost: (why) => this.#failAll(why),
+  });
 
   start(launch: Launch): Launched {
     const id = ++this.#lastId;
     const finished = new Promise<Finished>((resolve, reject) => {
       this.#jobs.set(id, { stdout: [], stderr: Buffer.alloc(0), resolve, reject });
     });
-    this.#holdEventLoop();
-    this.#send({ id, launch });
-    return { finished, kill: () => this.#send({ id }) };
-  }
-
-  #send(message: { id: number; launch?: Launch }): void {
-    if (this.#process.connected) this.#process.send(message);
+    this.process.setBusy(true);
+    this.process.send({ id, launch });
+    return { finished, kill: () => this.process.send({ id }) };
   }
 
   #receive(report: Report): void {
@@ -104,26 +89,17 @@ class Launcher {
         job.reject(Object.assign(new Error(report.message), { code: report.code, syscall: report.syscall }));
     }
     this.#jobs.delete(report.id);
-    this.#holdEventLoop();
+    this.process.setBusy(this.#jobs.size > 0);
   }
 
-  /** An idle launcher must not keep a finished command from exiting. */
-  #holdEventLoop(): void {
-    const hold = this.#jobs.size > 0 ? 'ref' : 'unref';
-    this.#process[hold]();
-    this.#process.channel?.[hold]();
-  }
-
-  #lose(cause?: Error): void {
-    this.isLost = true;
-    this.#process.kill('SIGKILL');
+  #failAll(why: string): void {
     for (const job of this.#jobs.values()) {
       try {
         if (job.pid !== undefined) process.kill(-job.pid, 'SIGKILL');
       } catch {
         // It has ended by itself.
       }
-      job.reject(new Error('The process that starts git was killed or could not start.', { cause }));
+      job.reject(new Error(`The process that starts git was killed or could not start (${why}).`));
     }
     this.#jobs.clear();
   }
@@ -133,6 +109,6 @@ let launcher: Launcher | undefined;
 
 /** Runs a program in a process group of its own. */
 export function launch(program: Launch): Launched {
-  if (!launcher || launcher.isLost) launcher = new Launcher();
+  if (!launcher || launcher.process.isLost) launcher = new Launcher();
   return launcher.start(program);
 }

@@ -1,8 +1,7 @@
-import { spawn, type ChildProcess } from 'node:child_process';
-import { once } from 'node:events';
 import { messageOf } from '../../config/errors.ts';
 import { nodeArguments } from '../../config/node-arguments.ts';
 import type { Repository } from '../../workspace/repository.ts';
+import { SideProcess } from '../../workspace/side-process.ts';
 import type { Context, Operations } from './operations.ts';
 import type { FromIndexer, ToIndexer } from './protocol.ts';
 
@@ -32,56 +31,36 @@ interface Request extends Asker {
  * WebAssembly gives memory back only by ending. It ends when idle, and with this process.
  */
 class Indexer {
-  readonly #process: ChildProcess;
   readonly #requests = new Map<number, Request>();
   #lastId = 0;
-  #idle: NodeJS.Timeout | undefined;
-  isLost = false;
-
-  constructor() {
-    this.#process = spawn(process.execPath, [ROOMY_NURSERY, ...nodeArguments('main', import.meta.url)], {
-      cwd: '/',
-      env: {},
-      stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
-      serialization: 'advanced',
-      // Ctrl-C is for this process to act on.
-      detached: true,
-    });
-    this.#process.on('message', (message: FromIndexer) => this.#receive(message));
-    this.#process.on('error', (error) => this.#lose(error.message));
-    this.#process.on('exit', (code, signal) => this.#lose(signal ?? `exit code ${code}`));
-  }
+  readonly process = new SideProcess<ToIndexer, FromIndexer>({
+    nodeArguments: [ROOMY_NURSERY, ...nodeArguments('main', import.meta.url)],
+    idleMs: IDLE_MS,
+    onMessage: (message) => this.#receive(message),
+    onLost: (why) => {
+      for (const request of this.#requests.values())
+        request.reject(new Error(`The process that indexes code ended (${why}).`));
+    },
+  });
 
   async ask(operation: keyof Operations, args: unknown[], asker: Asker): Promise<unknown> {
     const id = ++this.#lastId;
     const abort = (): void => {
-      this.#send({ kind: 'abort', id });
+      this.process.send({ kind: 'abort', id });
       this.#requests.get(id)?.reject(asker.signal?.reason);
     };
     asker.signal?.addEventListener('abort', abort);
     try {
       return await new Promise((resolve, reject) => {
         this.#requests.set(id, { ...asker, resolve, reject });
-        this.#holdEventLoop();
-        this.#send({ kind: 'request', id, operation, args });
+        this.process.setBusy(true);
+        this.process.send({ kind: 'request', id, operation, args });
       });
     } finally {
       asker.signal?.removeEventListener('abort', abort);
       this.#requests.delete(id);
-      this.#holdEventLoop();
+      this.process.setBusy(this.#requests.size > 0);
     }
-  }
-
-  async stop(): Promise<void> {
-    if (this.isLost) return;
-    this.#process.ref();
-    const ended = once(this.#process, 'exit');
-    this.#lose('it was stopped');
-    await ended;
-  }
-
-  #send(message: ToIndexer): void {
-    if (this.#process.connected) this.#process.send(message);
   }
 
   #receive(message: FromIndexer): void {
@@ -98,27 +77,9 @@ class Indexer {
       // A shared answer must not fail because one of those who wait for it has gone.
       const signal = options?.immutable ? undefined : request.signal;
       const { stdout } = await request.repository.git(args, { ...options, signal });
-      this.#send({ kind: 'git-output', call, stdout });
+      this.process.send({ kind: 'git-output', call, stdout });
     } catch (error) {
-      this.#send({ kind: 'git-failed', call, message: messageOf(error) });
-    }
-  }
-
-  /** An idle indexer must not keep a finished command from exiting. */
-  #holdEventLoop(): void {
-    clearTimeout(this.#idle);
-    if (this.isLost) return;
-    const hold = this.#requests.size > 0 ? 'ref' : 'unref';
-    this.#process[hold]();
-    this.#process.channel?.[hold]();
-    if (hold === 'unref') this.#idle = setTimeout(() => this.#lose('it was idle'), IDLE_MS).unref();
-  }
-
-  #lose(why: string): void {
-    this.isLost = true;
-    this.#process.kill('SIGKILL');
-    for (const request of this.#requests.values()) {
-      request.reject(new Error(`The process that indexes code ended (${why}).`));
+      this.process.send({ kind: 'git-failed', call, message: messageOf(error) });
     }
   }
 }
@@ -131,11 +92,11 @@ export async function askIndexer<Name extends keyof Operations>(
   asker: Asker = {},
 ): Promise<Awaited<ReturnType<Operations[Name]>>> {
   asker.signal?.throwIfAborted();
-  if (!indexer || indexer.isLost) indexer = new Indexer();
+  if (!indexer || indexer.process.isLost) indexer = new Indexer();
   return (await indexer.ask(operation, args, asker)) as Awaited<ReturnType<Operations[Name]>>;
 }
 
 /** Frees its memory now. Requests under way fail, and the next one starts a new process. */
 export async function stopIndexer(): Promise<void> {
-  await indexer?.stop();
+  await indexer?.process.stop();
 }
