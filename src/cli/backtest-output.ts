@@ -5,6 +5,27 @@ import type { Mining } from '../bench/backtest/mine.ts';
 import { describePairing } from '../bench/backtest/paired.ts';
 import { dollars } from '../report/spending.ts';
 import { count, paragraphs } from '../report/text.ts';
+import type { BacktestReport } from '../web/bench/backtest-page.ts';
+import { redactor } from './output.ts';
+
+export function backtestJson({ name, commit, mining, comparison, notes, stopped }: BacktestReport): object {
+  const { tasks, dropped } = mining;
+  return {
+    repository: name,
+    commit,
+    examined: tasks.length + dropped.length,
+    tasks: tasks.map(({ instance_id: id, base_commit: base, origin, FAIL_TO_PASS, PASS_TO_PASS }) => ({
+      ...{ id, base, ...origin, failToPass: FAIL_TO_PASS, passToPass: PASS_TO_PASS.length },
+    })),
+    dropped: dropped.map((change) => ({ ...change, detail: change.detail && redactor.text(change.detail) })),
+    reasons: Object.fromEntries(tally(dropped).map((each) => [each.reason, each.count])),
+    compared: comparison?.tasks ?? [],
+    models: comparison?.models ?? [],
+    pairs: comparison?.pairs ?? [],
+    notes,
+    stopped: stopped ?? null,
+  };
+}
 
 export function describeMining({ tasks, dropped }: Mining): string {
   const found = `${count(tasks.length, 'task')} from the last ${count(tasks.length + dropped.length, 'change')}.`;

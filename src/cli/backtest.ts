@@ -1,9 +1,9 @@
+import { existsSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { createInterface } from 'node:readline/promises';
 import { caveatsOf } from '../bench/backtest/caveats.ts';
 import { compare, type Comparison } from '../bench/backtest/compare.ts';
-import { tally } from '../bench/backtest/drops.ts';
 import { estimateCost, type Estimate } from '../bench/backtest/estimate.ts';
 import { Findings } from '../bench/backtest/findings.ts';
 import { mine, type Mining } from '../bench/backtest/mine.ts';
@@ -25,12 +25,14 @@ import { backtestPage } from '../web/bench/backtest-page.ts';
 import { runUserGit, textOf } from '../workspace/git-process.ts';
 import { prepareEnvironment } from '../workspace/prepare-environment.ts';
 import { readChoices, type BacktestFlags, type Choices } from './backtest-flags.ts';
-import { describeComparison, describeEstimates, describeMining } from './backtest-output.ts';
+import { backtestJson, describeComparison, describeEstimates, describeMining } from './backtest-output.ts';
 import { writeReport } from './bench-output.ts';
 import { loadLocalSettings } from './inputs.ts';
 import { interruption, progress, redactor, type Result } from './output.ts';
 import { resourcesFrom } from './resources.ts';
 import { openLocalTarget } from './target.ts';
+
+const FILES = { tasks: 'tasks.jsonl', report: 'report.html', summary: 'backtest.json' };
 
 interface Backtest extends Choices {
   /** `owner/name`. */
@@ -80,6 +82,10 @@ export async function backtestCommand(flags: BacktestFlags): Promise<Result> {
 }
 
 async function holdDirectory(out: string): Promise<Unlock> {
+  const has = (file: string): boolean => existsSync(join(out, file));
+  const foreign = has(FILES.summary) ? undefined : [FILES.tasks, FILES.report].find(has);
+  if (foreign)
+    throw new ConfigError(`${out} holds a ${foreign} from elsewhere. Name another directory with --out.`);
   await mkdir(out, { recursive: true }).catch((cause: unknown) => {
     throw new ConfigError(`Cannot write to ${out}: ${messageOf(cause)}. Name another directory with --out.`, {
       cause,
@@ -87,6 +93,7 @@ async function holdDirectory(out: string): Promise<Unlock> {
   });
   const unlock = await lockDirectory(join(out, '.lock'));
   if (!unlock) throw new ConfigError(`Another run is writing to ${out}. Wait for it, or name another --out.`);
+  if (!has(FILES.summary)) replaceFile(join(out, FILES.summary), '{}\n');
   return unlock;
 }
 
@@ -116,8 +123,8 @@ async function run(backtest: Backtest, issues: IssueSource | undefined, sandbox:
     },
     onProgress: progress,
   });
-  const { tasks, dropped } = mining;
-  const [tasksFile, report] = [join(out, 'tasks.jsonl'), join(out, 'report.html')];
+  const { tasks } = mining;
+  const [tasksFile, report] = [join(out, FILES.tasks), join(out, FILES.report)];
   replaceFile(tasksFile, tasks.map((task) => `${JSON.stringify(task)}\n`).join(''));
   const notes = caveatsOf(mining, issues?.problem);
   progress(`\n${describeMining(mining)}\n`);
@@ -126,34 +133,13 @@ async function run(backtest: Backtest, issues: IssueSource | undefined, sandbox:
     tasks.length === 0
       ? { exitCode: 1, estimates: [], stopped: 'No fix could be made into a task.' }
       : await replayIfAgreed(backtest, mining, notes);
-  const commit = ground.base.commit;
-  replaceFile(
-    report,
-    redactor.text(backtestPage({ name, commit, mining, comparison, notes, stopped }).source),
-  );
+  const found = { name, commit: ground.base.commit, mining, comparison, notes, stopped };
+  const json = { ...backtestJson(found), estimates, tasksFile, report };
+  replaceFile(report, redactor.text(backtestPage(found).source));
+  replaceFile(join(out, FILES.summary), `${JSON.stringify(json, null, 2)}\n`);
   return {
     exitCode,
-    json: {
-      repository: name,
-      commit,
-      examined: tasks.length + dropped.length,
-      tasks: tasks.map(({ instance_id: id, base_commit: base, origin, FAIL_TO_PASS, PASS_TO_PASS }) => ({
-        ...{ id, base, ...origin, failToPass: FAIL_TO_PASS, passToPass: PASS_TO_PASS.length },
-      })),
-      dropped: dropped.map((change) => ({
-        ...change,
-        detail: change.detail && redactor.text(change.detail),
-      })),
-      reasons: Object.fromEntries(tally(dropped).map(({ reason, count }) => [reason, count])),
-      estimates,
-      compared: comparison?.tasks ?? [],
-      models: comparison?.models ?? [],
-      pairs: comparison?.pairs ?? [],
-      notes,
-      stopped: stopped ?? null,
-      tasksFile,
-      report,
-    },
+    json,
     output: `${paragraphs(
       comparison && describeComparison(comparison, tasks.length),
       notes.map((note) => `- ${note}`).join('\n'),

@@ -59,7 +59,7 @@ export interface Reference {
 /** The issues that a text names, the closed ones first. Addresses count only if they are of `repository`. */
 export function referencesOf(text: string, repository?: string): Reference[] {
   const pattern = new RegExp(
-    `(${CLOSING.source})?(?:(?<![\\w/&])#|\\bgh-|(?:https?://[^/\\s]+/)?([\\w.-]+/[\\w.-]+)(?:#|/issues/))(\\d{1,9})\\b`,
+    `(${CLOSING.source})?(?:(?<![\\w/&])#|\\bgh-|(?:https?://[^/\\s]+/)?([\\w.-]{1,100}/[\\w.-]{1,100})(?:#|/issues/))(\\d{1,9})\\b`,
     'gi',
   );
   const prose = text.replace(/```[^]*?```|`[^`\n]*`|<!--[^]*?-->/g, ' ');

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { count, oneLine } from '../../report/text.ts';
 import type { Ground } from '../../run/forge.ts';
 import { mentions } from '../../run/review/guessed-names.ts';
+import { ImageError } from '../../sandbox/sandbox.ts';
 import { causeOf } from '../../verify/explain.ts';
 import { SetupError, type Environment } from '../../workspace/environment.ts';
 import type { Task } from '../tasks/task.ts';
@@ -152,6 +153,9 @@ async function check(candidate: Candidate, options: MiningOptions): Promise<Proo
   try {
     return await validate(await options.prepare(candidate.base), candidate, options.signal);
   } catch (error) {
+    // An image that was asked for and cannot be had is a mistake in the configuration.
+    if (error instanceof ImageError && options.ground.config.image === undefined)
+      return { dropped: 'environment', detail: oneLine(error.message, 300) };
     if (!(error instanceof SetupError)) return unlessIncomplete(error) ?? { dropped: 'files-missing' };
     const refused = `refused ${error.refusedHosts.join(', ')}; a private address must be in FIXWRIGHT_ALLOW_HOSTS`;
     const cause = error.refusedHosts.length > 0 ? refused : causeOf(error.result.output);

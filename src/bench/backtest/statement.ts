@@ -27,8 +27,14 @@ export interface IssueSource {
   readonly problem: string | undefined;
 }
 
-const TRAILER =
-  /^((?:[\w-]+-(?:by|to|on|with|id|url|ref)|cc|refs?|see-also|bug|link|issue|ticket|changelog|differential revision|bug-report): .*|\(cherry picked from commit \w+\)|See merge request \S+|(close[sd]?|fix(e[sd])?|resolve[sd]?):? (\S*#\d+|https?:\S+|[0-9a-f]{7,} \(.*\))[.,]?|-{3,})[ \t]*$/gim;
+const TRAILERS = [
+  /[\w-]+-(by|to|on|with|id|url|ref): .*/,
+  // Followed by prose, these words describe the problem, as in "BUG: an empty list crashes".
+  /(cc|refs?|bug|link|issue|ticket|changelog|differential revision): \S+( <\S+>)?/,
+  /(close[sd]?|fix(e[sd])?|resolve[sd]?):? (\S*#\d+|https?:\S+|[0-9a-f]{7,} \(.*\))[.,]?/,
+  /\(cherry picked from commit .*\)|See merge request \S+|-{3,}/,
+];
+const TRAILER = new RegExp(`^(${TRAILERS.map(({ source }) => source).join('|')})[ \\t]*$`, 'gim');
 const FENCED_DIFF = /^(`{3,}|~{3,})[ \t]*(diff|patch|suggestion)\b[^]*?(^\1|$(?![^]))/gm;
 /** From a patch's header to the first line that cannot be part of one. */
 const BARE_DIFF =
@@ -37,11 +43,9 @@ const LINK_TO_CODE = /https?:\/\/\S+\/(pull|pulls|merge_requests|commit|commits|
 
 /** The issues if there are any, else the commits' own words. Empty if that says too little to act on. */
 export function statementOf(landing: Landing, issues: readonly PastIssue[]): string {
-  const text = issues.length > 0 ? paragraphs(...issues.map(fromIssue)) : fromCommits(landing);
-  const statement = withoutIds(text, landing)
-    .replace(/[ \t]+$/gm, '')
-    .replace(/\n{3,}/g, '\n\n')
-    .trim();
+  const text =
+    issues.length > 0 ? withoutIds(paragraphs(...issues.map(fromIssue)), landing) : fromCommits(landing);
+  const statement = text.replace(/\n{3,}/g, '\n\n').trim();
   return wordsIn(statement) < FEWEST_WORDS ? '' : clip(statement, SIZE_LIMITS.issueBytes);
 }
 
@@ -67,11 +71,11 @@ function fromIssue({ title, body, comments }: PastIssue): string {
   );
 }
 
-function fromCommits({ commits }: Landing): string {
-  const messages = commits
+function fromCommits(landing: Landing): string {
+  const messages = landing.commits
     .filter(({ message }) => !isFollowUp(message))
     .map(({ message }) =>
-      ownWordsOf(message)
+      withoutIds(ownWordsOf(message), landing)
         .replace(FENCED_DIFF, '')
         .replace(BARE_DIFF, '')
         .replace(/^#? ?Conflicts:(\n#?\t.*)*/gm, '')
