@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Database } from './database.ts';
 import type { Queues } from './queues.ts';
 import type { Store } from './store.ts';
@@ -6,6 +6,16 @@ import type { Store } from './store.ts';
 const MOST_IN_BATCH = 100;
 /** A connection that hangs must hold up only its own batch. */
 const PATIENCE_MS = 1000;
+/** A request needs a turn of the event loop to be accepted, and more to be read and verified. */
+const GATHER = { idleTurns: 4, mostMs: 50 };
+/** So many `arrivals` within `withinMs` is a burst. Other work stands back for it, `mostMs` at a time. */
+const BURST = { arrivals: 10, withinMs: 250, mostMs: 2000 };
+
+export interface Batches {
+  accept: Store['acceptDelivery'];
+  /** Resolves, for all callers in order, when no burst is arriving, or when they have stood back long enough. */
+  lull: () => Promise<void>;
+}
 
 interface Arrival {
   id: string;
@@ -18,8 +28,10 @@ interface Arrival {
  * Deliveries that arrive together share one transaction, so a burst costs a few commits rather than one each.
  * Each is still answered only after its commit, and a lone one waits for nothing.
  */
-export function acceptInBatches(database: Database, queues: Queues): Store['acceptDelivery'] {
+export function acceptInBatches(database: Database, queues: Queues): Batches {
   const waiting: Arrival[] = [];
+  const arrivedAtMs: number[] = [];
+  let lull: Promise<void> | undefined;
   let isDraining = false;
 
   async function store(batch: readonly Arrival[]): Promise<void> {
@@ -45,11 +57,30 @@ export function acceptInBatches(database: Database, queues: Queues): Store['acce
     }
   }
 
+  /**
+   * Node accepts one connection a turn, and the embedded database never yields. Storing at every turn would make
+   * batches of one, and keep the fiftieth connection waiting for fifty commits.
+   */
+  async function gather(): Promise<void> {
+    const deadlineMs = performance.now() + GATHER.mostMs;
+    for (let idle = 0; idle < GATHER.idleTurns && performance.now() < deadlineMs;) {
+      const before = waiting.length;
+      await nextTurn();
+      idle = waiting.length > before && waiting.length < MOST_IN_BATCH ? 0 : idle + 1;
+    }
+  }
+
+  async function standBack(): Promise<void> {
+    const isBursting = (): boolean =>
+      (arrivedAtMs.at(-BURST.arrivals) ?? -Infinity) > performance.now() - BURST.withinMs;
+    const deadlineMs = performance.now() + BURST.mostMs;
+    while (isBursting() && performance.now() < deadlineMs) await sleep(BURST.withinMs / 5);
+  }
+
   async function drain(): Promise<void> {
     isDraining = true;
     do {
-      // The embedded database never yields, so without this each request would be a batch of its own.
-      await nextTurn();
+      await gather();
       await new Promise<void>((resolve) => {
         const overdue = setTimeout(resolve, PATIENCE_MS);
         void store(waiting.splice(0, MOST_IN_BATCH)).then(() => {
@@ -61,11 +92,15 @@ export function acceptInBatches(database: Database, queues: Queues): Store['acce
     isDraining = false;
   }
 
-  return (id, body) =>
-    new Promise((resolve, reject) => {
-      waiting.push({ id, json: JSON.stringify(body ?? null), resolve, reject });
-      if (!isDraining) void drain();
-    });
+  return {
+    accept: (id, body) =>
+      new Promise((resolve, reject) => {
+        waiting.push({ id, json: JSON.stringify(body ?? null), resolve, reject });
+        if (arrivedAtMs.push(performance.now()) > BURST.arrivals) arrivedAtMs.shift();
+        if (!isDraining) void drain();
+      }),
+    lull: () => (lull ??= standBack().finally(() => (lull = undefined))),
+  };
 }
 
 export function deferOn(database: Database, queues: Queues): Store['deferDelivery'] {

@@ -64,14 +64,17 @@ export async function startQueues(
 function storeOn(database: Database, queues: Queues): Store {
   let closed: Promise<void> | undefined;
   let posts = 0;
+  const batches = acceptInBatches(database, queues);
   return {
-    acceptDelivery: acceptInBatches(database, queues),
+    acceptDelivery: batches.accept,
     deferDelivery: deferOn(database, queues),
 
     workOnDeliveries(handle) {
       const inTurn = takeTurns(DELIVERY_PATIENCE_MS);
-      return queues.work('deliveries', DELIVERY_CONCURRENCY, (id, attempt) =>
-        inTurn(async () => {
+      return queues.work('deliveries', DELIVERY_CONCURRENCY, async (id, attempt) => {
+        // GitHub is waiting for the deliveries that are arriving, and not for this one.
+        await batches.lull();
+        return inTurn(async () => {
           attempt.signal.throwIfAborted();
           const [delivery] = await database.query<{ body: string }>(
             'SELECT body FROM fixwright.deliveries WHERE id = $1',
@@ -79,8 +82,8 @@ function storeOn(database: Database, queues: Queues): Store {
           );
           if (!delivery) throw new Error(`Delivery ${id} is not in the database.`);
           await handle(id, JSON.parse(delivery.body), attempt);
-        }),
-      );
+        });
+      });
     },
 
     async ensureRun({ repositoryId, issueNumber }) {

@@ -15,6 +15,8 @@ interface Burst {
   url: string;
   events: readonly SignedEvent[];
   connections: number;
+  /** Each event on a new connection. */
+  reconnects: boolean;
 }
 
 export interface Answers {
@@ -38,8 +40,8 @@ export async function sendBurst(burst: Burst, signal: AbortSignal): Promise<Answ
 }
 
 /** Each connection sends its next event as soon as it has an answer. */
-async function send({ url, events, connections }: Burst): Promise<Answers> {
-  const agent = new Agent({ keepAlive: true, maxSockets: connections });
+async function send({ url, events, connections, reconnects }: Burst): Promise<Answers> {
+  const agent = new Agent({ keepAlive: !reconnects });
   const answers: Answers = { latenciesMs: [], accepted: 0, startedAtMs: Date.now(), endedAtMs: 0 };
   const queue = events.values();
   async function connection(): Promise<void> {

@@ -11,6 +11,7 @@ const DATABASES = ['embedded', 'postgres'] as const;
 interface Flags {
   only?: (typeof DATABASES)[number];
   events?: number[];
+  reconnect?: boolean;
   json?: boolean;
 }
 
@@ -20,7 +21,7 @@ function size(value: string, earlier: number[] = []): number[] {
 }
 
 async function bench(
-  { only, events: sizes = [1000, 10_000], json }: Flags,
+  { only, events: sizes = [1000, 10_000], reconnect = false, json }: Flags,
   signal: AbortSignal,
 ): Promise<boolean> {
   const [loadBefore = 0] = loadavg();
@@ -28,9 +29,10 @@ async function bench(
   for (const database of only ? [only] : DATABASES) {
     process.stderr.write(`Measuring: ${database}\n`);
     const postgres = database === 'postgres' ? await startPostgresServer({ fsync: true }) : undefined;
-    const measured = await measureIntake({ sizes, databaseUrl: postgres?.urlOf() }, signal).finally(() =>
-      postgres?.close(),
-    );
+    const measured = await measureIntake(
+      { sizes, reconnects: reconnect, databaseUrl: postgres?.urlOf() },
+      signal,
+    ).finally(() => postgres?.close());
     results.push(...measured.map((measurement) => judge(database, measurement)));
   }
   const machine = describeMachine();
@@ -48,6 +50,7 @@ const flags = new Command('npm run bench:intake --')
   )
   .addOption(new Option('--only <database>', 'measure just this one').choices(DATABASES))
   .option('--events <counts...>', 'the size of each burst (default: 1000 10000)', size)
+  .option('--reconnect', 'open a new connection for each event')
   .option('--json', 'print one JSON object')
   .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
   .parse()

@@ -31,7 +31,7 @@ type BusyModel = ModelServer & { askedAtMs: number[] };
 
 /** One burst of each size, in order: at a bare handler, then at a new App. */
 export function measureIntake(
-  { sizes, databaseUrl }: { sizes: readonly number[]; databaseUrl?: string },
+  { sizes, reconnects, databaseUrl }: { sizes: readonly number[]; reconnects: boolean; databaseUrl?: string },
   signal: AbortSignal,
 ): Promise<Measurement[]> {
   const env = { FIXWRIGHT_CONCURRENCY: String(ROUNDS), ...(databaseUrl && { DATABASE_URL: databaseUrl }) };
@@ -47,7 +47,7 @@ export function measureIntake(
     async function sendAll(url: string): Promise<Answers[]> {
       const answers = [];
       for (const events of bursts)
-        answers.push(await sendBurst({ url, events, connections: CONNECTIONS }, signal));
+        answers.push(await sendBurst({ url, events, connections: CONNECTIONS, reconnects }, signal));
       return answers;
     }
 
