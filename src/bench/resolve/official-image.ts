@@ -25,7 +25,7 @@ export function officialImageOf({ instance_id: id, repo, image }: Task): string 
 }
 
 export function isOfficialImage(name: string): boolean {
-  return /(^|\/)sweb\.eval\./.test(name);
+  return /(^|\/)(sweb|swe-bench)\.eval\./.test(name);
 }
 
 /**

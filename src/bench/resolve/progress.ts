@@ -25,11 +25,11 @@ export function describeResult({ id, cause, detail, verdict, steps, usage }: Tas
   return `${id}: ${CAUSES[cause]}${figures.length > 0 ? ` (${figures.join(', ')})` : ''}${why}`;
 }
 
-export function describeStanding({ tasks, results, spent, usesModel }: BenchRun, leftMs?: number): string {
+export function describeStanding({ tasks, results, spent }: BenchRun, leftMs?: number): string {
   return [
     `${results.length}/${tasks.length} done`,
     `${results.filter(({ resolved }) => resolved).length} resolved`,
-    usesModel && `${costOf(spent)} spent`,
+    spent.inputTokens > 0 && costOf(spent),
     leftMs &&
       `about ${leftMs > 2 * 3_600_000 ? `${(leftMs / 3_600_000).toFixed(1)} h` : duration(leftMs)} left`,
   ]

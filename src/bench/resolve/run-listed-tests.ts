@@ -3,7 +3,7 @@ import { Outcomes } from '../../verify/outcomes.ts';
 import { attemptSuite, type SuiteOptions } from '../../verify/suite-run.ts';
 import type { Environment } from '../../workspace/environment.ts';
 import type { Task } from '../tasks/task.ts';
-import { DJANGO, DJANGO_TEST, PYTEST_TEST, SYMPY, takesTests, withTests } from '../tasks/test-command.ts';
+import { DJANGO, DJANGO_TEST, PYTEST_TEST, SYMPY, withTests } from '../tasks/test-command.ts';
 import { listedTests } from './score.ts';
 
 /** sympy's own runner, for images without pytest. The verifier cannot read it, so its lines are turned into TAP. */
@@ -26,22 +26,34 @@ export interface TestPlan {
 
 type Way = Pick<SuiteOptions, 'command' | 'files'>;
 
+/** Runners that need no configuration, by the files that they take. */
+const PLAIN_RUNNERS = [
+  [PYTEST_TEST, /\.py$/],
+  ['python3 -m unittest {tests}', /\.py$/],
+  ['node --test {tests}', /\.[cm]?js$/],
+] as const;
+
 /** Best first. A configured command may leave the hidden tests out, or say nothing of single tests. */
 function waysToRun({ environment, task, files, template }: TestPlan): Way[] {
   const { commands, directory } = environment.recipe;
-  const naming = (command: string | undefined, pattern = /./): Way[] => {
+  function naming(command: string, pattern = /./): Way[] {
     const paths = files
       .filter((path) => pattern.test(path))
       .map((path) => posix.relative(`/${directory}`, `/${path}`));
-    return command && paths.length > 0 ? [{ command: withTests(command, paths) }] : [];
-  };
+    return paths.length > 0 ? [{ command: withTests(command, paths) }] : [];
+  }
   const own = commands.test?.trim();
-  const given = template && takesTests(template) ? naming(template) : undefined;
+  const given = template ? naming(template) : undefined;
   const selecting = own && files.length > 0 ? [{ command: own, files }] : [];
+  // Without modules to run, Django's runner makes the tables of every test before it selects any.
   if (task.repo === DJANGO)
     return [...(given ?? []), ...naming(DJANGO_TEST, /\.py$/), ...(given ? [] : selecting)];
-  const narrow = [...(given ?? selecting), ...naming(PYTEST_TEST, /\.py$/)];
-  return task.repo === SYMPY ? [...narrow, ...naming(SYMPY_TEST, /\.py$/)] : narrow;
+  const others =
+    task.repo === SYMPY
+      ? [PYTEST_TEST, SYMPY_TEST].flatMap((command) => naming(command, /\.py$/))
+      : PLAIN_RUNNERS.flatMap(([command, pattern]) => naming(command, pattern));
+  const go = files.some((path) => path.endsWith('_test.go')) ? [{ command: 'go test ./...', files }] : [];
+  return [...(given ?? selecting), ...others, ...go];
 }
 
 /** The first run that reports every listed test, or else the one that reports the most. Undefined with no command. */
@@ -57,7 +69,10 @@ export async function runListedTests(plan: TestPlan, tree: string): Promise<Outc
     const hasStopped = run.kind === 'unprepared' || run.ending !== 'exited';
     const isFirstReport = best?.outcomes.run.kind !== 'per-test' && run.kind === 'per-test';
     if (!best || missing < best.missing || isFirstReport) best = { outcomes, missing };
-    return missing === 0 || hasStopped;
+    // The runner found the file, and it does not load. Old versions of sympy do that under a new pytest.
+    const isBroken =
+      task.repo !== SYMPY && outcomes.faults.some(({ file = '' }) => plan.files.includes(file));
+    return missing === 0 || hasStopped || isBroken;
   }
 
   for (const way of waysToRun(plan)) if (await attempt(way)) return best?.outcomes;

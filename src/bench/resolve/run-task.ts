@@ -96,6 +96,8 @@ export async function runTask(
   let grade: Grade;
   try {
     grade = await attempt();
+    // Ctrl-C may have reached the tests too.
+    signal.throwIfAborted();
   } catch (error) {
     if (signal.aborted || error instanceof BudgetSpentError) throw error;
     const cause = ENVIRONMENT_ERRORS.some((kind) => error instanceof kind) ? 'environment' : 'crash';

@@ -98,6 +98,10 @@ export function cautionsOf({ tasks, results, stopped }: BenchRun): string[] {
         `In ${some} the model's test command named the files that hold the hidden tests. That is a hint, so the rate cannot be compared with published ones.`,
     ),
     ...about(
+      ({ imageSource }) => imageSource === 'own',
+      (some) => `With no configured or official image, Fixwright set up its own environment for ${some}.`,
+    ),
+    ...about(
       ({ tests }) => tests?.setAside.length,
       (some) =>
         `In ${some}, listed names were set aside because they are no tests, or are skipped with the real fix too.`,

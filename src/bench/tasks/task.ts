@@ -48,7 +48,7 @@ const fields = z.object({
   /** The files that hold the listed tests, where `test_patch` and the names do not tell. */
   test_files: z.array(z.string()).optional(),
   /** The published subsets that it belongs to, such as Lite. */
-  sets: z.array(z.string()).optional(),
+  sets: z.array(z.string()).optional().catch(undefined),
 });
 
 /** Data sets that copy the format spell some fields differently. */
@@ -59,6 +59,7 @@ export const taskSchema = z.preprocess((row) => {
     ...data,
     FAIL_TO_PASS: data.FAIL_TO_PASS ?? data.fail_to_pass,
     PASS_TO_PASS: data.PASS_TO_PASS ?? data.pass_to_pass,
+    test_files: data.test_files ?? undefined,
     image: (data.image ?? data.image_name ?? data.docker_image) || undefined,
   };
 }, fields);
