@@ -4,13 +4,22 @@ import { unlessMissing, type RepoApi } from './api.ts';
 
 type TreeItem = NonNullable<Parameters<RepoApi['rest']['git']['createTree']>[0]>['tree'][number];
 
-/** Past this many files, small text files travel inside the tree: each blob is a write, and writes are rationed. */
-const MOST_SEPARATE_BLOBS = 10;
+/** Text files up to this size travel inside the tree: each blob is a write, and writes are rationed. */
 const INLINE_BYTES = 100_000;
 
 /** Uploads a patch's tree and returns the id that GitHub gave it. */
 export async function uploadTree(api: RepoApi, repository: Repository, patch: Patch): Promise<string> {
-  const mayInline = patch.changes.length > MOST_SEPARATE_BLOBS;
+  const tree = await createTree(api, repository, patch, true);
+  // Only a blob in base64 is sure to arrive byte for byte.
+  return tree === patch.tree ? tree : createTree(api, repository, patch, false);
+}
+
+async function createTree(
+  api: RepoApi,
+  repository: Repository,
+  patch: Patch,
+  mayInline: boolean,
+): Promise<string> {
   const items: TreeItem[] = [];
   // Deletions first, so that a file can become a folder and the reverse.
   for (const change of patch.changes.toSorted(
