@@ -5,9 +5,9 @@ const IDLE_POLL_MS = 5000;
 const timeline = document.querySelector('#timeline');
 const parse = (text) => new DOMParser().parseFromString(text, 'text/html');
 
-function get(name, value) {
+function get(parameters) {
   const url = new URL(location.href);
-  url.searchParams.set(name, value);
+  for (const [name, value] of Object.entries(parameters)) url.searchParams.set(name, value);
   return fetch(url, { signal: AbortSignal.timeout(30_000) });
 }
 
@@ -15,7 +15,7 @@ async function loadBulk({ target: fold }) {
   const placeholder = fold.open && fold.querySelector(':scope > [data-event]');
   if (!placeholder) return;
   try {
-    const response = await get('event', placeholder.dataset.event);
+    const response = await get({ event: placeholder.dataset.event });
     if (!response.ok) throw new Error(`status ${response.status}`);
     placeholder.replaceWith(...parse(await response.text()).body.childNodes);
   } catch (error) {
@@ -56,7 +56,7 @@ async function follow() {
     await new Promise((resolve) => setTimeout(resolve, isFirst || isBusy() ? BUSY_POLL_MS : IDLE_POLL_MS));
     if (document.hidden) continue;
     try {
-      const response = await get('after', run.seq);
+      const response = await get({ after: run.seq, wait: run.wait });
       if ([401, 403, 404].includes(response.status)) return say('No longer live: the link or the session has ended.');
       if (!response.ok) throw new Error(`status ${response.status}`);
       if (response.status === 200) apply(parse(await response.text()));

@@ -162,6 +162,17 @@ program
   .addOption(json())
   .action(run(async () => (await import('./backup.ts')).restoreCommand));
 
+for (const [word, description] of [
+  ['pause', 'start no new round, in any process, until resume; webhooks are still stored'],
+  ['resume', 'end the pause'],
+] as const) {
+  program
+    .command(word)
+    .description(description)
+    .addOption(json())
+    .action(async () => finish(await (await import('./pause.ts')).pauseCommand(word)));
+}
+
 program
   .command('demo')
   .description('take a sample issue from label to pull request, with no account')

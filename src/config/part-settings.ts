@@ -1,4 +1,4 @@
-// The settings that the model and the sandbox each take, apart from the rest.
+// The settings that the model, the sandbox and the daily caps each take, apart from the rest.
 
 export interface ModelSettings {
   name: string;
@@ -15,6 +15,9 @@ export interface ModelSettings {
   /** For second attempts. It shares the server and the other settings, but not the window or the price. */
   stronger?: Pick<ModelSettings, 'name' | 'price'>;
 }
+
+/** US dollars in a day, in UTC. */
+export type DailyCaps = Partial<Record<'repository' | 'installation', number>>;
 
 export interface DockerSettings {
   /** `DOCKER_HOST`; default: the usual local sockets. */

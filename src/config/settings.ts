@@ -5,12 +5,13 @@ import { readApp, type AppCredentials } from './app-credentials.ts';
 import { embeddedSecrets } from './embedded-secrets.ts';
 import { ConfigError } from './errors.ts';
 import { mapLimits, type Limits } from './limits.ts';
-import type { DockerSettings, ModelSettings } from './part-settings.ts';
+import type { DailyCaps, DockerSettings, ModelSettings } from './part-settings.ts';
 import type { Problem } from './problems.ts';
 import { openVariables, type VariableSource } from './variable-source.ts';
 import {
   CAP_VARIABLES,
   capVariable,
+  CONTROL_VARIABLES,
   GITHUB_VARIABLES,
   isSecret,
   MODEL_VARIABLES,
@@ -56,6 +57,9 @@ export interface Settings {
   concurrency: number;
   cacheBytes: number;
   limitCaps: Partial<Limits>;
+  dailyCaps: DailyCaps;
+  /** Zero keeps runs for ever. */
+  retentionDays: number;
   /** Lent to setup on a trusted commit only. `files` maps a path within the home folder to its content. */
   setupSecrets: { env: Record<string, string>; files: Record<string, string> };
   sandboxEnv: Record<string, string>;
@@ -85,6 +89,7 @@ export function loadSettings(options: SettingsOptions = {}): Settings {
   const sandbox = source.read(SANDBOX_VARIABLES, problems);
   const network = source.read(NETWORK_VARIABLES, problems);
   const caps = source.read(CAP_VARIABLES, problems);
+  const controls = source.read(CONTROL_VARIABLES, problems);
   const dataDir = local.FIXWRIGHT_DATA_DIR ?? defaultDataDir(source);
 
   const settings = {
@@ -118,6 +123,11 @@ export function loadSettings(options: SettingsOptions = {}): Settings {
     concurrency: server.FIXWRIGHT_CONCURRENCY,
     cacheBytes: Math.round(local.FIXWRIGHT_CACHE_GB * GIB),
     limitCaps: mapLimits((_, name) => caps[capVariable(name)]),
+    dailyCaps: {
+      repository: controls.FIXWRIGHT_DAILY_USD_PER_REPOSITORY,
+      installation: controls.FIXWRIGHT_DAILY_USD_PER_INSTALLATION,
+    },
+    retentionDays: controls.FIXWRIGHT_RETENTION_DAYS,
     setupSecrets: {
       env: lendVariables('FIXWRIGHT_SETUP_ENV', network.FIXWRIGHT_SETUP_ENV, source, problems),
       files: network.FIXWRIGHT_SETUP_HOME ?? {},

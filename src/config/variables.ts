@@ -1,6 +1,7 @@
 // The operator's environment variables. Messages, the reference page and .env.example derive from here.
 import { z } from 'zod';
 import {
+  dollars,
   hostName,
   imageName,
   listOf,
@@ -227,6 +228,20 @@ export const PROCESS_VARIABLES = {
     .describe(`One of ${LOG_LEVELS.join(', ')}.`),
 };
 
+export const CONTROL_VARIABLES = {
+  FIXWRIGHT_DAILY_USD_PER_REPOSITORY: dollars
+    .optional()
+    .describe(
+      'US dollars of model spend for one repository in a day (UTC). Its runs then wait for the next.',
+    ),
+  FIXWRIGHT_DAILY_USD_PER_INSTALLATION: dollars
+    .optional()
+    .describe('The same for all the repositories of one installation together.'),
+  FIXWRIGHT_RETENTION_DAYS: wholeNumber(0, 36_500)
+    .default(365)
+    .describe('Days after its last event that a finished run is deleted. 0 keeps runs for ever.'),
+};
+
 export function capVariable(limit: keyof Limits): string {
   return `FIXWRIGHT_MAX_${limit.replace(/[A-Z]/g, '_$&').toUpperCase()}`;
 }
@@ -248,6 +263,7 @@ export const VARIABLE_GROUPS: Record<string, Record<string, z.ZodType>> = {
   Sandbox: SANDBOX_VARIABLES,
   'Networks and private registries': NETWORK_VARIABLES,
   'Storage and logs': PROCESS_VARIABLES,
+  'Daily caps and retention': CONTROL_VARIABLES,
   'Caps on limits': CAP_VARIABLES,
 };
 

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { messageOf } from '../config/errors.ts';
 import type { Redactor } from '../config/redact.ts';
@@ -13,6 +14,7 @@ import { startIntake } from './intake/intake.ts';
 import { keepSweeping, type Sweeps } from './missed-deliveries.ts';
 import { postCommand } from './operator.ts';
 import { registration } from './registration.ts';
+import { startUsher } from './usher.ts';
 import { webhookRoute } from './webhooks.ts';
 import { workOnRun } from './worker.ts';
 
@@ -97,9 +99,17 @@ export async function startApp(options: AppOptions): Promise<RunningApp> {
         redactor,
         gitCredentials: settings.gitCredentials,
         publicUrl: settings.server.publicUrl,
+        dailyCaps: settings.dailyCaps,
       };
+      if (await store.line.pausedSince())
+        logger.warn('New work is paused. "fixwright resume" ends the pause.');
+      await store.line.releaseHolds();
       await store.workOnRuns(settings.concurrency, (lease) => workOnRun(worker, lease));
-      stops.push(keepTidy(resources, logger));
+      stops.push(
+        startUsher(worker),
+        keepTidy(resources, logger),
+        keepRetention(store, settings.retentionDays, logger),
+      );
     };
   }
 
@@ -151,4 +161,22 @@ function keepTidy({ dataDir, cacheBytes, sandboxes }: Resources, logger: Logger)
   }, TIDY_EVERY_MS);
   prune();
   return () => clearInterval(timer);
+}
+
+/** Deletes what is old, at the start and every hour. Returns the function that stops it. */
+function keepRetention(store: Store, days: number, logger: Logger): () => void {
+  const stopping = new AbortController();
+  const { signal } = stopping;
+  async function deleteOld(): Promise<void> {
+    do {
+      try {
+        const deleted = await store.deleteOld({ days, signal });
+        if (deleted.runs + deleted.deliveries > 0) logger.info(deleted, 'Deleted old runs and deliveries');
+      } catch (err) {
+        if (!signal.aborted) logger.warn({ err }, 'Could not delete old runs and deliveries');
+      }
+    } while (await sleep(TIDY_EVERY_MS, true, { signal }).catch(() => false));
+  }
+  void deleteOld();
+  return () => stopping.abort();
 }

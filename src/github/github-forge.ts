@@ -5,14 +5,14 @@ import { code } from '../report/markdown.ts';
 import type { Forge, Ground } from '../run/forge.ts';
 import { readRepoConfig } from '../run/read-config.ts';
 import { unlessMissing } from './api.ts';
-import { Comments } from './comments.ts';
+import { Comments, waitingKey } from './comments.ts';
 import type { Link } from './link.ts';
 import { publish } from './publish.ts';
 import { pullsFixing } from './pulls.ts';
 import { reportRound, showProgress } from './report.ts';
 
 export function githubForge(link: Link): Forge {
-  const comments = new Comments(link.api, link.logger);
+  const comments = new Comments(link.api, link.logger, waitingKey(link.runId));
   return {
     refresh: () => refresh(link),
     survey: () => survey(link),

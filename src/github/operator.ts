@@ -22,5 +22,7 @@ export async function postCommand(store: Store, runId: string, command: Command,
     command === 'stop'
       ? { ...common, kind: 'stop', cause: 'command' }
       : { ...common, kind: 'retry', notes: [] };
-  await store.post(runId, request.id, { origin, request } satisfies InboxItem);
+  await store.post(runId, request.id, { origin, request } satisfies InboxItem, {
+    isUrgent: command === 'stop',
+  });
 }

@@ -16,7 +16,7 @@ import { ensureDescription } from './pulls.ts';
 /** Fixed, so that a trace stays where it was put however the rest of the description grows. */
 const TRACE_BYTES_IN_DESCRIPTION = 42_000;
 
-const roundKey = ({ runId }: Link, round: Round): string => `${runId}:${round.number}`;
+export const roundKey = ({ runId }: Pick<Link, 'runId'>, round: Round): string => `${runId}:${round.number}`;
 
 const viewLink = ({ viewUrl }: Link, label: string): string => (viewUrl ? `[${label}](${viewUrl})` : '');
 

@@ -25,7 +25,7 @@ export async function webhookRoute(
       throw Object.assign(new Error('The database did not store the delivery in time.'), { status: 503 });
     });
     try {
-      await Promise.race([store.acceptDelivery(id, delivery), overdue]);
+      await Promise.race([store.acceptDelivery(id, delivery, String(delivery.installation.id)), overdue]);
     } catch (error) {
       onUnstored?.();
       throw error;

@@ -1,23 +1,27 @@
 import type { Logger } from 'pino';
 import { messageOf, OutageError } from '../config/errors.ts';
+import type { DailyCaps } from '../config/part-settings.ts';
 import type { Redactor } from '../config/redact.ts';
 import { Journal } from '../events/journal.ts';
 import { isAutomatic } from '../events/request.ts';
 import { LOG_FORMAT } from '../events/run-event.ts';
-import { commitsOf } from '../events/run-state.ts';
+import { activeRound, commitsOf } from '../events/run-state.ts';
 import { advanceRun } from '../run/advance-run.ts';
 import type { Resources } from '../run/context.ts';
+import { checkedBeforeEachReply } from '../run/daily-caps.ts';
 import { Inbox } from '../run/inbox.ts';
 import { leavingOutagesToTheQueue } from '../run/outages.ts';
 import { codeBlock } from '../report/markdown.ts';
 import { narrate } from '../report/narrate.ts';
 import { clip, paragraphs } from '../report/text.ts';
-import type { Lease, Store } from '../store/store.ts';
+import { NO_LONGER_WAITING } from '../report/waiting.ts';
+import { PostponedError, type Lease, type Store } from '../store/store.ts';
 import { runLink } from '../web/viewer.ts';
 import { openMirror } from '../workspace/mirror.ts';
 import { mirroredSubmodules } from '../workspace/submodules.ts';
 import type { AppClient } from './client.ts';
-import { Comments } from './comments.ts';
+import { Comments, waitingKey } from './comments.ts';
+import { operatorsGate, type Gate } from './gate.ts';
 import { githubForge } from './github-forge.ts';
 import { inboxItemSchema, type Origin } from './origin.ts';
 
@@ -30,14 +34,17 @@ export interface Worker {
   /** The operator's tokens by host, for private submodules. */
   gitCredentials: Record<string, string>;
   publicUrl?: string;
+  dailyCaps: DailyCaps;
 }
 
 /** Serves whatever a run's inbox holds, for as long as this worker has its lease. */
 export async function workOnRun(worker: Worker, lease: Lease): Promise<void> {
   try {
-    await serveRun(worker, lease);
+    await serveRun(worker, lease, operatorsGate(worker.store, worker.dailyCaps, lease.runId));
   } catch (error) {
-    const isFinal = lease.isLast && !lease.signal.aborted && !(error instanceof OutageError);
+    if (error instanceof PostponedError) worker.logger.info({ run: lease.runId }, error.message);
+    const isWait = error instanceof OutageError || error instanceof PostponedError;
+    const isFinal = lease.isLast && !lease.signal.aborted && !isWait;
     if (isFinal) await reportCrash(worker, lease, error);
     throw error;
   }
@@ -58,10 +65,14 @@ async function reportCrash(
     codeBlock(clip(messageOf(error), 2000)),
     "**Next:** The App's operator has the details in the log. I will try again every ten minutes for three days; after that, comment `/agent retry`.",
   );
-  await new Comments(api, logger).ensure(asked.request.on, `crash:${asked.request.id}`, redactor.text(text));
+  await new Comments(api, logger, waitingKey(lease.runId)).ensure(
+    asked.request.on,
+    `crash:${asked.request.id}`,
+    redactor.text(text),
+  );
 }
 
-async function serveRun(worker: Worker, lease: Lease): Promise<void> {
+export async function serveRun(worker: Worker, lease: Lease, gate: Gate): Promise<void> {
   const { client, resources, redactor } = worker;
   const { runId, signal } = lease;
   const redact = (text: string): string => redactor.text(text);
@@ -70,6 +81,7 @@ async function serveRun(worker: Worker, lease: Lease): Promise<void> {
     (await lease.inbox(after)).map(({ position, body }) => ({ position, ...inboxItemSchema.parse(body) }));
   const origin = (await read(Math.max(0, journal.run.inboxPosition - 1))).at(-1)?.origin;
   if (!origin) return;
+  if (activeRound(journal.run)) await gate.beforeResuming();
 
   const repository = `${origin.owner}/${origin.name}`;
   const logger = worker.logger.child({ run: runId, repository });
@@ -109,8 +121,10 @@ async function serveRun(worker: Worker, lease: Lease): Promise<void> {
   });
 
   const inbox = new Inbox(journal, read);
+  const model = resources.model && checkedBeforeEachReply(resources.model, gate.beforeReply);
   await advanceRun({
-    resources: { ...resources, model: resources.model && leavingOutagesToTheQueue(resources.model) },
+    resources: { ...resources, model: model && leavingOutagesToTheQueue(model) },
+    beforeRound: gate.beforeRound,
     waitsOutOutages: true,
     journal,
     inbox,
@@ -125,6 +139,12 @@ async function serveRun(worker: Worker, lease: Lease): Promise<void> {
     onProgress: (line) => logger.info(line),
   });
   await indexPulls();
+
+  // Nothing waits any more, but the answer may have gone elsewhere than the comment that said so.
+  const thread = await worker.store.line.threadOf(runId);
+  if (thread === undefined) return;
+  await new Comments(api, logger, waitingKey(runId)).retirePlaceholder(thread, NO_LONGER_WAITING);
+  await worker.store.line.setThread(runId, undefined);
 }
 
 async function indexPullsOf(store: Store, runId: string, { run }: Journal): Promise<void> {

@@ -49,8 +49,10 @@ async function make(move: Move, context: RunContext): Promise<void> {
       });
     }
     case 'inspect':
+      await context.beforeRound?.({ spends: false });
       return make(await look(move.requests, context), context);
     case 'round':
+      await context.beforeRound?.({ spends: move.requests.at(-1)?.kind !== 'publish' });
       await journal.append({
         type: 'round.started',
         requestIds: idsOf(move.requests),

@@ -35,6 +35,8 @@ export interface RunContext {
   attempt: 'early' | 'last' | 'hopeless';
   /** An `OutageError` may be thrown on any attempt, for the queue to wait out. Otherwise it is a failure like any other. */
   waitsOutOutages?: boolean;
+  /** Throws to leave the requests for later. */
+  beforeRound?: (round: { spends: boolean }) => Promise<void>;
   /** Detail for the operator or the terminal, such as an image's build. */
   onProgress: (line: string) => void;
 }

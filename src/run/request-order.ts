@@ -27,6 +27,11 @@ export function cancellation(run: Run, round: Round): Request | undefined {
   return closing ?? (stops.includes(undefined) ? undefined : stops.at(-1));
 }
 
+/** Once its commit is pushed, a round is finished whatever comes. */
+export function isCancelled(run: Run, round: Round): boolean {
+  return !round.pushed && cancellation(run, round) !== undefined;
+}
+
 /** The round that ended on a question or a plan and has been neither answered nor stopped. */
 export function waitingRound(run: Run): Round | undefined {
   const last = currentRounds(run).at(-1);

@@ -4,12 +4,12 @@ import { stopped, type Stop } from '../events/outcome.ts';
 import type { Request } from '../events/request.ts';
 import { code } from '../report/markdown.ts';
 import { ImageError } from '../sandbox/sandbox.ts';
-import { LeaseLostError } from '../store/store.ts';
+import { LeaseLostError, PostponedError } from '../store/store.ts';
 import { SetupError } from '../workspace/environment.ts';
 import type { RunContext } from './context.ts';
 import { isWaitedOut, waitOrGiveUp } from './outages.ts';
 import { keepProgressFresh } from './progress.ts';
-import { cancellation } from './request-order.ts';
+import { cancellation, isCancelled } from './request-order.ts';
 import { settleRound } from './round.ts';
 
 /** A stop has to be noticed while a command or the model is still running. */
@@ -21,7 +21,7 @@ export async function superviseRound(context: RunContext): Promise<void> {
   const { run, round } = journal;
   const [cancelled, finished] = [new AbortController(), new AbortController()];
   const abortIfCancelled = (): void => {
-    if (!round.pushed && cancellation(run, round)) cancelled.abort();
+    if (isCancelled(run, round)) cancelled.abort();
   };
   const unsubscribe = journal.subscribe(abortIfCancelled);
   abortIfCancelled();
@@ -36,6 +36,7 @@ export async function superviseRound(context: RunContext): Promise<void> {
   } catch (error) {
     const stop = cancelled.signal.aborted ? cancellation(run, round) : undefined;
     if (context.signal.aborted || error instanceof LeaseLostError) throw error;
+    if (error instanceof PostponedError && !stop) throw error;
     await endCompanions();
     const outcome = stop ? cancelledBy(stop) : await explain(error, context);
     await journal.append({ type: 'round.concluded', outcome });

@@ -15,5 +15,7 @@ export interface Database extends Sql {
   frequent<Row>(text: string, values: readonly (string | number)[]): Promise<Row[]>;
   /** Inside `work`, use only its argument: the embedded database has one connection, and would deadlock. */
   transaction<Result>(work: (sql: Sql) => Promise<Result>): Promise<Result>;
+  /** Where no other process can open the database: runs `act` when one sends this word. */
+  onRequest?(word: string, act: () => Promise<void>): void;
   close(): Promise<void>;
 }

@@ -20,6 +20,7 @@ export interface Batches {
 interface Arrival {
   id: string;
   json: string;
+  installationId: string | undefined;
   resolve: (isNew: boolean) => void;
   reject: (error: unknown) => void;
 }
@@ -46,7 +47,9 @@ export function acceptInBatches(database: Database, queues: Queues): Batches {
           sorted.flatMap(({ id, json }) => [id, json]),
         );
         const ids = rows.map(({ id }) => id);
-        if (ids.length > 0) await queues.sendAll(sql, 'deliveries', ids);
+        const senders = new Map(batch.map(({ id, installationId }) => [id, installationId]));
+        const jobs = ids.map((id) => ({ subject: id, installationId: senders.get(id) }));
+        if (jobs.length > 0) await queues.sendAll(sql, 'deliveries', jobs);
         return new Set(ids);
       });
       for (const { id, resolve } of batch) resolve(stored.delete(id));
@@ -93,9 +96,9 @@ export function acceptInBatches(database: Database, queues: Queues): Batches {
   }
 
   return {
-    accept: (id, body) =>
+    accept: (id, body, installationId) =>
       new Promise((resolve, reject) => {
-        waiting.push({ id, json: JSON.stringify(body ?? null), resolve, reject });
+        waiting.push({ id, json: JSON.stringify(body ?? null), installationId, resolve, reject });
         if (arrivedAtMs.push(performance.now()) > BURST.arrivals) arrivedAtMs.shift();
         if (!isDraining) void drain();
       }),

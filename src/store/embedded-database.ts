@@ -16,6 +16,8 @@ const UPKEEP_INTERVAL_MS = 10 * 60_000;
 export const POSTGRES_MAJOR = '19';
 /** What another process sends to have the files left alone while it copies them. */
 export const HOLD = 'hold';
+/** The answer to any other request that has been carried out. */
+export const DONE = 'done';
 /** Webhooks wait meanwhile, and GitHub gives up on one after 10 s. */
 const LONGEST_HOLD_MS = 5000;
 
@@ -41,7 +43,19 @@ export async function openEmbeddedDatabase(
     );
   }
 
-  onVisit = (socket) => holdStillOnRequest(pglite, socket);
+  const acts = new Map<string, () => Promise<void>>();
+  onVisit = (socket) =>
+    void socket.once('data', (request) => {
+      const word = request.toString().trim();
+      const act = acts.get(word);
+      if (word === HOLD) holdStill(pglite, socket);
+      else if (!act) socket.destroy();
+      else
+        act().then(
+          () => socket.end(`${DONE}\n`),
+          () => socket.destroy(),
+        );
+    });
 
   // PGlite has no background processes, so dead rows and the write-ahead log would grow without end.
   const upkeep = setInterval(() => {
@@ -55,6 +69,7 @@ export async function openEmbeddedDatabase(
     ...sqlOn(pglite),
     frequent: preparedOn(pglite),
     isExclusive: true,
+    onRequest: (word, act) => void acts.set(word, act),
     queueOptions: { db: fromPglite(pglite), backend: 'pglite', monitorVacuum: false },
     transaction: (work) => pglite.transaction((transaction) => work(sqlOn(transaction))),
     async close() {
@@ -97,19 +112,16 @@ async function refuseOtherMajor(directory: string): Promise<void> {
 }
 
 /** An open transaction keeps every other statement waiting. Its second answer tells the visitor that it lasted. */
-function holdStillOnRequest(pglite: PGlite, socket: Socket): void {
-  socket.once('data', (request) => {
-    if (request.toString() !== `${HOLD}\n`) return void socket.destroy();
-    const hold = (): Promise<void> =>
-      new Promise((resolve) => {
-        if (socket.destroyed) return resolve();
-        const overdue = setTimeout(() => socket.destroy(), LONGEST_HOLD_MS);
-        socket.once('data', () => socket.end('released\n'));
-        socket.once('close', () => resolve(clearTimeout(overdue)));
-        socket.write('held\n');
-      });
-    pglite.transaction(hold).catch(() => socket.destroy());
-  });
+function holdStill(pglite: PGlite, socket: Socket): void {
+  const hold = (): Promise<void> =>
+    new Promise((resolve) => {
+      if (socket.destroyed) return resolve();
+      const overdue = setTimeout(() => socket.destroy(), LONGEST_HOLD_MS);
+      socket.once('data', () => socket.end('released\n'));
+      socket.once('close', () => resolve(clearTimeout(overdue)));
+      socket.write('held\n');
+    });
+  pglite.transaction(hold).catch(() => socket.destroy());
 }
 
 /** Built aside and renamed, so that a first start that is killed leaves no half-made database. */

@@ -1,10 +1,13 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { OutageError } from '../config/errors.ts';
 import type { LoggedEvent } from '../events/run-event.ts';
 import { outlastOutage } from './database-outage.ts';
 import type { Database, Sql } from './database.ts';
 import { createOrderedLog, parseEvent } from './ordered-log.ts';
 import { type Claim, claimIsHeld } from './queues.ts';
+import { withSpending } from './spending.ts';
 import { type Attempt, type InboxItem, type Lease, LeaseLostError } from './store.ts';
+import { startTurn } from './turns.ts';
 
 /** The share lock makes a takeover wait for an append under way, so the next holder reads all of the log. */
 const FENCED_APPEND = `
@@ -15,11 +18,11 @@ const UNLESS_STORED =
   'ON CONFLICT (run_id, seq) DO UPDATE SET seq = excluded.seq WHERE events.body = excluded.body';
 /** A round that has stood still for longer is resumed from its log, so that the time is not counted against it. */
 const LONGEST_STALL_MS = 60_000;
+const ATTENDANT_POLL_MS = 100;
 
 interface Holding {
   runId: string;
   attempt: Attempt;
-  claim: Claim;
   /** How many posts this process has stored, for any run. */
   posts: () => number;
 }
@@ -27,7 +30,33 @@ interface Holding {
 /** Raises the run's lease number, which shuts out every earlier holder, and lends the lease to `handle`. */
 export async function withLease(
   sql: Database,
-  { runId, attempt, claim, posts }: Holding,
+  { claim, ...holding }: Holding & { claim: Claim },
+  handle: (lease: Lease) => Promise<void>,
+): Promise<void> {
+  const { runId, attempt } = holding;
+  for (;;) {
+    // A worker that froze just after fetching its job must not take the lease from its successor.
+    const [taken] = await sql.query<{ lease: number }>(
+      `UPDATE fixwright.runs SET lease = lease + 1, attended_until = NULL
+       WHERE id = $1 AND coalesce(attended_until < now(), true) AND ${claimIsHeld('runs', 2)} RETURNING lease`,
+      [runId, claim.id, claim.retryCount],
+    );
+    if (taken) {
+      await startTurn(sql, runId, claim.id);
+      return lend(sql, { ...holding, number: taken.lease }, handle);
+    }
+    // Unless the claim has lapsed, someone is writing that the run waits, and must finish first.
+    await attempt.assertHeld();
+    const [run] = await sql.query('SELECT 1 FROM fixwright.runs WHERE id = $1', [runId]);
+    if (!run) throw new Error(`There is no run ${runId}.`);
+    await sleep(ATTENDANT_POLL_MS, undefined, { signal: attempt.signal });
+  }
+}
+
+/** For a holder that has raised the lease to `number`. */
+export async function lend(
+  sql: Database,
+  { runId, number, attempt, posts }: Holding & { number: number },
   handle: (lease: Lease) => Promise<void>,
 ): Promise<void> {
   const lost = new AbortController();
@@ -47,22 +76,18 @@ export async function withLease(
     return result;
   }
 
-  // A worker that froze just after fetching its job must not take the lease from its successor.
-  const [taken] = await sql.query<{ lease: number }>(
-    `UPDATE fixwright.runs SET lease = lease + 1 WHERE id = $1 AND ${claimIsHeld('runs', 2)} RETURNING lease`,
-    [runId, claim.id, claim.retryCount],
-  );
-  if (!taken) lose();
-
   let hasEnded = false;
   let emptyAt: string | undefined;
-  const log = createOrderedLog(await readEvents(sql, runId), async ({ seq, type, at }, json) => {
+  const log = createOrderedLog(await readEvents(sql, runId), async (event, json) => {
     if (hasEnded) lose();
     lost.signal.throwIfAborted();
-    const values = [runId, taken.lease, seq, type, at, json];
-    const stored = await patiently((isRepeat) =>
-      sql.frequent(`${FENCED_APPEND} ${isRepeat ? UNLESS_STORED : ''} RETURNING seq`, values),
-    );
+    const values = [runId, number, event.seq, event.type, event.at, json];
+    const stored = await patiently((isRepeat) => {
+      const append = `${FENCED_APPEND} ${isRepeat ? UNLESS_STORED : ''}`;
+      return event.type === 'model.replied'
+        ? sql.frequent(...withSpending(append, values, event))
+        : sql.frequent(`${append} RETURNING seq`, values);
+    });
     if (stored.length === 0) lose();
   });
 
@@ -82,7 +107,7 @@ export async function withLease(
       },
       async assertHeld() {
         if (hasEnded) lose();
-        // Only the holder of the run's one active job can raise the lease, so the claim stands for both.
+        // While a job is active only its holder can raise the lease, so the claim stands for both.
         await patiently(attempt.assertHeld);
       },
     });

@@ -8,11 +8,15 @@ import { memoryOf } from './memory.ts';
 import { migrate } from './migrations.ts';
 import { missedDeliveriesOn } from './missed-deliveries.ts';
 import { Queues } from './queues.ts';
+import { deleteOld } from './retention.ts';
 import { runViewsOn } from './run-views.ts';
 import { openServerDatabase } from './server-database.ts';
+import { spendingAround } from './spending.ts';
 import type { Store, StoreSettings } from './store.ts';
 import { summariesOn } from './summaries.ts';
 import { takeTurns } from './take-turns.ts';
+import { takeTurn } from './turns.ts';
+import { waitingLineOn } from './waiting-line.ts';
 
 const DELIVERY_CONCURRENCY = 8;
 /** A comment should follow the label sent just before it, but not wait long for a slow one. */
@@ -64,6 +68,9 @@ export async function startQueues(
 function storeOn(database: Database, queues: Queues): Store {
   let closed: Promise<void> | undefined;
   let posts = 0;
+  const summaries = summariesOn(database);
+  database.onRequest?.('pause', () => queues.setPaused(true));
+  database.onRequest?.('resume', () => queues.setPaused(false));
   const batches = acceptInBatches(database, queues);
   return {
     acceptDelivery: batches.accept,
@@ -126,22 +133,24 @@ function storeOn(database: Database, queues: Queues): Store {
     readEvents: (runId) => readEvents(database, runId),
     readInbox: (runId, after) => readInbox(database, runId, after),
 
-    post: (runId, key, body) =>
+    post: (runId, key, body, { installationId, isUrgent = false } = {}) =>
       database.transaction(async (sql) => {
         // One post at a time for each run, so that a reader never sees a position before a lower one.
-        const [run] = await sql.query('SELECT id FROM fixwright.runs WHERE id = $1 FOR NO KEY UPDATE', [
-          runId,
-        ]);
+        const [run] = await sql.query<{ installation: string }>(
+          `UPDATE fixwright.runs SET installation_id = coalesce($2, installation_id) WHERE id = $1
+           RETURNING installation_id AS installation`,
+          [runId, installationId ?? null],
+        );
         if (!run) throw new Error(`There is no run ${runId}.`);
         const [stored] = await sql.query(
-          `INSERT INTO fixwright.inbox (run_id, position, key, body)
-           SELECT $1, coalesce(max(position), 0) + 1, $2, $3 FROM fixwright.inbox WHERE run_id = $1
+          `INSERT INTO fixwright.inbox (run_id, position, key, body, is_urgent)
+           SELECT $1, coalesce(max(position), 0) + 1, $2, $3, $4 FROM fixwright.inbox WHERE run_id = $1
            ON CONFLICT (run_id, key) DO NOTHING RETURNING position`,
-          [runId, key, JSON.stringify(body ?? null)],
+          [runId, key, JSON.stringify(body ?? null), isUrgent],
         );
         // Counted before the commit, which is safe where it is used: a read waits for the one connection.
         posts += 1;
-        if (stored) await queues.send(sql, 'runs', runId);
+        if (stored) await queues.send(sql, 'runs', runId, 0, await takeTurn(sql, run.installation));
         return Boolean(stored);
       }),
 
@@ -152,9 +161,13 @@ function storeOn(database: Database, queues: Queues): Store {
 
     memory: (repositoryId) => memoryOf(database, repositoryId),
 
+    spendingAround: (runId, day) => spendingAround(database, runId, day),
+    deleteOld: (retention) => deleteOld(database, summaries, retention),
+
+    line: waitingLineOn(database, queues, () => posts),
     missed: missedDeliveriesOn(database),
     views: runViewsOn(database),
-    summaries: summariesOn(database),
+    summaries,
 
     backlog: () => queues.backlog(),
 

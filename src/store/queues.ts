@@ -5,7 +5,7 @@ import { messageOf, OutageError } from '../config/errors.ts';
 import { outlastOutage } from './database-outage.ts';
 import type { Database, Sql } from './database.ts';
 import { MAX_ATTEMPTS, nextTry, type Tries } from './next-try.ts';
-import { type Attempt, LeaseLostError, type StoreSettings } from './store.ts';
+import { type Attempt, LeaseLostError, PostponedError, type StoreSettings } from './store.ts';
 import { watchClaims } from './watch-claims.ts';
 
 const DEFAULT_RETRY_SECONDS = 5;
@@ -35,6 +35,8 @@ type JobData = Tries & {
   queue: QueueName;
   /** The id of the delivery or run. */
   subject: string;
+  /** Where a delivery came from. */
+  installationId?: string;
 };
 type HeldJob = Pick<Job<JobData>, 'id' | 'retryCount' | 'data'>;
 
@@ -130,12 +132,16 @@ export class Queues {
   }
 
   /** Adds a job within the caller's transaction. */
-  send(sql: Sql, queue: QueueName, subject: string, afterSeconds = 0): Promise<void> {
-    return this.#send(sql, { queue, subject, earlierAttempts: 0 }, 0, afterSeconds);
+  send(sql: Sql, queue: QueueName, subject: string, afterSeconds = 0, priority = 0): Promise<void> {
+    return this.#send(sql, { queue, subject, earlierAttempts: 0 }, priority, afterSeconds);
   }
 
-  async sendAll(sql: Sql, queue: QueueName, subjects: readonly string[]): Promise<void> {
-    const jobs = subjects.map((subject) => this.#jobFor({ queue, subject, earlierAttempts: 0 }, 0));
+  async sendAll(
+    sql: Sql,
+    queue: QueueName,
+    subjects: readonly Pick<JobData, 'subject' | 'installationId'>[],
+  ): Promise<void> {
+    const jobs = subjects.map((subject) => this.#jobFor({ queue, ...subject, earlierAttempts: 0 }, 0));
     await this.#boss.insert(queue, jobs, { db: asBossDb(sql) });
   }
 
@@ -173,6 +179,10 @@ export class Queues {
     }
   }
 
+  setPaused(isPaused: boolean): Promise<void> {
+    return isPaused ? this.#boss.pauseQueue('runs') : this.#boss.resumeQueue('runs');
+  }
+
   async backlog(): Promise<number> {
     const [row] = await this.#database.query<{ jobs: number }>(
       `SELECT count(*)::integer AS jobs FROM pgboss.job WHERE name IN ('deliveries', 'runs') AND state <= 'active' AND start_after <= now()`,
@@ -200,6 +210,11 @@ export class Queues {
     if (!failure) return;
 
     const { cause } = failure;
+    if (cause instanceof PostponedError) {
+      const tries = { earlierAttempts: number - 1, outageSinceMs: undefined };
+      const delaySeconds = Math.max(0, Math.ceil((cause.untilMs - Date.now()) / 1000));
+      return outlastOutage(() => this.#replace(job, tries, delaySeconds), this.#closing.signal);
+    }
     const next = nextTry(job.data, { number, cause, retrySeconds: this.#retrySeconds });
     const summary =
       next?.isOutage && cause instanceof OutageError
@@ -257,7 +272,10 @@ export class Queues {
     }
   }
 
-  /** pg-boss cannot return an active job without a failure and a delay of its own choosing, so a new one takes its place in front. */
+  /**
+   * pg-boss cannot return an active job without a failure and a delay of its own choosing, so a new one takes its place
+   * in front. After a delay it is dealt a turn instead, since all of an installation's jobs may come due at once.
+   */
   async #replace(job: HeldJob, tries: Tries, delaySeconds = 0): Promise<void> {
     await this.#database.transaction(async (sql) => {
       const [held] = await sql.query(`SELECT 1 WHERE ${claimIsHeld(job.data.queue, 1)}`, [
@@ -266,7 +284,7 @@ export class Queues {
       ]);
       if (!held) return;
       await this.#boss.complete(job.data.queue, job, null, { db: asBossDb(sql) });
-      await this.#send(sql, { ...job.data, ...tries }, 1, delaySeconds);
+      await this.#send(sql, { ...job.data, ...tries }, delaySeconds > 0 ? 0 : 1, delaySeconds);
     });
   }
 

@@ -1,12 +1,26 @@
 import type { RunLog } from '../events/run-log.ts';
 import type { MemoryStore } from './memory.ts';
 import type { MissedDeliveries } from './missed-deliveries.ts';
+import type { Deleted, Retention } from './retention.ts';
 import type { RunViews } from './run-views.ts';
+import type { Spending } from './spending.ts';
 import type { Summaries } from './summaries.ts';
+import type { WaitingLine } from './waiting-line.ts';
 
 /** Another worker has taken the run over; this one must stop without writing or publishing. */
 export class LeaseLostError extends Error {
   override readonly name = 'LeaseLostError';
+}
+
+/** The run may not work now. Its job goes back to the queue until then, at no cost in attempts. */
+export class PostponedError extends Error {
+  override readonly name = 'PostponedError';
+  readonly untilMs: number;
+
+  constructor(reason: string, untilMs = 0) {
+    super(reason);
+    this.untilMs = untilMs;
+  }
 }
 
 export interface Attempt {
@@ -28,6 +42,13 @@ export interface RunKey {
   issueNumber: number;
 }
 
+export interface PostOptions {
+  /** Whose turn the job takes, and whose cap the run counts against. Default: the one last given. */
+  installationId?: string;
+  /** The request ends work, so it is attended to even while the run waits. */
+  isUrgent?: boolean;
+}
+
 export interface InboxItem {
   /** Rises in the order in which a run's items were stored. */
   position: number;
@@ -44,7 +65,7 @@ export interface Lease extends Attempt {
 
 export interface Store {
   /** Stores a delivery and its job in one transaction. False when that id was stored before. */
-  acceptDelivery(id: string, body: unknown): Promise<boolean>;
+  acceptDelivery(id: string, body: unknown, installationId?: string): Promise<boolean>;
   /** The same, for work that the App puts off: its job is not due for that long. */
   deferDelivery(id: string, body: unknown, seconds: number): Promise<void>;
   /** Handles deliveries apart from runs, so that none waits behind a round. A throw means a later retry. */
@@ -62,12 +83,17 @@ export interface Store {
   readInbox(runId: string, after: number): Promise<InboxItem[]>;
 
   /** Adds a request to the run's inbox and a job for it in one transaction. False when `key` was posted before. */
-  post(runId: string, key: string, body: unknown): Promise<boolean>;
+  post(runId: string, key: string, body: unknown, options?: PostOptions): Promise<boolean>;
   /** Calls `handle` after each post, never twice at once for one run. A throw means a later retry; an `OutageError` costs no attempt. */
   workOnRuns(concurrency: number, handle: (lease: Lease) => Promise<void>): Promise<void>;
 
   memory(repositoryId: string): MemoryStore;
 
+  /** What the run's repository and installation have spent on that day. */
+  spendingAround(runId: string, day: string): Promise<Spending>;
+  deleteOld(retention: Retention): Promise<Deleted>;
+
+  readonly line: WaitingLine;
   readonly missed: MissedDeliveries;
   readonly views: RunViews;
   readonly summaries: Summaries;

@@ -59,6 +59,11 @@ async function serviceMetrics(store: Store, isCurrent: boolean): Promise<Registr
     new Counter(define(name, help, labels));
 
   gauge('queue_jobs', 'Deliveries and runs that are due or under way.').set(await store.backlog());
+  gauge('paused', 'Whether the operator has paused new work.').set((await store.line.pausedSince()) ? 1 : 0);
+  const { queued, capped } = await store.line.count();
+  const waiting = gauge('waiting_runs', 'Runs that wait for a slot, or for a daily cap to reset.', 'for');
+  waiting.set({ for: 'slot' }, queued);
+  waiting.set({ for: 'cap' }, capped);
   gauge('summaries_current', 'Whether the figures include every stored event.').set(Number(isCurrent));
 
   const totals = await store.summaries.totals();

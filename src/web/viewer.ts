@@ -25,6 +25,7 @@ import {
   signInPage,
   type Command,
 } from './operator/forms.ts';
+import { pauseSwitch } from './operator/pause-switch.ts';
 import { runList, RUNS_A_PAGE } from './operator/run-list.ts';
 import { readForm, Refusal, sendEmpty, sendHtml, sendRefusal } from './respond.ts';
 import type { Route } from './server.ts';
@@ -33,10 +34,10 @@ import { markup } from './view/html.ts';
 import { bulkOf } from './view/notes.ts';
 import { page } from './view/page.ts';
 import { publishable, type Redact } from './view/publishable.ts';
-import { runPage, runUpdate } from './view/run-page.ts';
+import { runPage, runUpdate, waitKey } from './view/run-page.ts';
 import type { Timeline } from './view/timeline.ts';
 
-const NO_SUCH_RUN = 'There is no such run, or its link has been revoked.';
+const NO_SUCH_RUN = 'There is no such run, or it was deleted for its age, or its link has been revoked.';
 
 const seq = z.coerce
   .number()
@@ -46,6 +47,7 @@ const seq = z.coerce
 const querySchema = z.object({
   key: z.string().optional(),
   after: seq.optional(),
+  wait: z.string().default(''),
   event: seq.optional(),
   /** Where the log stood when the operator sent a command. */
   sent: seq.optional(),
@@ -130,15 +132,17 @@ async function showRun(
     return sendHtml(response, 200, bulk);
   }
   const timeline = await timelineOf(runId);
-  if (query.after !== undefined && query.after >= timeline.summary.seq) return sendEmpty(response, 204);
+  const wait = await store.line.waitOf(runId);
+  const isCurrent = query.after !== undefined && query.after >= timeline.summary.seq;
+  if (isCurrent && query.wait === waitKey(wait)) return sendEmpty(response, 204);
   const extras = operator && {
     navigation: navigation('../', undefined, operator),
     controls: query.sent === timeline.summary.seq ? COMMAND_SENT : controls(timeline.summary, key, operator),
   };
   const html =
     query.after === undefined
-      ? runPage(timeline, { ...extras, isFile: false })
-      : runUpdate(timeline, query.after, { ...extras });
+      ? runPage(timeline, { ...extras, wait, isFile: false })
+      : runUpdate(timeline, query.after, { ...extras, wait });
   return sendHtml(response, 200, html);
 }
 
@@ -159,7 +163,8 @@ async function showOverview(
           runList(await store.summaries.list({ state, before, limit: RUNS_A_PAGE + 1 }), state),
         ]
       : ['Dashboard', navigation('../', 'dashboard', operator), await dashboard(store.summaries, query)];
-  return sendHtml(response, 200, page(title, markup`${bar}<main>${notice}${content}</main>`));
+  const pause = await pauseSwitch(store.line, operator);
+  return sendHtml(response, 200, page(title, markup`${bar}<main>${pause}${notice}${content}</main>`));
 }
 
 function askToSignIn({ admin, response }: Visit, problem?: string): Promise<void> {
@@ -205,8 +210,15 @@ async function control(
   runId: string | undefined,
   form: URLSearchParams,
 ): Promise<number | undefined> {
-  if (!runId || !(await store.views.keyOf(runId))) throw new Refusal(404, NO_SUCH_RUN);
   const action = form.get('do');
+  if (!runId) {
+    if (action !== 'pause' && action !== 'resume')
+      throw new Refusal(400, 'Set the field "do" to pause or resume.');
+    await store.line.setPaused(action === 'pause');
+    logger.info(`The operator asked to ${action}`);
+    return undefined;
+  }
+  if (!(await store.views.keyOf(runId))) throw new Refusal(404, NO_SUCH_RUN);
   if (action === 'revoke') {
     await store.views.replaceKey(runId);
     logger.info({ run: runId }, "The operator revoked the run's link");

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Attempt, type Lease, LeaseLostError } from '../../src/store/store.ts';
+import { controlsContract } from './controls-contract.ts';
 import { aborted, holdLease, ISSUE, message, type NewSettings, open, postedRun, until } from './harness.ts';
 import { memoryContract } from './memory-contract.ts';
 import { runLogContract } from './run-log-contract.ts';
@@ -8,6 +9,7 @@ export function storeContract(newSettings: NewSettings) {
   const newStore = async () => open(await newSettings());
 
   memoryContract(newStore);
+  controlsContract(newSettings);
 
   runLogContract(async () => {
     const store = await newStore();

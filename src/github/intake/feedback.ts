@@ -11,7 +11,8 @@ import type { Reception } from './reception.ts';
 
 /** Each reaction is a write, and GitHub spaces writes a second apart. */
 const MOST_REACTIONS = 10;
-const NO_RUN = 'I have not worked here. Add the label to an issue to start me, or comment `/agent help`.';
+const NO_RUN =
+  'I have no record of work here. Add the label to an issue to start me, or comment `/agent help`.';
 
 interface Remark {
   note: Note;

@@ -1,14 +1,15 @@
 import type { Logger } from 'pino';
 import type { RepoConfig } from '../../config/repo-config.ts';
 import type { Request } from '../../events/request.ts';
-import { applyToRun, foldRun, type Run } from '../../events/run-state.ts';
+import type { Run } from '../../events/run-state.ts';
 import type { MemoryStore } from '../../store/memory.ts';
 import type { Store } from '../../store/store.ts';
 import { unlessMissing, type RepoApi } from '../api.ts';
 import type { AppIdentity } from '../client.ts';
 import { Comments } from '../comments.ts';
-import { inboxItemSchema, type InboxItem, type Origin } from '../origin.ts';
+import type { InboxItem, Origin } from '../origin.ts';
 import { isBot, type User } from '../payloads.ts';
+import { peekAtRun } from '../peek.ts';
 import { fetchRepoConfig } from './repo-config.ts';
 
 interface Parts {
@@ -80,21 +81,16 @@ export class Reception {
     return this.#store.openPulls(String(this.origin.repositoryId));
   }
 
-  /** The run as its worker will see it, with the requests that still wait in its inbox. */
-  async peek(runId: string): Promise<Run> {
-    const run = foldRun(await this.#store.readEvents(runId));
-    for (const { position, body } of await this.#store.readInbox(runId, run.inboxPosition)) {
-      const { request } = inboxItemSchema.parse(body);
-      applyToRun(run, { type: 'request.received', position, request, seq: 0, at: new Date().toISOString() });
-    }
-    return run;
+  peek(runId: string): Promise<Run> {
+    return peekAtRun(this.#store, runId);
   }
 
   async post(runId: string, request: Request): Promise<void> {
-    const isNew = await this.#store.post(runId, request.id, {
-      origin: this.origin,
-      request,
-    } satisfies InboxItem);
+    const item: InboxItem = { origin: this.origin, request };
+    const isNew = await this.#store.post(runId, request.id, item, {
+      installationId: String(this.origin.installationId),
+      isUrgent: request.kind === 'stop' || request.kind === 'pull-closed',
+    });
     if (isNew)
       this.#logger.info({ run: runId, on: request.on, actor: request.actor }, `Queued: ${request.kind}`);
   }

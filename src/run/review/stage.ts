@@ -1,5 +1,5 @@
 import type { Model } from '../../model/model.ts';
-import { LeaseLostError } from '../../store/store.ts';
+import { LeaseLostError, PostponedError } from '../../store/store.ts';
 import type { RunContext } from '../context.ts';
 import type { Ground } from '../forge.ts';
 import type { Court } from '../judge.ts';
@@ -14,7 +14,13 @@ export interface Stage {
   model: Model;
 }
 
-/** A fault beside the main work must not cost a patch. A stop, a shutdown, a lost lease and an outage still interrupt it. */
+/** A fault beside the main work must not cost a patch. A stop, a shutdown, a lost lease, a cap and an outage still interrupt it. */
 export function rethrowIfFatal(error: unknown, context: RunContext): void {
-  if (context.signal.aborted || error instanceof LeaseLostError || isWaitedOut(error, context)) throw error;
+  if (
+    context.signal.aborted ||
+    error instanceof LeaseLostError ||
+    error instanceof PostponedError ||
+    isWaitedOut(error, context)
+  )
+    throw error;
 }

@@ -1,5 +1,7 @@
 import { stateOf, type RunState, type RunSummary } from '../../events/run-summary.ts';
 import { costOf } from '../../report/spending.ts';
+import { minuteOf, waitHeadline } from '../../report/waiting.ts';
+import type { Wait } from '../../store/waiting-line.ts';
 import { elapsed } from './blocks.ts';
 import { badge, facts, markup, outwardLink, type Content, type Html } from './html.ts';
 import { page } from './page.ts';
@@ -18,44 +20,57 @@ export const STATE_NAMES: Record<RunState, string> = {
   queued: 'queued',
 };
 
-/** What only the operator gets. */
+/** What is not in the log. */
 export interface Extras {
+  wait?: Wait;
+  /** This and `controls` are the operator's alone. */
   navigation?: Content;
   controls?: Content;
 }
 
-export function stateBadge(summary: RunSummary): Html {
-  const state = stateOf(summary);
+export function stateBadge(summary: RunSummary, state = stateOf(summary)): Html {
   // `solve` makes a patch and opens nothing.
   return badge(state, state === 'open' && !summary.pull ? 'patch ready' : STATE_NAMES[state]);
 }
 
 export function runPage(
   timeline: Timeline,
-  { navigation, controls, isFile }: Extras & { isFile: boolean },
+  { navigation, isFile, ...extras }: Extras & { isFile: boolean },
 ): Html {
-  const body = markup`${navigation}<main>${header(timeline, controls)}
+  const body = markup`${navigation}<main>${header(timeline, extras)}
 <ol id="timeline" ${!isFile && markup`data-live`}>${timeline.entriesAfter(0)}</ol>
 <footer id="end" class="muted"><span id="connection" role="status"></span> <a href="#run">Back to the top</a>
 <span class="keys"> · <kbd>j</kbd> and <kbd>k</kbd> move, <kbd>o</kbd> unfolds</span></footer></main>`;
   return page(timeline.summary.issue?.title ?? 'Run', body, { isFile });
 }
 
-/** What a live page swaps in, element by element. */
-export function runUpdate(timeline: Timeline, afterSeq: number, { controls }: Extras): Html {
-  return markup`${header(timeline, controls)}<ol>${timeline.entriesAfter(afterSeq)}</ol>`;
+/** A live page sends this back, since a place changes without any new event. */
+export function waitKey(wait: Wait | undefined): string {
+  if (!wait) return '';
+  return wait.kind === 'cap'
+    ? `${wait.hold.scope}-${Date.parse(wait.hold.until)}`
+    : `${wait.kind}-${wait.place}`;
 }
 
-function header({ summary, proofSeq }: Timeline, controls: Content): Html {
+/** What a live page swaps in, element by element. */
+export function runUpdate(timeline: Timeline, afterSeq: number, extras: Extras): Html {
+  return markup`${header(timeline, extras)}<ol>${timeline.entriesAfter(afterSeq)}</ol>`;
+}
+
+function header({ summary, proofSeq }: Timeline, { controls, wait }: Extras): Html {
   const { repository, issue, pull, model, rounds, steps, usage, activeMs, seq } = summary;
+  // Its log cannot know that an interrupted round has no worker.
+  const state = wait && summary.isWorking ? 'queued' : stateOf(summary);
+  const resets = wait?.kind === 'cap' && ` It resets at ${minuteOf(wait.hold.until)}.`;
   const links = [
     outwardLink(issue?.url, `${repository}${issue?.number ? `#${issue.number}` : ''}`),
     pull && outwardLink(pull.url, `Pull request #${pull.number}`),
     proofSeq && markup`<a href="#e${proofSeq}">Proof</a>`,
     markup`<a href="#end">Latest</a>`,
   ];
-  return markup`<header id="run" data-seq="${seq}" data-state="${stateOf(summary)}">
-<h1>${issue?.title ?? 'Waiting for a worker'}</h1><p class="links">${stateBadge(summary)}${links.map((link) => link && markup`<span>${link}</span>`)}</p>
+  return markup`<header id="run" data-seq="${seq}" data-state="${state}" data-wait="${waitKey(wait)}">
+<h1>${issue?.title ?? 'Waiting for a worker'}</h1><p class="links">${stateBadge(summary, state)}${links.map((link) => link && markup`<span>${link}</span>`)}</p>
+<div role="status">${wait && markup`<p class="card is-waiting">${waitHeadline(wait)}${resets}</p>`}</div>
 ${facts([
   ['Model', model],
   ['Rounds', rounds],

@@ -1,0 +1,231 @@
+import { attend } from './attendance.ts';
+import type { Database } from './database.ts';
+import type { Queues } from './queues.ts';
+import type { Lease } from './store.ts';
+import { ACTIVE_RUNS, dealTurns } from './turns.ts';
+
+/** A free slot takes a job at once, or at its next poll. One that is still there after this has to wait. */
+const GRACE = `interval '3 seconds'`;
+/** For each installation. GitHub allows it 500 writes an hour, and most of them belong to the work itself. */
+export const MOST_NOTICES_AN_HOUR = 200;
+/** A comment is brought up to date only for news: the place is a quarter of what it says, and it is not recent. */
+const HAS_ADVANCED = `place * 4 <= told_place AND told_at < now() - interval '10 minutes'`;
+
+/** The daily cap that keeps a run waiting. */
+export interface Hold {
+  scope: 'repository' | 'installation';
+  capUsd: number;
+  /** Tokens were counted in place of dollars. */
+  isUnpriced: boolean;
+  until: string;
+}
+
+export type Wait =
+  /** `place` counts from 1, which takes the next free slot. */
+  { kind: 'queue' | 'paused'; place: number } | { kind: 'cap'; hold: Hold };
+
+/** A waiting run that has a new request, or whose comment is missing or out of date. */
+export interface Caller {
+  runId: string;
+  installationId: string;
+  /** The run's lease number. While it stands, so does the rest of this. */
+  lease: number;
+  /** The end of the run's inbox. */
+  position: number;
+  /** What the run's comment should say, and as of when. Absent when there is no write to spare for it. */
+  notice?: { wait: Wait; at: Date; isNews: boolean; isFirst: boolean };
+}
+
+/** The runs that wait for a slot, for the pause to end or for a cap to reset. */
+export interface WaitingLine {
+  pausedSince(): Promise<Date | undefined>;
+  /** While paused, no process takes a run from the queue. */
+  setPaused(isPaused: boolean): Promise<void>;
+  /** Undefined for a run that is at rest, at work, or between two attempts. */
+  waitOf(runId: string): Promise<Wait | undefined>;
+  count(): Promise<{ queued: number; capped: number }>;
+
+  /** Records why the run's job is about to be postponed. */
+  hold(runId: string, hold: Hold): Promise<void>;
+  /** For a worker's start, when the caps may have changed: every run that one holds is checked again. */
+  releaseHolds(): Promise<void>;
+
+  /** Whether any job has had to wait. Cheap, unlike the next two. */
+  isBackedUp(): Promise<boolean>;
+  dealTurns(): Promise<void>;
+  /** Stops come first. */
+  nextCaller(exceptInstallations: readonly string[]): Promise<Caller | undefined>;
+  /** Lends the run's lease without a slot. Does nothing if the caller is out of date. */
+  attend(caller: Caller, signal: AbortSignal, handle: (lease: Lease) => Promise<void>): Promise<void>;
+  /** Until this is called, an attended run is not called again for a minute. `isTold`: its notice is on GitHub. */
+  served(caller: Caller, isTold: boolean): Promise<void>;
+  /** Takes a run with nothing left to do out of the queue, unless a request has come since. */
+  withdraw(caller: Caller): Promise<void>;
+
+  /** The issue or pull request that may hold a comment saying that the run waits. */
+  threadOf(runId: string): Promise<number | undefined>;
+  setThread(runId: string, thread: number | undefined): Promise<void>;
+}
+
+const QUEUED_JOBS = `pgboss.job WHERE name = 'runs' AND state < 'active'`;
+const PAUSED_ON = `(SELECT paused_on FROM pgboss.queue WHERE name = 'runs')`;
+
+/** One row a run, numbered in the order in which pg-boss fetches jobs. `reason` is a hold's JSON, or a word. */
+const LINE = `(
+  SELECT *, CASE WHEN place IS NULL THEN hold WHEN ${PAUSED_ON} IS NULL THEN 'queue' ELSE 'paused' END AS reason
+  FROM (
+    SELECT run_id, start_after,
+      CASE WHEN is_due THEN row_number() OVER (ORDER BY is_due DESC, priority DESC, created_on)::integer END AS place
+    FROM (
+      SELECT DISTINCT ON (singleton_key) singleton_key AS run_id, priority, created_on, start_after,
+        start_after <= now() AS is_due
+      FROM ${QUEUED_JOBS} AND singleton_key NOT IN (${ACTIVE_RUNS})
+      ORDER BY singleton_key, start_after > now(), priority DESC, created_on
+    ) AS first_jobs
+  ) AS places LEFT JOIN LATERAL (
+    SELECT hold, seen_position, retry_at, told_reason, told_place, told_at
+    FROM fixwright.waits WHERE run_id = places.run_id LIMIT 1
+  ) AS wait ON true
+  WHERE place IS NOT NULL OR hold IS NOT NULL
+) AS line`;
+
+const NEXT_CALLER = `
+  SELECT run_id AS "runId", installation_id AS "installationId", lease, position, reason, place,
+    may_write AS "mayWrite", is_stale AS "isStale", told_place AS "toldPlace", told_at AS "toldAt", now() AS now
+  FROM ${LINE}, LATERAL (
+    SELECT installation_id, lease, attended_until, installation_id NOT IN (
+      SELECT installation_id FROM fixwright.wait_notices WHERE at > now() - interval '1 hour'
+      GROUP BY installation_id HAVING count(*) >= ${MOST_NOTICES_AN_HOUR}
+    ) AS may_write FROM fixwright.runs WHERE id = run_id LIMIT 1
+  ) AS run, LATERAL (
+    SELECT max(position) AS position, bool_or(is_urgent AND position > coalesce(seen_position, 0)) AS is_urgent,
+      told_reason IS DISTINCT FROM reason OR coalesce(${HAS_ADVANCED}, false) AS is_stale
+    FROM fixwright.inbox WHERE run_id = line.run_id
+  ) AS news
+  WHERE (place IS NULL OR start_after < now() - ${GRACE}) AND installation_id <> ALL ($1::text[])
+    AND coalesce(greatest(retry_at, attended_until) < now(), true)
+    AND (is_urgent OR may_write AND (is_stale OR position > coalesce(seen_position, 0)))
+  ORDER BY is_urgent DESC, told_at IS NOT NULL, place LIMIT 1`;
+
+interface LineRow {
+  reason: string;
+  place: number | null;
+}
+type CallerRow = LineRow &
+  Omit<Caller, 'notice'> & {
+    mayWrite: boolean;
+    isStale: boolean;
+    toldPlace: number | null;
+    toldAt: Date | null;
+    now: Date;
+  };
+
+export function waitingLineOn(database: Database, queues: Queues, posts: () => number): WaitingLine {
+  const set = async (runId: string, column: string, value: unknown): Promise<void> =>
+    void (await database.query(
+      `INSERT INTO fixwright.waits (run_id, ${column}) VALUES ($1, $2)
+       ON CONFLICT (run_id) DO UPDATE SET ${column} = excluded.${column}`,
+      [runId, value],
+    ));
+
+  return {
+    async pausedSince() {
+      const [row] = await database.query<{ since: Date | null }>(`SELECT ${PAUSED_ON} AS since`);
+      return row?.since ?? undefined;
+    },
+    setPaused: (isPaused) => queues.setPaused(isPaused),
+
+    async waitOf(runId) {
+      const [row] = await database.query<LineRow>(
+        `SELECT reason, place FROM ${LINE} WHERE run_id = $1 AND EXISTS (SELECT FROM ${QUEUED_JOBS} AND singleton_key = $1)`,
+        [runId],
+      );
+      return row && waitFrom(row);
+    },
+
+    async count() {
+      const [counts] = await database.query<{ queued: number; capped: number }>(
+        `SELECT count(place)::integer AS queued, (count(*) - count(place))::integer AS capped FROM ${LINE}`,
+      );
+      return counts!;
+    },
+
+    hold: (runId, hold) => set(runId, 'hold', JSON.stringify(hold)),
+
+    async releaseHolds() {
+      // An attendant can only have been the process before this one.
+      if (database.isExclusive)
+        await database.query(
+          'UPDATE fixwright.runs SET attended_until = NULL WHERE attended_until IS NOT NULL',
+        );
+      await database.query(
+        `UPDATE pgboss.job SET start_after = now() WHERE name = 'runs' AND state < 'active' AND start_after > now()
+           AND singleton_key IN (SELECT run_id FROM fixwright.waits WHERE hold IS NOT NULL)`,
+      );
+    },
+
+    async isBackedUp() {
+      const rows = await database.query(
+        `SELECT 1 FROM pgboss.job WHERE name IN ('deliveries', 'runs') AND state < 'active'
+           AND (start_after < now() - interval '1 second' OR name = 'runs' AND start_after > now()) LIMIT 1`,
+      );
+      return rows.length > 0;
+    },
+
+    dealTurns: () => dealTurns(database),
+
+    async nextCaller(exceptInstallations) {
+      const [row] = await database.query<CallerRow>(NEXT_CALLER, [exceptInstallations]);
+      if (!row) return undefined;
+      const { reason, place, mayWrite, isStale, toldPlace, toldAt, now, ...caller } = row;
+      const isNews = isStale || !toldAt;
+      const wait = waitFrom({ reason, place: isNews ? place : toldPlace });
+      const notice = { wait, at: isNews ? now : toldAt, isNews, isFirst: !toldAt };
+      return { ...caller, ...(mayWrite && { notice }) };
+    },
+
+    attend: (caller, signal, handle) => attend(database, { caller, signal, posts }, handle),
+
+    async served({ runId, installationId, lease, position, notice }, isTold) {
+      const wait = notice?.wait;
+      const reason = wait && (wait.kind === 'cap' ? JSON.stringify(wait.hold) : wait.kind);
+      // Without a place a run that needed no comment is not called again as it advances.
+      const place = isTold && wait && 'place' in wait ? wait.place : null;
+      await database.query(
+        `UPDATE fixwright.waits SET seen_position = $3, retry_at = NULL, told_reason = $4, told_place = $5, told_at = $6
+         WHERE run_id = $1 AND EXISTS (SELECT FROM fixwright.runs WHERE id = $1 AND lease = $2)`,
+        [runId, lease + 1, position, reason ?? null, place, isTold ? notice?.at.toISOString() : null],
+      );
+      if (isTold && notice?.isNews)
+        await database.query('INSERT INTO fixwright.wait_notices (installation_id) VALUES ($1)', [
+          installationId,
+        ]);
+    },
+
+    withdraw: ({ runId, position }) =>
+      database.transaction(async (sql) => {
+        await sql.query('SELECT FROM fixwright.runs WHERE id = $1 FOR NO KEY UPDATE', [runId]);
+        await sql.query(
+          `DELETE FROM ${QUEUED_JOBS} AND singleton_key = $1
+             AND NOT EXISTS (SELECT FROM fixwright.inbox WHERE run_id = $1 AND position > $2)`,
+          [runId, position],
+        );
+        await sql.query('DELETE FROM fixwright.waits WHERE run_id = $1', [runId]);
+      }),
+
+    async threadOf(runId) {
+      const [row] = await database.query<{ thread: number | null }>(
+        'SELECT thread FROM fixwright.waits WHERE run_id = $1',
+        [runId],
+      );
+      return row?.thread ?? undefined;
+    },
+    setThread: (runId, thread) => set(runId, 'thread', thread ?? null),
+  };
+}
+
+function waitFrom({ reason, place }: LineRow): Wait {
+  return reason === 'queue' || reason === 'paused'
+    ? { kind: reason, place: place ?? 1 }
+    : { kind: 'cap', hold: JSON.parse(reason) as Hold };
+}
