@@ -4,6 +4,7 @@ import { openSite } from '../bench/resolve/open-site.ts';
 import { readPredictions } from '../bench/resolve/predictions.ts';
 import { isMishap } from '../bench/resolve/result.ts';
 import { runTasks } from '../bench/resolve/runner.ts';
+import { cloneMissing } from '../bench/tasks/clones.ts';
 import { keysFor, readEnvironments, withKeys, type Keys } from '../bench/tasks/environments.ts';
 import { readTasks, type Task } from '../bench/tasks/task.ts';
 import { takesTests } from '../bench/tasks/test-command.ts';
@@ -23,6 +24,7 @@ import type { RepositoryFlags } from './target.ts';
 interface Flags extends Omit<RepositoryFlags, 'repo'> {
   repos: string;
   out: string;
+  clone?: string | true;
   task?: string[];
   limit?: number;
   jobs: number;
@@ -39,9 +41,9 @@ export async function benchCommand(file: string, flags: Flags): Promise<Result> 
   const { repos, out, narrow = false } = flags;
   const settings = await loadLocalSettings();
   const tasks = (await readTasks(file, flags.task)).slice(0, flags.limit);
-  if (!statSync(repos, { throwIfNoEntry: false })?.isDirectory())
+  if (!flags.clone && !statSync(repos, { throwIfNoEntry: false })?.isDirectory())
     throw new ConfigError(
-      `${repos} is not a directory. --repos holds a clone named owner__name of each repository.`,
+      `${repos} is not a directory. --repos holds a clone named owner__name of each repository; --clone makes them.`,
     );
   const { config, keysOf } = await readSettings(flags, tasks);
   const predictions =
@@ -52,6 +54,11 @@ export async function benchCommand(file: string, flags: Flags): Promise<Result> 
   if (flags.sandbox === 'host')
     progress("No isolation: commands run on this machine, as you, and could read the tasks' answers.");
   const provider = await resources.sandboxes();
+
+  if (flags.clone) {
+    const server = flags.clone === true ? 'https://github.com' : flags.clone;
+    await cloneMissing(tasks, { clones: repos, server, signal, onProgress: progress });
+  }
 
   const sites = { repos, config, provider, narrow, signal, usesOfficialImages: flags.officialImages };
   const run = await runTasks({

@@ -102,6 +102,7 @@ withEnvironment(
     .argument('<tasks>', 'a JSONL or JSON file')
     .requiredOption('--repos <dir>', 'holds a clone named owner__name of each repository')
     .requiredOption('--out <dir>', 'gets preds.jsonl, traces and report.html; a run carries on from it')
+    .option('--clone [server]', 'make the clones that --repos lacks (default: from https://github.com)')
     .option('--task <ids...>', 'just these tasks')
     .option('--limit <count>', 'just the first so many', countUpTo(1e9))
     .option('--jobs <count>', 'tasks at a time', countUpTo(1000), 2)

@@ -107,7 +107,7 @@ describeWith('pytest --version')('grading', () => {
     expect(await grade(task.patch, { PASS_TO_PASS: ['test_gone (tests.test_calc.Calc)'] })).toMatchObject({
       resolved: false,
       cause: 'environment',
-      detail: expect.stringMatching(/real fix fails here too.*test_gone.* did not run/),
+      detail: expect.stringMatching(/real fix fails here.*test_gone.* did not run/),
     });
   });
 

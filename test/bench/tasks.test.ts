@@ -1,13 +1,16 @@
-import { writeFileSync } from 'node:fs';
+import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { officialImageOf } from '../../src/bench/resolve/official-image.ts';
 import { fileNameOf } from '../../src/bench/resolve/out-directory.ts';
 import { readPredictions } from '../../src/bench/resolve/predictions.ts';
 import { timeLeftMs } from '../../src/bench/resolve/progress.ts';
 import { wilson } from '../../src/bench/resolve/summary.ts';
+import { cloneMissing } from '../../src/bench/tasks/clones.ts';
 import { readTasks, taskSchema } from '../../src/bench/tasks/task.ts';
 import { createTestFinder } from '../../src/bench/tasks/test-names.ts';
+import { createRepository, git } from '../support/git.ts';
 import { tempDirectory } from '../support/temp.ts';
+import { serveRepositories } from '../workspace/git-server.ts';
 
 const ROW = { instance_id: 'a__b-1', repo: 'a/b', base_commit: 'abc1234', problem_statement: 'Broken' };
 const line = (more = {}) => JSON.stringify({ ...ROW, ...more });
@@ -62,6 +65,24 @@ test('reads predictions as the official harness takes them, and refuses those fo
   await expect(readPredictions(file, [{ ...task, instance_id: 'other' }])).rejects.toThrow(
     /none of the tasks/,
   );
+});
+
+test('clones what is missing, and leaves nothing of a clone that fails', async () => {
+  const app = createRepository({ a: 'a' });
+  const { origin: server } = await serveRepositories({ app });
+  const clones = join(tempDirectory(), 'new');
+  const tasks = ['owner/gone', 'owner/app'].map((repo) => taskSchema.parse({ ...ROW, repo }));
+  const lines: string[] = [];
+  const options = {
+    clones,
+    server,
+    signal: new AbortController().signal,
+    onProgress: (text: string) => lines.push(text),
+  };
+  await cloneMissing(tasks, options);
+  expect(readdirSync(clones)).toEqual(['owner__app']);
+  expect(git(join(clones, 'owner__app'), 'rev-parse', 'HEAD')).toBe(git(app, 'rev-parse', 'HEAD'));
+  expect(lines[1]).toMatch(/^Could not clone owner\/gone/);
 });
 
 describe('a listed name', () => {

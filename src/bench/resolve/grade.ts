@@ -60,7 +60,7 @@ export async function gradePatch({
   if (isSolved(task, outcomes, reference)) return solved(tests);
   if (reference && !isSolved(task, reference, reference)) {
     const withFix = scoreOf(task, reference, reference);
-    const detail = `The real fix fails here too: ${explain(withFix, reference)}`;
+    const detail = `The real fix fails here: ${explain(withFix, reference)}`;
     return { ...unresolved('environment', detail, outputOf(reference)), tests };
   }
   const cause = causeOf(tests, outcomes, reference !== undefined);

@@ -9,7 +9,7 @@ export const CAUSES = {
   resolved: 'resolved',
   'not-fixed': 'not fixed',
   regression: 'broke other tests',
-  timeout: 'tests hung or ran out of memory',
+  timeout: 'tests did not finish',
   'not-applied': 'patch does not apply',
   limit: 'no patch: reached a limit',
   'gave-up': 'no patch: gave up or stuck',

@@ -79,7 +79,10 @@ class Runner {
 
     const run = this.#standing();
     if (run.results.length === tasks.length) return run;
-    return { ...run, stopped: signal.aborted ? 'The run was interrupted.' : this.#stopped };
+    return {
+      ...run,
+      stopped: signal.aborted ? 'The run was interrupted. The same command carries on.' : this.#stopped,
+    };
   }
 
   async #work(): Promise<void> {
@@ -104,6 +107,8 @@ class Runner {
     try {
       result = await runTask(task, {
         ...this.#options,
+        // Its own, since Node warns of a leak when many listen to one.
+        signal: AbortSignal.any([signal]),
         earlier: this.#directory.results.get(id),
         onProgress(line) {
           state.doing = line;

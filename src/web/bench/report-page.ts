@@ -3,8 +3,8 @@ import { CAUSES, isMishap, type BenchRun, type Cause, type TaskResult } from '..
 import { cautionsOf, percent, summarise, type Summary } from '../../bench/resolve/summary.ts';
 import { verdictSchema } from '../../events/verification.ts';
 import { costOf } from '../../report/spending.ts';
-import { count } from '../../report/text.ts';
-import { elapsed, fold, patchDiff, preformatted, prose } from '../view/blocks.ts';
+import { count, duration } from '../../report/text.ts';
+import { fold, patchDiff, preformatted, prose } from '../view/blocks.ts';
 import { badge, facts, list, markup, table, type Content, type Html } from '../view/html.ts';
 import { page } from '../view/page.ts';
 import { barPlot, histogram, intervalPlot } from './plots.ts';
@@ -21,7 +21,7 @@ export function reportPage(run: BenchRun, notes: readonly string[] = []): Html {
 ${cautions.length > 0 && markup`<div class="card is-warning">${list(cautions)}</div>`}
 <div class="charts">${ratePlots(run, summary)}${run.usesModel && spendingPlots(run.results)}</div>
 <h2>Tasks</h2>${taskTable(run, explained)}
-${explained.length > 0 && markup`<h2>What went wrong</h2>${explained.map(explanation)}`}</main>`;
+${explained.length > 0 && markup`<h2>Details</h2>${explained.map(explanation)}`}</main>`;
   return page(title, body, { isFile: true });
 }
 
@@ -36,7 +36,7 @@ function headline({ usesModel }: BenchRun, summary: Summary): Html {
     ['Proven, but wrong', usesModel ? `${wrong} of ${graded}` : undefined],
     ['Environment failed', causes.environment ?? 0],
     ['Cost', usesModel ? costOf(usage) : undefined],
-    ['Per resolved task', usesModel ? each : undefined],
+    ['Per fix', usesModel ? each : undefined],
   ]);
 }
 
@@ -79,7 +79,7 @@ function spendingPlots(results: readonly TaskResult[]): Content {
   const groups = (valueOf: (result: TaskResult) => number) =>
     [true, false].map((resolved) => ({
       name: resolved ? 'resolved' : 'not resolved',
-      colour: resolved ? 'is-passed' : 'is-failed',
+      colour: resolved ? 'is-passed' : 'is-plain',
       values: played.filter((result) => result.resolved === resolved).map(valueOf),
     }));
   const short = (value: number): string =>
@@ -133,7 +133,7 @@ function taskTable({ tasks, results, usesModel }: BenchRun, explained: readonly 
       steps > 0 ? markup`<a href="traces/${name}.html">${id}</a>` : id,
       explained.includes(result) ? markup`<a href="#task-${name}">${ending}</a>` : ending,
       ...(usesModel ? [verdict && badge(verdict), steps, steps > 0 && costOf(usage)] : []),
-      elapsed(usesModel ? durationMs : gradingMs),
+      duration(usesModel ? durationMs : gradingMs),
       tests &&
         `${tests.failToPass.passed + tests.passToPass.passed} of ${tests.failToPass.total + tests.passToPass.total}`,
       markup`<span title="${image}">${imageSource}</span>`,
