@@ -95,6 +95,8 @@ describe('history', () => {
     commitFiles(repo, { 'package.json': '{}', ...check('h') }, 'Bump h (#8)');
     commitFiles(repo, fix('i'), 'refactor: move i (#9)');
     commitFiles(repo, { ...check('j'), 'src/j.sh': 'j\n'.repeat(401) }, 'Fix j (#10)');
+    commitFiles(repo, { 'src/k.rs': 'fn k() {}\n' }, 'Fix k (#11)');
+    commitFiles(repo, { 'src/l.rs': 'fn l() {}\n#[test]\nfn t() {}\n' }, 'Fix l (#12)');
 
     expect(await screened(repo)).toEqual([
       ['Start', 'no-parent'],
@@ -110,6 +112,8 @@ describe('history', () => {
       ['Bump h (#8)', 'dependencies'],
       ['refactor: move i (#9)', 'upkeep'],
       ['Fix j (#10)', 'too-large'],
+      ['Fix k (#11)', 'no-tests'],
+      ['Fix l (#12)', 'fix: src/l.rs'],
     ]);
   });
 

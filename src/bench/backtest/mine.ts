@@ -17,6 +17,8 @@ import { proofSchema, validate, type Proof } from './validate.ts';
 
 /** These say more about the machine or the configuration than about the change, so they are not remembered. */
 const ENVIRONMENTAL: readonly DropReason[] = ['environment', 'tests-do-not-run', 'exit-code-only'];
+/** These show that the tests can be run. */
+const TESTED: readonly DropReason[] = ['nothing-fails-first', 'flaky', 'unstated-name'];
 /** Older commits only get harder to set up. */
 const MOST_FAILURES_IN_A_ROW = 4;
 
@@ -76,6 +78,7 @@ export async function mine(options: MiningOptions): Promise<Mining> {
       const { dropped: reason, detail } = found;
       dropped.push({ commit: landing.commit, subject: titleOf(landing), reason, detail });
       if (ENVIRONMENTAL.includes(reason)) failuresInARow += 1;
+      else if (TESTED.includes(reason)) failuresInARow = 0;
       if (screened !== found)
         onProgress(`Left out ${labelOf(landing)}\n  ${DROP_REASONS[reason]}${detail ? `: ${detail}` : ''}`);
     } else {

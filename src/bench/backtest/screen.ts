@@ -11,6 +11,8 @@ import { isRevert, kindOf, ownWordsOf, revertedBy, subjectOf, type Kind } from '
 const MOST_FILES = 10;
 const MOST_LINES = 400;
 const MOST_PATCH_BYTES = 1024 * 1024;
+/** Rust's unit tests sit in the file that they test. */
+const RUST_TEST_LINE = /^\+.*(#\[[\w:]*test|assert)/m;
 
 export interface Candidate extends Landing {
   base: string;
@@ -49,6 +51,7 @@ export function createScreen(repository: Repository): (landing: Landing) => Prom
 
     const patch = await repository.diff(base, commit).catch(unlessIncomplete);
     if (!patch) return { dropped: 'files-missing' };
+    if (tests.length === 0 && !RUST_TEST_LINE.test(patch.text)) return { dropped: 'no-tests' };
     const lines = patch.changes
       .filter(({ path }) => source.includes(path))
       .reduce((sum, change) => sum + (change.lines?.added ?? 0) + (change.lines?.removed ?? 0), 0);
