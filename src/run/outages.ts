@@ -12,22 +12,25 @@ export function isWaitedOut(error: unknown, { waitsOutOutages }: RunContext): er
   return Boolean(waitsOutOutages) && error instanceof OutageError;
 }
 
-/** Records and shows that the round is waiting, then throws so that the queue does. Ends a wait that is too long. */
-export async function waitOrGiveUp(error: OutageError, { journal, forge }: RunContext): Promise<Stop> {
+/** Puts an outage in the log, once. The error that it returns tells the queue how long it has lasted. */
+export async function recordOutage(error: OutageError, { journal }: RunContext): Promise<OutageError> {
   const { service, message, retryAfterMs } = error;
   if (journal.round.outage?.service !== service) await journal.append({ type: 'round.waiting', service });
   const sinceMs = Date.parse(journal.round.outage?.since ?? '');
+  return new OutageError(service, message, { retryAfterMs, sinceMs, cause: error });
+}
+
+/** Shows that the round is waiting, then throws so that the queue does. Ends a wait that is too long. */
+export async function waitOrGiveUp(error: OutageError, context: RunContext): Promise<Stop> {
+  const isNews = context.journal.round.outage?.service !== error.service;
+  const outage = await recordOutage(error, context);
+  const { service, message, retryAfterMs, sinceMs = Date.now() } = outage;
   const isOverdue = Date.now() - sinceMs >= LONGEST_OUTAGE_HOURS * 3_600_000;
-  // GitHub has just refused us, and is left alone. The next try shows the wait if it can.
-  const isShown =
-    (service !== 'GitHub' || isOverdue) &&
-    (await forge.showProgress().then(
-      () => true,
-      () => false,
-    ));
+  // Only a part of GitHub may be down, so it is tried once, unless it has asked to be left alone.
+  const isWorthShowing = service !== 'GitHub' || isOverdue || (isNews && retryAfterMs === 0);
+  const isShown = isWorthShowing && (await context.forge.showProgress().then(() => true, () => false));
   // While nobody can be told, giving up would only throw the work away.
-  if (!isOverdue || !isShown)
-    throw new OutageError(service, message, { retryAfterMs, sinceMs, cause: error });
+  if (!isOverdue || !isShown) throw outage;
   return stopped(
     'outage',
     `I waited ${LONGEST_OUTAGE_HOURS} hours for ${service}, which is still not available.`,

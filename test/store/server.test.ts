@@ -31,8 +31,8 @@ describeWithPostgres('the store on a PostgreSQL server', () => {
     expect(stores.flatMap(({ errors }) => errors)).toEqual([]);
   });
 
-  test("passes a killed worker's run on when its heartbeat stops", async () => {
-    const { settings, store, sql } = await openWithSql({ heartbeatSeconds: 10 });
+  test("passes a killed worker's run on as soon as its heartbeat stops", async () => {
+    const { settings, store, sql } = await openWithSql({ heartbeatSeconds: 10, retrySeconds: 3600 });
     await postedRun(store);
     const acknowledged = await killWorkerMidRun(settings);
     await sql(`UPDATE pgboss.job SET heartbeat_on = heartbeat_on - interval '10 seconds'`);

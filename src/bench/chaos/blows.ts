@@ -116,12 +116,19 @@ export class Blows {
     if (kind === 'model') weather.isModelDown = false;
   }
 
-  /** It wakes when another worker has taken up the run that it was at. */
+  /** It wakes when another worker has taken up the run that it was at, and is left alone until it has noticed. */
   async #pause(seat: Seat, runId: string): Promise<void> {
     seat.process.kill('SIGSTOP');
-    const untilMs = Date.now() + LONGEST_PAUSE_MS;
-    while ((this.#holders.get(runId) ?? seat) === seat && Date.now() < untilMs) await this.#wait(100);
+    const isTakenOver = await this.#until(() => (this.#holders.get(runId) ?? seat) !== seat);
+    const { shutOut } = this;
     seat.process.kill('SIGCONT');
+    if (isTakenOver) await this.#until(() => this.shutOut > shutOut);
+  }
+
+  async #until(condition: () => boolean): Promise<boolean> {
+    const untilMs = Date.now() + LONGEST_PAUSE_MS;
+    while (!condition() && Date.now() < untilMs) await this.#wait(100);
+    return condition();
   }
 
   async #replace(seat: Seat, dealt: Dealt): Promise<void> {

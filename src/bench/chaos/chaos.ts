@@ -20,8 +20,8 @@ import { sum, takeoversMs, tallyGitHubFaults, tallyResults, tallySteps } from '.
 import type { Results, Steps, Story, Ticket } from './tally.ts';
 import { Weather } from './weather.ts';
 
-const WORKERS = 3;
-/** Twice the workers' slots: there is always a queue, and webhooks keep coming to the end. */
+const [WORKERS, SLOTS] = [3, 3];
+/** More than the workers have slots: there is always a queue, and webhooks keep coming to the end. */
 const MOST_OPEN = 12;
 /** With no issue finished for this long, the rest count as lost. */
 const STALLED_MS = 420_000;
@@ -68,7 +68,7 @@ export async function runChaos(
     const env = {
       ...machineEnvironment(),
       ...github.env,
-      ...{ HOST: '127.0.0.1', PORT: '0', DATABASE_URL: postgres.urlOf() },
+      ...{ HOST: '127.0.0.1', PORT: '0', DATABASE_URL: postgres.urlOf(), FIXWRIGHT_CONCURRENCY: String(SLOTS) },
       ...{ OPENAI_BASE_URL: model.url, FIXWRIGHT_MODEL: 'gpt-5.4', FIXWRIGHT_ALLOWED_OWNERS: OWNERS.join() },
     };
     const settings = loadSettings({ env: { ...env, FIXWRIGHT_DATA_DIR: directory }, envFile: false });

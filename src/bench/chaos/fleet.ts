@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { connectDocker } from '../../sandbox/docker-provider.ts';
 import { removeContainer } from '../../sandbox/docker/containers.ts';
 import type { Engine } from '../../sandbox/docker/engine.ts';
 import { LABELS } from '../../sandbox/docker/labels.ts';
@@ -85,8 +86,12 @@ export class Fleet {
 
   async close(): Promise<void> {
     await Promise.all(this.seats.map((seat) => this.end(seat, 'SIGKILL')));
-    const { docker } = this.#options.engine;
+    const { docker, settings } = this.#options.engine;
     for (const id of await this.containers()) await removeContainer(docker.getContainer(id));
+    for (const { instance } of this.seats) {
+      const { snapshots } = await connectDocker({ ...settings, instance });
+      for (const { name } of (await snapshots?.list()) ?? []) await snapshots?.remove(name);
+    }
   }
 }
 

@@ -62,5 +62,5 @@ export function shortPlan(seed: number): Plan {
     at('database', 'verdict'),
     at('pause', 'pushed'),
   ];
-  return { seed, issues: 7, repositories: 2, blows };
+  return { seed, issues: 6, repositories: 2, blows };
 }

@@ -5,8 +5,7 @@ import type { ScriptedAnswer } from '../../demo/model-wire.ts';
 const [SOURCE, NEW_TEST] = ['src/add.sh', 'test/carry.test.sh'];
 const STATUS = 'Changed files:';
 
-const RUNNER = `. ${SOURCE}
-set -- test/*.test.sh
+const RUNNER = `set -- test/*.test.sh
 echo "1..$#"
 for file; do
   if (. "$file"); then echo "ok - $file"; else echo "not ok - $file"; failed=1; fi
@@ -14,11 +13,13 @@ done
 exit \${failed:-0}
 `;
 
+const checkThat = (terms: string, sum: number): string => `. ${SOURCE}\n[ "$(add ${terms})" = ${sum} ]\n`;
+
 export const PROJECT_FILES = {
   '.github/fixwright.yml': 'test: bash test/run.sh\nnetwork: none\nreview: false\n',
   [SOURCE]: 'add() { echo $(($1 | $2)); }\n',
   'test/run.sh': RUNNER,
-  'test/add.test.sh': '[ "$(add 1 2)" = 3 ]\n',
+  'test/add.test.sh': checkThat('1 2', 3),
 };
 
 export const ISSUE_BODY = '`add 1 1` prints 1 instead of 2.';
@@ -40,7 +41,7 @@ export function program({ messages }: SeenRequest): ScriptedAnswer {
     return { calls: [status(`cat ${SOURCE}`)] };
   const test = status('bash test/run.sh');
   if (!files.includes(NEW_TEST))
-    return { calls: [{ name: 'create', args: { path: NEW_TEST, content: '[ "$(add 1 1)" = 2 ]\n' } }, test] };
+    return { calls: [{ name: 'create', args: { path: NEW_TEST, content: checkThat('1 1', 2) } }, test] };
   if (!files.includes(SOURCE))
     return { calls: [{ name: 'edit', args: { path: SOURCE, old: '|', new: '+' } }, test] };
   return { calls: [{ name: 'submit', args: { summary: 'A bitwise or lost the carry. It now adds.' } }] };
