@@ -28,7 +28,12 @@ export async function waitOrGiveUp(error: OutageError, context: RunContext): Pro
   const isOverdue = Date.now() - sinceMs >= LONGEST_OUTAGE_HOURS * 3_600_000;
   // Only a part of GitHub may be down, so it is tried once, unless it has asked to be left alone.
   const isWorthShowing = service !== 'GitHub' || isOverdue || (isNews && retryAfterMs === 0);
-  const isShown = isWorthShowing && (await context.forge.showProgress().then(() => true, () => false));
+  const isShown =
+    isWorthShowing &&
+    (await context.forge.showProgress().then(
+      () => true,
+      () => false,
+    ));
   // While nobody can be told, giving up would only throw the work away.
   if (!isOverdue || !isShown) throw outage;
   return stopped(

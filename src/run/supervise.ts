@@ -7,7 +7,7 @@ import { ImageError } from '../sandbox/sandbox.ts';
 import { LeaseLostError, PostponedError } from '../store/store.ts';
 import { SetupError } from '../workspace/environment.ts';
 import type { RunContext } from './context.ts';
-import { isWaitedOut, waitOrGiveUp } from './outages.ts';
+import { isWaitedOut, recordOutage, waitOrGiveUp } from './outages.ts';
 import { keepProgressFresh } from './progress.ts';
 import { cancellation, isCancelled } from './request-order.ts';
 import { settleRound } from './round.ts';
@@ -50,7 +50,9 @@ export async function superviseRound(context: RunContext): Promise<void> {
     unsubscribe();
     await endCompanions();
   }
-  await forge.report();
+  await forge.report().catch(async (error: unknown) => {
+    throw isWaitedOut(error, context) ? await recordOutage(error, context) : error;
+  });
   await journal.append({ type: 'round.ended' });
 }
 

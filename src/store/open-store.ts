@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { ConfigError, messageOf } from '../config/errors.ts';
+import { asOutage, outlastOutage } from './database-outage.ts';
 import type { Database } from './database.ts';
 import { acceptInBatches, deferOn } from './deliveries.ts';
 import { openEmbeddedDatabase } from './embedded-database.ts';
@@ -29,8 +30,11 @@ export async function openStore(
   { onError }: { onError: (error: Error) => void },
 ): Promise<Store> {
   const database = await openDatabase(settings, onError);
+  const { whileStarting } = settings;
+  const start = (): Promise<Queues> => startQueues(database, settings, onError);
   try {
-    return storeOn(database, await startQueues(database, settings, onError));
+    // A server that has just answered may go again before the tables are ready.
+    return storeOn(database, await (whileStarting ? outlastOutage(start, whileStarting, onError) : start()));
   } catch (error) {
     await database.close();
     throw error;
@@ -57,7 +61,7 @@ export async function startQueues(
     return queues;
   } catch (cause) {
     await queues?.close();
-    if ((cause as { code?: unknown }).code !== INSUFFICIENT_PRIVILEGE) throw cause;
+    if ((cause as { code?: unknown }).code !== INSUFFICIENT_PRIVILEGE) throw asOutage(cause);
     throw new ConfigError(
       `The user in DATABASE_URL lacks a privilege: ${messageOf(cause)}. Make it the database's owner.`,
       { cause },

@@ -9,7 +9,8 @@ import { type Attempt, LeaseLostError, PostponedError, type StoreSettings } from
 import { watchClaims } from './watch-claims.ts';
 
 const DEFAULT_RETRY_SECONDS = 5;
-const HEARTBEAT_SECONDS = 30;
+/** Four missed beats. The rest of a minute is left for another worker to have a slot free. */
+const HEARTBEAT_SECONDS = 20;
 const HEARTBEAT_REFRESH_SECONDS = 5;
 const SUPERVISE_SECONDS = 5;
 /** Without a database every slot fails at every poll, and one report stands for all. */

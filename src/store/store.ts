@@ -113,6 +113,6 @@ export interface StoreSettings {
   whileStarting?: AbortSignal;
   /** The first wait before a failed job is tried again; later waits double. Whole seconds; default: 5. */
   retrySeconds?: number;
-  /** On a server, the silence after which a worker's jobs pass to another. At least 10; default: 30. */
+  /** On a server, the silence after which a worker's jobs pass to another. At least 10; default: 20. */
   heartbeatSeconds?: number;
 }

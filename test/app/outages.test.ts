@@ -27,7 +27,8 @@ const saying = (...words: string[]) => words.map((some) => expect.stringContaini
 describeWithPostgres('trouble that outlasts a request', () => {
   const app = useApp();
   const sql = (text: string, ...values: unknown[]) => queryOnce(app.databaseUrl!, text, values);
-  const runOf = async (repository: RepositoryDriver) => (await app.running.store.findRun(String(repository.id), 1))!;
+  const runOf = async (repository: RepositoryDriver) =>
+    (await app.running.store.findRun(String(repository.id), 1))!;
 
   /** Moves the run's log and jobs into the past, and lets the App do what has come due. */
   async function pass(hours: number, repository: RepositoryDriver) {
@@ -42,7 +43,10 @@ describeWithPostgres('trouble that outlasts a request', () => {
       runId,
       JSON.stringify(events),
     );
-    await sql(`UPDATE pgboss.job SET start_after = now() WHERE singleton_key = $1 AND state = 'created'`, runId);
+    await sql(
+      `UPDATE pgboss.job SET start_after = now() WHERE singleton_key = $1 AND state = 'created'`,
+      runId,
+    );
     await app.settle();
   }
 
@@ -65,7 +69,8 @@ describeWithPostgres('trouble that outlasts a request', () => {
     expect(await page.text()).toContain('Waiting for the model');
     expect(app.logLines.join()).toMatch(/Waiting 3600 s for the model .*Down for repairs/);
 
-    const writes = () => app.github.traffic.filter(({ path, method }) => method !== 'GET' && path.includes('/comments')).length;
+    const writes = () =>
+      app.github.traffic.filter(({ path, method }) => method !== 'GET' && path.includes('/comments')).length;
     await pass(1, repository);
     const before = writes();
     for (let tries = 0; tries < 6; tries++) await pass(1, repository);
@@ -98,7 +103,8 @@ describeWithPostgres('trouble that outlasts a request', () => {
   test('while GitHub takes no comment either, a finished patch is kept past the day', async () => {
     const limit = { status: 403, headers: { 'retry-after': '3000' }, times: Infinity };
     app.github.faults.intercept({ method: 'POST', path: '/git/blobs' }, () => {
-      for (const method of ['GET', 'POST', 'PATCH']) app.github.faults.fail({ method, path: /\/repos\//, ...limit });
+      for (const method of ['GET', 'POST', 'PATCH'])
+        app.github.faults.fail({ method, path: /\/repos\//, ...limit });
     });
     const repository = await labelled(app);
     await app.settle();
@@ -152,14 +158,18 @@ describeWithPostgres('trouble that outlasts a request', () => {
     let sent = 0;
     faults.intercept({ method: 'GET', path, when: 'after', times: 2 }, async () => {
       if (++looks < 2) return;
-      await sql(`UPDATE pgboss.job SET state = 'retry', start_after = 'infinity' WHERE name = 'runs' AND state = 'active'`);
+      await sql(
+        `UPDATE pgboss.job SET state = 'retry', start_after = 'infinity' WHERE name = 'runs' AND state = 'active'`,
+      );
       sent = traffic.length;
     });
     const repository = await labelled(app);
     await app.github.waitFor(() => app.errors.length > 0);
     expect(app.errors).toEqual(saying('has lapsed'));
     app.logLines.length = 0;
-    expect(traffic.slice(sent).filter(({ method, path }) => method !== 'GET' && path.includes('/repos/'))).toEqual([]);
+    expect(
+      traffic.slice(sent).filter(({ method, path }) => method !== 'GET' && path.includes('/repos/')),
+    ).toEqual([]);
     expect(repository.pulls()).toEqual([]);
   });
 });

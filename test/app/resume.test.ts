@@ -27,7 +27,8 @@ function snapshot(repository: RepositoryDriver) {
   return () => {
     for (const branch of new Set([...repo.branches.keys(), ...saved.branches.keys()])) {
       const [ref, sha] = [`refs/heads/${branch}`, saved.branches.get(branch)];
-      if (sha !== repo.branches.get(branch)) repo.git.run(['update-ref', ...(sha ? [ref, sha] : ['-d', ref])]);
+      if (sha !== repo.branches.get(branch))
+        repo.git.run(['update-ref', ...(sha ? [ref, sha] : ['-d', ref])]);
     }
     Object.assign(repo, copy(saved));
   };

@@ -29,7 +29,10 @@ describeWithPostgres('a database that goes down', () => {
   let postgres: Postgres;
   beforeAll(async () => void (postgres = await startPostgres()));
   afterAll(() => postgres.stop());
-  const newSettings = async () => ({ dataDir: tempDirectory(), databaseUrl: await postgres.createDatabase() });
+  const newSettings = async () => ({
+    dataDir: tempDirectory(),
+    databaseUrl: await postgres.createDatabase(),
+  });
 
   test('is waited for at the start, unless it is the password that is wrong', async () => {
     const settings = { ...(await newSettings()), whileStarting: new AbortController().signal };
@@ -88,7 +91,9 @@ describeWithPostgres('a database that goes down', () => {
     await open(settings);
     const isChecked = `SELECT FROM pgboss.queue WHERE name = 'runs' AND monitor_on > '${since}'`;
     await until(async () => (await sql(isChecked)).length > 0);
-    expect(await sql(`SELECT state, retry_count FROM pgboss.job`)).toEqual([{ state: 'active', retry_count: 0 }]);
+    expect(await sql(`SELECT state, retry_count FROM pgboss.job`)).toEqual([
+      { state: 'active', retry_count: 0 },
+    ]);
     await lease.assertHeld();
   });
 

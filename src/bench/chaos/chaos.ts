@@ -68,7 +68,12 @@ export async function runChaos(
     const env = {
       ...machineEnvironment(),
       ...github.env,
-      ...{ HOST: '127.0.0.1', PORT: '0', DATABASE_URL: postgres.urlOf(), FIXWRIGHT_CONCURRENCY: String(SLOTS) },
+      ...{
+        HOST: '127.0.0.1',
+        PORT: '0',
+        DATABASE_URL: postgres.urlOf(),
+        FIXWRIGHT_CONCURRENCY: String(SLOTS),
+      },
       ...{ OPENAI_BASE_URL: model.url, FIXWRIGHT_MODEL: 'gpt-5.4', FIXWRIGHT_ALLOWED_OWNERS: OWNERS.join() },
     };
     const settings = loadSettings({ env: { ...env, FIXWRIGHT_DATA_DIR: directory }, envFile: false });
