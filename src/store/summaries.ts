@@ -21,6 +21,8 @@ export interface ListedRun {
 
 export interface Figures {
   runs: number;
+  /** Of the runs that are no longer queued or working, the share that failed or stayed unverified. */
+  failureRate: number | null;
   merged: number;
   closed: number;
   roundsToMerge: number | null;
@@ -50,6 +52,8 @@ export interface Summaries {
   list(filter: { state?: RunState; before?: string; limit: number }): Promise<ListedRun[]>;
   /** Of the runs that started since then, by periods of a day or a week in UTC. */
   statistics(filter: { since: Date; period: 'day' | 'week'; model?: string }): Promise<Statistics>;
+  /** For each day from `since` to today, the figures of the runs that started in the seven days up to it. */
+  weekTo(filter: { since: Date; model?: string }): Promise<Statistics['figures']>;
   totals(): Promise<Totals>;
 }
 
@@ -58,6 +62,12 @@ const WINDOW = `(
   SELECT *, to_char(date_trunc($2, started_at AT TIME ZONE 'UTC'), 'YYYY-MM-DD') AS period FROM fixwright.summaries
   WHERE started_at >= $1 AND ($3::text IS NULL OR model = $3)) s`;
 const SLICES = 'CUBE (period, model)';
+const FIGURES = `count(*)::integer AS runs,
+  (avg((state IN ('failed', 'unverified'))::integer) FILTER (WHERE state NOT IN ('queued', 'working')))::float8 AS "failureRate",
+  coalesce(sum(merged), 0)::integer AS merged, coalesce(sum(closed), 0)::integer AS closed,
+  sum(rounds_to_merge)::float8 / nullif(sum(merged), 0) AS "roundsToMerge",
+  sum(usd) / nullif(sum(merged) FILTER (WHERE usd IS NOT NULL), 0) AS "usdPerMerge",
+  percentile_cont(0.5) WITHIN GROUP (ORDER BY ms_to_pull) AS "medianMsToPull"`;
 
 export function summariesOn(sql: Sql): Summaries {
   let pass: Promise<void> | undefined;
@@ -91,12 +101,7 @@ export function summariesOn(sql: Sql): Summaries {
       const values = [since.toISOString(), period, model ?? null];
       return {
         figures: await sql.query(
-          `SELECT period, model, count(*)::integer AS runs,
-             coalesce(sum(merged), 0)::integer AS merged, coalesce(sum(closed), 0)::integer AS closed,
-             sum(rounds_to_merge)::float8 / nullif(sum(merged), 0) AS "roundsToMerge",
-             sum(usd) / nullif(sum(merged) FILTER (WHERE usd IS NOT NULL), 0) AS "usdPerMerge",
-             percentile_cont(0.5) WITHIN GROUP (ORDER BY ms_to_pull) AS "medianMsToPull"
-           FROM ${WINDOW} GROUP BY ${SLICES} ORDER BY runs DESC, model`,
+          `SELECT period, model, ${FIGURES} FROM ${WINDOW} GROUP BY ${SLICES} ORDER BY runs DESC, model`,
           values,
         ),
         states: await sql.query(
@@ -110,6 +115,17 @@ export function summariesOn(sql: Sql): Summaries {
         ),
       };
     },
+
+    weekTo: ({ since, model }) =>
+      sql.query(
+        `SELECT to_char(day, 'YYYY-MM-DD') AS period, model, ${FIGURES}
+         FROM fixwright.summaries, generate_series(0, 6) later,
+           LATERAL (SELECT (started_at AT TIME ZONE 'UTC')::date + later AS day) days
+         WHERE started_at >= $1::timestamptz - interval '144 hours' AND ($2::text IS NULL OR model = $2)
+           AND day BETWEEN ($1::timestamptz AT TIME ZONE 'UTC')::date AND (now() AT TIME ZONE 'UTC')::date
+         GROUP BY day, CUBE (model)`,
+        [since.toISOString(), model ?? null],
+      ),
 
     async totals() {
       const [totals] = await sql.query<Totals>(

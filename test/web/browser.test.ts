@@ -206,6 +206,25 @@ describeWithChromium('the viewer', () => {
       expect(errors).toEqual([]);
     });
 
+    test('the dashboard says what has got worse since the week before, and only that', async () => {
+      const work = step('', 'bash', { command: 'true' }, '', 1);
+      for (const [daysAgo, ending] of [
+        ...Array(5).fill([8, [...publishing(), closing(true)]]),
+        ...Array(3).fill([1, [...publishing(), closing(true)]]),
+        [1, failing('stuck')],
+        [6, [...publishing(), closing(false)]],
+      ])
+        await web.addRun([...opening('One'), ...work, ...ending], Date.now() - daysAgo * DAY_MS);
+      const { texts } = await open(`${web.url}/runs/dashboard?days=90`, { extraHTTPHeaders: BEARER });
+      expect(await texts('h2 + .facts dd')).toEqual([
+        '20% worsethe week before: 0%',
+        '75% worsethe week before: 100%',
+        '1.0 the week before: 1.0',
+        '$1.67 worsethe week before: $1.00',
+        '9.0 s the week before: 9.0 s',
+      ]);
+    });
+
     test('the operator signs in, reads figures that follow the logs, and revokes a link', async () => {
       const work = (usd: number | null) => step('', 'bash', { command: 'true' }, '', usd);
       const earlier = Date.now() - 10 * DAY_MS;
@@ -236,18 +255,19 @@ describeWithChromium('the viewer', () => {
       await late.append([{ type: 'damaged' }, ...followUp, closing(true)]);
       await queryOnce(env.DATABASE_URL, `UPDATE fixwright.events SET body = '' WHERE type = 'damaged'`);
       await page.goto(`${web.url}/runs/dashboard`);
-      expect(await texts('.facts dd')).toEqual(['5', '67%', '1.5', '$5.00', '9.0 s']);
+      expect(await texts('.facts:first-of-type dd')).toEqual(['5', '67%', '1.5', '$5.00', '9.0 s']);
       expect(await texts('[aria-label="By model"] td')).toEqual([
         ...['model-a', '4', '2 merged, 1 PR closed, 1 failed', '67%', '1.5', '$5.00', '9.0 s', '1 limit'],
         ...[MARKUP, '1', '1 failed', '–', '–', '–', '–', '1 stuck'],
       ]);
       expect((await texts('figure:has-text("Merge rate") circle')).map((label) => label.slice(12))).toEqual([
-        'model-a: 100%',
+        ...Array(7).fill('model-a: 100%'),
         'model-a: 50%',
       ]);
+      expect(await texts('dd .badge')).toEqual([]);
       expect(await overflow()).toBe(0);
       await page.goto(`${web.url}/runs/dashboard?days=7&model=model-a`);
-      expect(await texts('.facts dd')).toEqual(['3', '50%', '2.0', '$9.00', '9.0 s']);
+      expect(await texts('.facts:first-of-type dd')).toEqual(['3', '50%', '2.0', '$9.00', '9.0 s']);
       const metrics = await (await fetch(`${web.url}/metrics`, { headers: BEARER })).text();
       expect(metrics.split('\n')).toEqual(
         expect.arrayContaining([

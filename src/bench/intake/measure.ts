@@ -15,6 +15,8 @@ export const CONNECTIONS = 50;
 export const ROUNDS = 2;
 /** Far quicker than a real model, so that even a short burst meets many steps. */
 export const MODEL_MS = 100;
+/** The stand-in goes through a repository's issues for every event. */
+const ISSUES_A_REPOSITORY = 500;
 const START_TIMEOUT_MS = 20 * 60_000;
 
 export interface Measurement {
@@ -39,11 +41,13 @@ export function measureIntake(
     const { github, model, settings } = stage;
     const sample = await readSample();
     const config = `review: false\nnetwork: none\nbuild: ''\n`;
-    const repository = github.createRepository({
-      files: { ...sample.files, '.github/fixwright.yml': config },
-    });
+    const files = { ...sample.files, '.github/fixwright.yml': config };
+    let repositories = 0;
+    const newRepository = (): RepositoryDriver =>
+      github.createRepository({ name: `project-${++repositories}`, files });
+    const repository = newRepository();
     const bursts: SignedEvent[][] = [];
-    for (const size of sizes) bursts.push(await labelEvents(github, repository, sample, size));
+    for (const size of sizes) bursts.push(await labelEvents(github, newRepository, sample, size));
     async function sendAll(url: string): Promise<Answers[]> {
       const answers = [];
       for (const events of bursts)
@@ -86,12 +90,13 @@ export function measureIntake(
 /** Each labels an issue of its own, so the App goes on to authorize it and queue a run. */
 async function labelEvents(
   { webhooks, env }: GitHubStandIn,
-  repository: RepositoryDriver,
+  newRepository: () => RepositoryDriver,
   { issue }: Sample,
   count: number,
 ): Promise<SignedEvent[]> {
   const events: SignedEvent[] = [];
-  while (events.length < count) {
+  for (let repository = newRepository(); events.length < count;) {
+    if (events.length % ISSUES_A_REPOSITORY === ISSUES_A_REPOSITORY - 1) repository = newRepository();
     webhooks.hold();
     await repository.openIssue({ ...issue, labels: ['agent'], by: 'maintainer' });
     const { id, payload } = webhooks.takeHeld().at(-1)!;

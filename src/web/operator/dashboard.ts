@@ -2,7 +2,7 @@ import { RUN_STATES } from '../../events/run-summary.ts';
 import { dollars } from '../../report/spending.ts';
 import type { Figures, Slice, Statistics, Summaries } from '../../store/summaries.ts';
 import { elapsed, fold } from '../view/blocks.ts';
-import { facts, markup, table, type Content, type Html } from '../view/html.ts';
+import { badge, facts, markup, table, type Content, type Html } from '../view/html.ts';
 import { STATE_NAMES } from '../view/run-page.ts';
 import { lineChart, stackedChart } from './charts.ts';
 
@@ -10,6 +10,8 @@ export const SPANS_IN_DAYS = [7, 30, 90, 365];
 const DAY_MS = 86_400_000;
 /** As many as the style sheet has colours for. */
 const MOST_SERIES = 6;
+/** A week is called better or worse only with this many runs in both, and a change of this share. */
+const [LEAST_RUNS, LEAST_CHANGE] = [5, 0.2];
 const ALL: Slice = { period: null, model: null };
 
 interface Measure {
@@ -17,14 +19,18 @@ interface Measure {
   of: (figures: Figures) => number | null;
   format: (value: number) => string;
   ceiling?: number;
+  moreIsBetter?: boolean;
 }
+
+const percent = (rate: number): string => `${Math.round(rate * 100)}%`;
 
 const MEASURES: Measure[] = [
   {
     title: 'Merge rate',
     of: ({ merged, closed }) => (merged + closed > 0 ? merged / (merged + closed) : null),
-    format: (rate) => `${Math.round(rate * 100)}%`,
+    format: percent,
     ceiling: 1,
+    moreIsBetter: true,
   },
   {
     title: 'Rounds to merge',
@@ -44,6 +50,12 @@ const MEASURES: Measure[] = [
   },
 ];
 
+const FAILURE_RATE: Measure = {
+  title: 'Failed or unverified',
+  of: ({ failureRate }) => failureRate,
+  format: percent,
+};
+
 export async function dashboard(
   summaries: Summaries,
   { days, model }: { days: number; model?: string },
@@ -52,6 +64,12 @@ export async function dashboard(
   const periods = periodsOf(days, period);
   const statistics = await summaries.statistics({ since: new Date(periods[0] ?? 0), period, model });
   const { figures, states, failures } = statistics;
+  const eightDays = periodsOf(8, 'day');
+  const since = period === 'day' && days > eightDays.length ? periods[0] : eightDays[0];
+  const weeks = await summaries.weekTo({ since: new Date(since ?? 0), model });
+  const [lastWeek, thisWeek] = [eightDays.at(0), eightDays.at(-1)].map((day = '') =>
+    weeks.find(isIn({ period: day, model: null })),
+  );
   const overall = figures.find(isIn(ALL));
   const models = figures.flatMap((row) => (row.period === null && row.model !== null ? [row.model] : []));
   const address = (span: number, name?: string): string =>
@@ -100,7 +118,8 @@ export async function dashboard(
       const series = models.slice(0, MOST_SERIES).map((name, index) => ({
         name: nameOf(name),
         colour: `series-${index}`,
-        values: byPeriod(figures, of, name),
+        // One day's few runs swing too widely to show a trend.
+        values: byPeriod(period === 'day' ? weeks : figures, of, name),
       }));
       return lineChart({ title, periods, format, series }, ceiling);
     }),
@@ -118,8 +137,9 @@ export async function dashboard(
 <nav class="filters" aria-label="Span">${SPANS_IN_DAYS.map((span) => markup`<a href="${address(span, model)}"${span === days && markup` aria-current="true"`}>${span} days</a>`)}
 ${model !== undefined && markup`<a href="${address(days)}">all models</a>`}</nav>
 ${facts([['Runs', overall?.runs ?? 0], ...MEASURES.map((measure) => [measure.title, valueOf(measure, overall)] as const)])}
+<h2>The last seven days</h2>${facts([FAILURE_RATE, ...MEASURES].map((measure) => [measure.title, trendOf(measure, thisWeek, lastWeek)] as const))}
 <div class="charts">${charts}</div>
-<p class="muted">A run counts in the ${period} (UTC) in which it started. The merge rate leaves out pull requests that are still open. The cost includes the runs that were not merged. Time to PR is a median.</p>
+<p class="muted">A run counts in the ${period} (UTC) in which it started.${period === 'day' && ' A point on a line covers the seven days up to it.'} The merge rate leaves out pull requests that are still open. The cost includes the runs that were not merged, so it is high while recent ones await review. Time to PR is a median.</p>
 ${
   models.length > 0 &&
   markup`<h2>By model</h2>${table('By model', ['Model', ...heads], modelRows)}
@@ -146,6 +166,20 @@ function cells({ figures, states, failures }: Statistics, slice: Slice): Content
 function valueOf({ of, format }: Measure, figures: Figures | undefined): string {
   const value = figures ? of(figures) : null;
   return value === null ? '–' : format(value);
+}
+
+function trendOf(measure: Measure, now: Figures | undefined, before: Figures | undefined): Html {
+  const [value, earlier] = [now ? measure.of(now) : null, before ? measure.of(before) : null];
+  const isTelling = Math.min(now?.runs ?? 0, before?.runs ?? 0) >= LEAST_RUNS;
+  const hasMoved =
+    value !== null && earlier !== null && Math.abs(value - earlier) > LEAST_CHANGE * Math.max(value, earlier);
+  const verdict =
+    isTelling &&
+    hasMoved &&
+    (value > earlier === Boolean(measure.moreIsBetter)
+      ? badge('passed', 'better')
+      : badge('failed', 'worse'));
+  return markup`${valueOf(measure, now)} ${verdict}<small>the week before: ${valueOf(measure, before)}</small>`;
 }
 
 function isIn({ period, model }: Slice): (row: Slice) => boolean {

@@ -22,14 +22,16 @@ export function fold(label: Content, body: Content, isOpen = false): Html {
 /** A git diff. Within a hunk, `--- x` is a removed line and no header. */
 export function patchDiff(patch: string): Html {
   let isInHunk = false;
-  const lines = linesOf(clip(patch, MOST_BLOCK_BYTES)).map((line) => {
+  const all = linesOf(clip(patch, MOST_BLOCK_BYTES));
+  const changes = diffLines(all);
+  const lines = all.map((line, index) => {
     if (line.startsWith('diff --git ')) {
       isInHunk = false;
       return markup`<b>${line.replace(/^diff --git a\/(.+) b\/\1$/, '$1')}</b>`;
     }
     isInHunk ||= line.startsWith('@@');
     if (!isInHunk) return !/^(index|---|\+\+\+) /.test(line) && markup`<i>${line}</i>`;
-    return line.startsWith('@@') ? markup`<i>${line}</i>` : diffLine(line);
+    return line.startsWith('@@') ? markup`<i>${line}</i>` : changes[index];
   });
   return markup`<pre class="diff">${lines}</pre>`;
 }
@@ -37,26 +39,59 @@ export function patchDiff(patch: string): Html {
 /** The lines that an edit quotes only to find its place are shown as context. */
 export function editDiff(oldText: string, newText: string): Html {
   const [before = [], after = []] = [oldText, newText].map((text) => linesOf(clip(text, MOST_BLOCK_BYTES)));
-  const shortest = Math.min(before.length, after.length);
-  let [start, end] = [0, 0];
-  while (start < shortest && before[start] === after[start]) start += 1;
-  while (start + end < shortest && before.at(-1 - end) === after.at(-1 - end)) end += 1;
+  const { start, end } = sharedEnds(before, after);
   const lines = [
     ...before.slice(0, start).map((line) => ` ${line}`),
     ...before.slice(start, before.length - end).map((line) => `-${line}`),
     ...after.slice(start, after.length - end).map((line) => `+${line}`),
     ...before.slice(before.length - end).map((line) => ` ${line}`),
   ];
-  return markup`<pre class="diff">${lines.map(diffLine)}</pre>`;
+  return markup`<pre class="diff">${diffLines(lines)}</pre>`;
 }
 
 export function linesOf(text: string): string[] {
   return text === '' ? [] : text.replace(/\r?\n$/, '').split(/\r?\n/);
 }
 
-function diffLine(line: string): Html {
-  if (line.startsWith('+')) return markup`<ins>${line}</ins>`;
-  return line.startsWith('-') ? markup`<del>${line}</del>` : markup`<span>${line}</span>`;
+/** Where some lines are replaced by as many others, what differs within each pair is marked too. */
+function diffLines(lines: readonly string[]): Html[] {
+  const partners = new Map<number, string | undefined>();
+  const signs = lines.map((line) => line[0] ?? ' ').join('');
+  for (const { index, 1: removed = '', 2: added = '' } of signs.matchAll(/(-+)(\+*)/g)) {
+    if (removed.length !== added.length) continue;
+    for (let at = index; at < index + removed.length; at++)
+      partners.set(at, lines[at + added.length]).set(at + added.length, lines[at]);
+  }
+  return lines.map((line, index) => {
+    const text = marked(line, partners.get(index));
+    if (line.startsWith('+')) return markup`<ins>${text}</ins>`;
+    return line.startsWith('-') ? markup`<del>${text}</del>` : markup`<span>${text}</span>`;
+  });
+}
+
+function marked(line: string, partner: string | undefined): Content {
+  if (partner === undefined) return line;
+  const [own = [], other = []] = [line, partner].map(
+    (text) => text.slice(1).match(/[\p{L}\p{N}_]+|[^]/gu) ?? [],
+  );
+  const { start, end } = sharedEnds(own, other);
+  const [head, middle, tail] = [
+    own.slice(0, start),
+    own.slice(start, own.length - end),
+    own.slice(own.length - end),
+  ].map((words) => words.join(''));
+  // With little in common, a mark would only repeat the line's colour.
+  const isAlike = `${head}${tail}`.trim().length * 3 >= Math.min(line.trim().length, partner.trim().length);
+  return middle && isAlike ? markup`${line[0]}${head}<mark>${middle}</mark>${tail}` : line;
+}
+
+/** How many items two lists share at the start, and then at the end. */
+function sharedEnds(a: readonly string[], b: readonly string[]): { start: number; end: number } {
+  const shortest = Math.min(a.length, b.length);
+  let [start, end] = [0, 0];
+  while (start < shortest && a[start] === b[start]) start += 1;
+  while (start + end < shortest && a.at(-1 - end) === b.at(-1 - end)) end += 1;
+  return { start, end };
 }
 
 /** Two units at most, such as `0.4 s`, `3 min 5 s` or `2 d 4 h`. */

@@ -53,6 +53,6 @@ function callView(call: Call): Html {
   if (call.name === 'create' && typeof content === 'string') return change('', content);
   const subject = describeCall(call, 300).slice(call.name.length).trim();
   const fields = Object.keys(given).length;
-  const isAllShown = fields === 1 && Object.values(given)[0] === subject;
+  const isAllShown = call.arguments.trim() === '{}' || (fields === 1 && Object.values(given)[0] === subject);
   return markup`${title(subject)}${!isAllShown && fold('Arguments', preformatted(fields > 0 ? JSON.stringify(given, null, 2) : call.arguments))}`;
 }

@@ -18,11 +18,15 @@ const MOST_INLINE = { folded: 500, open: 40_000 };
 export class Timeline {
   readonly summary = emptySummary();
   /** The seq of the latest verdict. */
+  verdictSeq: number | undefined;
+  /** Of the latest that was `proven`, which a later round's `passing` must not hide. */
   proofSeq: number | undefined;
   /** Of all the entries, in characters. */
   size = 0;
   /** By the seq of the event that began each, in that order. */
   readonly #entries = new Map<number, { html: Html; changedAt: number }>();
+  /** Such as a push to the base. That they needed no round is no news either. */
+  readonly #unshownRequests = new Set<string>();
   readonly #redact: Redact;
   readonly #isLive: boolean;
   #round:
@@ -39,7 +43,8 @@ export class Timeline {
     const event = publishable(logged, this.#redact);
     applyToSummary(this.summary, event);
     if (event.type === 'conversation.started') this.#isSettingUp = event.role === 'setup';
-    if (event.type === 'patch.verified') this.proofSeq = event.seq;
+    if (event.type === 'patch.verified') this.verdictSeq = event.seq;
+    if (event.type === 'patch.verified' && event.verification.verdict === 'proven') this.proofSeq = event.seq;
     if (event.type === 'model.replied' || event.type === 'round.concluded') this.#showStep(false);
 
     if (event.type === 'round.started') {
@@ -54,9 +59,13 @@ export class Timeline {
       this.#beginStep(event);
     } else if (event.type === 'action.finished') {
       this.#finishAction(event);
-    } else {
+    } else if (
+      event.type !== 'request.dismissed' ||
+      !event.requestIds.every((id) => this.#unshownRequests.has(id))
+    ) {
       const note = noteView(event, (label, isOpen) => this.#foldBulk(event, label, isOpen));
       if (note) this.#put(event.seq, 'note', note);
+      else if (event.type === 'request.received') this.#unshownRequests.add(event.request.id);
     }
     this.#showRound();
     if (event.type === 'round.ended') this.#round = this.#step = undefined;
