@@ -16,8 +16,11 @@ export function withCallsAsText(request: ModelRequest): ModelRequest {
     else messages.push(message);
   }
   for (const message of messages) if (message.role === 'user') message.text += `\n\n${HOW_TO_CALL}`;
+  // A small model that has once answered in prose copies that answer for good, whatever it is told.
+  const last = request.messages.findLast((message) => message.role === 'assistant');
   return {
     ...request,
+    replySchema: last?.reply.calls.length === 0 ? { anyOf: request.actions.map(callSchema) } : undefined,
     instructions: withActions(request.instructions, request.actions),
     actions: [],
     messages,
@@ -27,6 +30,14 @@ export function withCallsAsText(request: ModelRequest): ModelRequest {
 function withActions(instructions: string, actions: readonly ActionSpec[]): string {
   const tools = actions.map((action) => JSON.stringify(action)).join('\n');
   return `${instructions}\n\nYou have access to the following tools:\n<tools>\n${tools}\n</tools>\n\n${HOW_TO_CALL}`;
+}
+
+function callSchema({ name, parameters }: ActionSpec): object {
+  return {
+    type: 'object',
+    properties: { name: { const: name }, arguments: parameters },
+    required: ['name', 'arguments'],
+  };
 }
 
 function asText(message: Message): Message {

@@ -34,7 +34,14 @@ const completionSchema = z.object({
 
 export const chatAdapter: Adapter = {
   path: '/chat/completions',
-  optional: ['stream_options', 'prompt_cache_key', 'reasoning_effort', 'max_completion_tokens', 'store'],
+  optional: [
+    'stream_options',
+    'prompt_cache_key',
+    'reasoning_effort',
+    'max_completion_tokens',
+    'store',
+    'response_format',
+  ],
 
   body: (request, settings, refused) => ({
     model: settings.name,
@@ -45,6 +52,10 @@ export const chatAdapter: Adapter = {
     reasoning_effort: refused.has('reasoning_effort') ? undefined : settings.reasoningEffort,
     [refused.has('max_completion_tokens') ? 'max_tokens' : 'max_completion_tokens']: settings.maxOutputTokens,
     tools: request.actions.length > 0 ? request.actions.map(toTool) : undefined,
+    response_format:
+      request.replySchema && !refused.has('response_format')
+        ? { type: 'json_schema', json_schema: { name: 'call', schema: request.replySchema } }
+        : undefined,
     messages: [
       { role: 'system', content: wellFormed(request.instructions) },
       ...request.messages.flatMap(toItems),

@@ -18,6 +18,8 @@ export interface ModelRequest {
   instructions: string;
   messages: readonly Message[];
   actions: readonly ActionSpec[];
+  /** A JSON Schema that the reply's text is held to, by servers that can. */
+  replySchema?: Record<string, unknown>;
   /** The same for every request of a round, so that the server's prompt cache is found. */
   cacheKey: string;
   signal: AbortSignal;

@@ -1,6 +1,6 @@
 import { failed, type ActionResult } from '../agent/action.ts';
 import type { Offer } from '../agent/actions/conclude.ts';
-import { formatted, NO_FAILING_TEST, staticErrors } from '../agent/prompts/notices.ts';
+import { formatted, NO_FAILING_TEST, scratchFiles, staticErrors } from '../agent/prompts/notices.ts';
 import type { Journal } from '../events/journal.ts';
 import { ledgerOf, retiredBy } from '../events/ledger.ts';
 import { stopped } from '../events/outcome.ts';
@@ -8,7 +8,7 @@ import { pack } from '../events/packed-text.ts';
 import { attemptEvents, type Round } from '../events/round-state.ts';
 import { eventsOf, type Start } from '../events/run-event.ts';
 import { commitsOf } from '../events/run-state.ts';
-import type { Verification } from '../events/verification.ts';
+import { isPublishable, type Verification } from '../events/verification.ts';
 import { count, paragraphs } from '../report/text.ts';
 import { refusedVerification } from '../verify/findings.ts';
 import type { Verifier } from '../verify/verifier.ts';
@@ -50,8 +50,9 @@ export async function judgeTree(court: Court, offer: Offer, tree: string): Promi
       'Not submitted: nothing has changed. Make the change, or finish with reply if none is needed.',
     );
 
+  const known = standingVerification(journal.round, offer, patch);
   await submit(journal, offer, patch);
-  const result = await judgePatch(court, offer, patch);
+  const result = await (known ? record(court, known, patch) : judgePatch(court, offer, patch));
   return tidied?.formatted.length
     ? { ...result, output: paragraphs(result.output, formatted(tidied.formatted)) }
     : result;
@@ -95,6 +96,32 @@ export async function judgePatch(court: Court, offer: Offer, patch: Patch): Prom
     ...history,
   });
   return record(court, verification, patch);
+}
+
+/** A patch that was sent back with a wish, and returns as it was, has nothing new to be tested for. */
+function standingVerification(round: Round, offer: Offer, { tree }: Patch): Verification | undefined {
+  const earlier = round.submissions.at(-1);
+  const verification = passedJustNow(round);
+  const claims = ({ removes, answers }: Pick<Offer, 'removes' | 'answers'>): string =>
+    JSON.stringify([removes ?? [], answers ?? []]);
+  return earlier && verification?.tree === tree && claims(earlier) === claims(offer)
+    ? verification
+    : undefined;
+}
+
+/** The last patch's verification, if it passed and nothing has been asked or pushed since. */
+export function passedJustNow(round: Round): Verification | undefined {
+  const last = attemptEvents(round).findLast(
+    (event) =>
+      event.type === 'patch.submitted' ||
+      event.type === 'patch.verified' ||
+      event.type === 'work.moved' ||
+      event.type === 'round.reopened' ||
+      (event.type === 'message' && event.requestIds),
+  );
+  return last?.type === 'patch.verified' && isPublishable(last.verification.verdict)
+    ? last.verification
+    : undefined;
 }
 
 /** For a work tree that could not even be exported. */
@@ -166,7 +193,9 @@ export async function decide(court: Court, verification: Verification, patch: Pa
     wantsTest(journal, verification, patch) && NO_FAILING_TEST,
     errors.length > 0 && staticErrors(errors),
   );
-  if (wishes) return { output: `Verdict: ${verdict}. ${wishes}` };
+  // A name is too little to send a patch back for, but worth a word when it goes back anyway.
+  if (wishes)
+    return { output: paragraphs(`Verdict: ${verdict}. ${wishes}`, scratchFiles(verification.warnings)) };
   return { output: heading, outcome: { kind: 'accepted' } };
 }
 

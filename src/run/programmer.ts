@@ -9,9 +9,7 @@ import type { Journal } from '../events/journal.ts';
 import type { Outcome, Stop } from '../events/outcome.ts';
 import { unpack } from '../events/packed-text.ts';
 import { openRevision } from '../events/review-state.ts';
-import { attemptEvents, type Round } from '../events/round-state.ts';
 import { eventsOf } from '../events/run-event.ts';
-import { isPublishable } from '../events/verification.ts';
 import { isSmall, type Model } from '../model/model.ts';
 import { paragraphs } from '../report/text.ts';
 import type { Environment } from '../workspace/environment.ts';
@@ -20,7 +18,7 @@ import { begin, tellRefusedHosts, tellRequests } from './briefing.ts';
 import type { RunContext } from './context.ts';
 import { findCauseAction } from './find-cause.ts';
 import type { Ground } from './forge.ts';
-import { judgeRefusals, judgeTree, startOf, type Court } from './judge.ts';
+import { judgeRefusals, judgeTree, passedJustNow, startOf, type Court } from './judge.ts';
 import { checkoutOf, originOf } from './merge.ts';
 import { WorkArea } from './work-area.ts';
 import { workHistoryOf } from './work-history.ts';
@@ -66,7 +64,7 @@ export async function program(
         baseline.start();
       },
     });
-    return outcome.kind === 'stopped' && outcome.cause !== 'gave-up' && hasPassingPatch(round)
+    return outcome.kind === 'stopped' && outcome.cause !== 'gave-up' && passedJustNow(round)
       ? { kind: 'accepted' }
       : outcome;
   } finally {
@@ -148,17 +146,4 @@ function holdsUnfinishedWork({ run, round }: Journal): boolean {
   const wasInterrupted =
     eventsOf(run.conversation, 'message').filter(({ requestIds }) => requestIds).length > 1;
   return wasInterrupted && (round.checkpoints.length > 0 || round.carried !== undefined);
-}
-
-/** The patch was only sent back for a test, and nothing has been asked or pushed since. */
-function hasPassingPatch(round: Round): boolean {
-  const last = attemptEvents(round).findLast(
-    (event) =>
-      event.type === 'patch.submitted' ||
-      event.type === 'patch.verified' ||
-      event.type === 'work.moved' ||
-      event.type === 'round.reopened' ||
-      (event.type === 'message' && event.requestIds),
-  );
-  return last?.type === 'patch.verified' && isPublishable(last.verification.verdict);
 }

@@ -15,7 +15,7 @@ import { openCase, subjectsOf, type VerifyRequest } from './open-case.ts';
 import type { Outcomes } from './outcomes.ts';
 import { findStaticErrors } from './static-checks.ts';
 import { createTrial, type RunMemory, type Subject, type Trial } from './trial.ts';
-import { warning } from './warnings.ts';
+import { findScratchFiles, warning } from './warnings.ts';
 
 /** Remembers its runs by tree, so keep one for as long as its environment. */
 export interface Verifier {
@@ -74,8 +74,12 @@ export function createVerifier({
     }
     await preparing;
     const findings = await test(environment, trial, request);
-    if (isPublishable(findings.verdict))
-      findings.warnings?.push(...(await findStaticErrors(environment, request, onProgress)));
+    if (isPublishable(findings.verdict)) {
+      findings.warnings?.push(
+        ...findScratchFiles((request.merged?.authored ?? patch).changes),
+        ...(await findStaticErrors(environment, request, onProgress)),
+      );
+    }
     return findings;
   }
 

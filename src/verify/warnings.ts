@@ -1,4 +1,5 @@
 import type { Warning } from '../events/verification.ts';
+import type { Change } from '../workspace/repository.ts';
 import type { TestChange } from './changes/split-patch.ts';
 import { counted, listed } from './explain.ts';
 
@@ -11,6 +12,7 @@ export const WARNING_KINDS = [
   'masked-regression',
   'untested-change',
   'untested-hunk',
+  'scratch-file',
   'lint',
   'typecheck',
   'check-not-run',
@@ -33,6 +35,8 @@ const ASSERTION =
 const INERT_LINE = /^(import\b|from \S+ import\b|use |#(?!\[)|\/\/|\/?\*|\W*$)|= require\(|^\} from /;
 const LONG_IMPORT =
   /^[ \t]*(from \S+ import (\([^)]*\)|(.*\\\r?\n)+.*)|import (type )?(\{[^}]*\}|\([^)]*\)))/gm;
+const SCRATCH_FILE =
+  /^((test_)?(repro(duce|duction)?|replicate|scratch|te?mp)([_-][^/]*|\d*)|(debug|check|verify|simulate|apply|fix|patch)_[^/]*)\.(py|sh|[cm]?[jt]s|rb|php|txt)$|^patch\.(txt|diff)$/;
 const QUOTED_CHARACTERS = 120;
 
 /** What a reviewer should read in the test changes themselves. */
@@ -53,6 +57,15 @@ export function auditTestChanges(changes: readonly TestChange[]): Warning[] {
     const message = `The patch changes or removes ${what} in ${change.path}: ${listed(quoted)}`;
     return [warning('changed-test', change.path, message)];
   });
+}
+
+/** Models try things out at the repository's top, and some forget to tidy up. */
+export function findScratchFiles(changes: readonly Pick<Change, 'path' | 'before'>[]): Warning[] {
+  return changes
+    .filter(({ path, before }) => !before && SCRATCH_FILE.test(path))
+    .map(({ path }) =>
+      warning('scratch-file', path, `The patch adds ${path}, which looks like a scratch file.`),
+    );
 }
 
 function lostLines({ beforeText, afterText }: TestChange): string[] {

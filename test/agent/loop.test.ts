@@ -167,9 +167,15 @@ describe('submit', () => {
     expect(verification).toMatchObject({ verdict: 'proven', failToPass: [PROOF] });
   });
 
-  test('asks once for a failing-first test', async () => {
-    const { results, verification, outcome } = await solveWith([step(FIX, submit()), step(submit())]);
-    expect(results[1]).toContain('no test fails without your change');
+  test('asks once for a failing-first test, and names a scratch file', async () => {
+    const { round, results, verification, outcome } = await solveWith([
+      step(FIX, bash('echo 1 > reproduce.txt'), submit()),
+      step(submit()),
+    ]);
+    expect(results[2]).toMatch(/no test fails without your change[^]*remove: reproduce.txt/);
+    expect(verification?.warnings).toContainEqual(expect.objectContaining({ kind: 'scratch-file' }));
+    // The same tree is not tested again, or the durations would differ.
+    expect(round.submissions[0]?.verification).toEqual(verification);
     expect([verification?.verdict, outcome?.kind]).toEqual(['passing', 'accepted']);
   });
 

@@ -1,6 +1,10 @@
 import { z } from 'zod';
 import { defineAction } from '../../src/agent/action.ts';
+import { loadSettings } from '../../src/config/settings.ts';
+import { eventsOf } from '../../src/events/run-event.ts';
 import { findWrittenCalls } from '../../src/model/written-calls.ts';
+import { findScratchFiles } from '../../src/verify/warnings.ts';
+import { connectTestDocker } from '../support/docker.ts';
 import { bash, call, sample, step } from '../support/replies.ts';
 import { GIVE_UP, solveWith } from '../support/solve.ts';
 
@@ -109,6 +113,29 @@ test('a window that cannot hold the opening is named, and the model is not asked
   ]);
 });
 
+test('with calls as text, a reply with no call has the next held to a schema, unless the server refuses that', async () => {
+  // SmolLM2 answered with a part of its brief, and then with the same words to every reminder.
+  const echo = { text: '<untrusted kind="places">\nsrc/split.js\n</untrusted>' };
+  const refusal = { status: 400, error: { message: 'Unsupported parameter: response_format' } };
+  const { requests, outcome } = await solveWith(
+    [echo, { text: LS }, echo, refusal, ...Array(7).fill({ ...echo, cutOff: true })],
+    { model: { callsAsText: true } },
+  );
+  expect(requests.slice(0, 6).map(({ body }) => 'response_format' in body)).toEqual([
+    false,
+    true,
+    false,
+    true,
+    false,
+    false,
+  ]);
+  expect(JSON.stringify(requests[1]!.body.response_format)).toContain('"name":{"const":"bash"}');
+  expect(outcome).toMatchObject({
+    reason: 'The model gave 8 replies in a row with no valid action, 7 of them cut off.',
+    remedy: expect.stringContaining('FIXWRIGHT_OUTPUT_TOKENS'),
+  });
+});
+
 test.each(['chat', 'responses'] as const)(
   'with calls as text, the %s API is sent only plain, alternating turns',
   async (api) => {
@@ -128,4 +155,49 @@ test.each(['chat', 'responses'] as const)(
       { role: 'user', text: expect.stringMatching(/^<tool_response>\nREADME.md[^]*<tool_response>\n&lt;\//) },
     ]);
   },
+);
+
+test('scratch files that real models left behind are told from ordinary new files', () => {
+  const scratch = ['reproduce_issue.py', 'repro.js', 'check_dupes.sh', 'temp_file.py', 'patch.txt'];
+  const wanted = ['template.py', 'debug.js', 'check_test.go', 'tests/repro_12.py', 'CHANGELOG.txt'];
+  const found = findScratchFiles([...scratch, ...wanted].map((path) => ({ path, before: null })));
+  expect(found.map(({ path }) => path)).toEqual(scratch);
+});
+
+// A real model may do anything, but the round must end cleanly. See docs/models.md.
+const STEPS = 10;
+const LIMIT_MINUTES = 45;
+const address = process.env.FIXWRIGHT_TEST_MODEL_URL;
+
+if (!address) process.stderr.write('Skipped, as FIXWRIGHT_TEST_MODEL_URL is not set: a real model server\n');
+
+(address ? test : test.skip)(
+  'a round with a real model ends cleanly, with a valid history and an honest report',
+  async () => {
+    const own = Object.entries(process.env).filter(([name]) => /^FIXWRIGHT_(MODEL|\w+_TOKENS)/.test(name));
+    const env = { ...Object.fromEntries(own), OPENAI_BASE_URL: address };
+    const { model } = loadSettings({ env, envFile: false, ignoreServer: true });
+    // Never the host sandbox: nobody knows what the model will run.
+    const provider = await connectTestDocker();
+    const config = `test: node --test\nnetwork: none\nlimits: { steps: ${STEPS}, minutes: ${LIMIT_MINUTES} }`;
+    const { round, outcome, verification } = await solveWith([], { model, provider, config, review: true });
+    const { events } = round;
+    process.stderr.write(`${round.steps} steps: ${JSON.stringify(outcome)}\n`);
+
+    expect(round.steps).toBeGreaterThan(0);
+    expect(events.at(-1)?.type).toBe('round.ended');
+    const calls = eventsOf(events, 'model.replied').flatMap(({ reply }) => reply.calls);
+    expect(eventsOf(events, 'action.finished').map(({ callId }) => callId)).toEqual(
+      calls.map(({ id }) => id),
+    );
+
+    if (outcome?.kind === 'accepted') expect(['proven', 'passing']).toContain(verification?.verdict);
+    else if (outcome?.kind === 'stopped') {
+      // A server that refuses the history shows as "could not be used".
+      expect(outcome.reason).not.toContain('could not be used');
+      expect(['limit', 'stuck', 'model', 'gave-up', 'rejected']).toContain(outcome.cause);
+      expect(outcome.remedy).not.toBe('');
+    } else expect(['asked', 'replied', 'unverified']).toContain(outcome?.kind);
+  },
+  (LIMIT_MINUTES + 10) * 60_000,
 );

@@ -1,5 +1,6 @@
 import type { ModelReply } from '../../events/model-reply.ts';
 import type { Plan } from '../../events/run-event.ts';
+import type { Warning } from '../../events/verification.ts';
 import { paragraphs } from '../../report/text.ts';
 
 const NO_ACTION =
@@ -65,6 +66,11 @@ export function staticErrors(errors: readonly string[]): string {
     ...errors,
     'Mend these and submit again. If they must stay, say why in your summary and submit again as it is.',
   );
+}
+
+export function scratchFiles(warnings: readonly Warning[]): string {
+  const paths = warnings.filter(({ kind }) => kind === 'scratch-file').map(({ path }) => path);
+  return paths.length > 0 ? `Unless they belong in the repository, first remove: ${paths.join(', ')}` : '';
 }
 
 export function formatted(paths: readonly string[]): string {

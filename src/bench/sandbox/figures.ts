@@ -10,7 +10,7 @@ export interface Spread {
 
 export interface Figure {
   name: string;
-  unit: 'ms' | 'MB';
+  unit: 'ms' | 'MB' | 'tokens';
   measured: Spread;
   baseline?: Spread & { name: string };
   /** The ratio of the medians; without a baseline, the largest sample. */

@@ -1,6 +1,6 @@
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import type { IncomingMessage } from 'node:http';
-import { startModelServer, type ScriptedReply } from '../../demo/model-server.ts';
+import { startModelServer, type ScriptedReply, type SeenRequest } from '../../demo/model-server.ts';
 
 export interface Turn {
   /** When the request's first bytes arrived, on `performance.now()`. */
@@ -9,6 +9,7 @@ export interface Turn {
   repliedAtMs: number;
   /** The last message, such as an action's result. */
   heard: string;
+  request: SeenRequest;
   answer(reply: ScriptedReply): void;
 }
 
@@ -24,12 +25,13 @@ export async function startTimedModel(): Promise<TimedModel> {
   let [askedAtMs, repliedAtMs] = [0, 0];
   let take: ((turn: Turn) => void) | undefined;
   const server = await startModelServer(
-    ({ messages }) =>
+    (request) =>
       new Promise((answer, reject) => {
         server.requests.length = 0;
         const waiting = take;
         take = undefined;
-        if (waiting) waiting({ askedAtMs, repliedAtMs, heard: messages.at(-1)?.text ?? '', answer });
+        if (waiting)
+          waiting({ askedAtMs, repliedAtMs, heard: request.messages.at(-1)?.text ?? '', request, answer });
         else reject(new Error('The benchmark did not expect a request.'));
       }),
   );
