@@ -53,7 +53,7 @@ export interface CarriedJob {
 export const UNFINISHED_JOBS = `
   SELECT data || jsonb_build_object('earlierAttempts',
       (data ->> 'earlierAttempts')::integer + retry_count + (state = 'retry')::integer) AS job,
-    greatest(priority, (state = 'active')::integer) AS priority,
+    CASE WHEN state = 'active' THEN 1 ELSE priority END AS priority,
     created_on::text AS "createdOn", to_json(start_after) #>> '{}' AS "startAfter"
   FROM pgboss.job WHERE name IN ('deliveries', 'runs') AND state <= 'active' ORDER BY created_on`;
 
