@@ -15,6 +15,8 @@ RUN npm ci --include=dev --ignore-scripts --no-audit --no-fund \
 COPY app.yml LICENSE ./
 COPY assets assets
 COPY docker docker
+# COPY keeps the modes of the checkout, which a strict umask makes unreadable to the App's user.
+RUN chmod -R a+rX package.json app.yml assets docker
 
 FROM ${BASE}
 # ssh reaches an engine at DOCKER_HOST=ssh://…, and tini reaps what git leaves behind.
