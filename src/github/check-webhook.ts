@@ -35,7 +35,8 @@ export async function checkWebhook(
   if (config.content_type === 'form')
     return failed('GitHub sends forms, not JSON.', 'Set content_type to json with PATCH /app/hook/config.');
 
-  const [latest] = (await apps.listWebhookDeliveries({ per_page: 1 })).data;
+  const log = await unlessMissing(apps.listWebhookDeliveries({ per_page: 1 }));
+  const latest = log?.data[0];
   const hasArrived = latest !== undefined && latest.status_code >= 200 && latest.status_code < 300;
   // A proxy may rewrite the path, so a delivery that arrived outweighs one that looks wrong.
   if (!webhookProxyUrl && !hasArrived && !url.pathname.endsWith(webhookPath))
@@ -67,6 +68,11 @@ export async function checkWebhook(
     return warning(
       `GitHub sends to ${shown}, which is not at FIXWRIGHT_PUBLIC_URL.`,
       `Unless that is meant: ${setUrl}`,
+    );
+  if (!log)
+    return warning(
+      'This server shows no log of deliveries, so those missed while the App is down are not fetched.',
+      'Upgrade GitHub Enterprise Server.',
     );
   if (webhookProxyUrl) return ok(`${shown}, a relay, which hides whether the secret matches.`);
   return ok(

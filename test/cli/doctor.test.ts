@@ -92,6 +92,8 @@ describe('the App', () => {
     expect(await webhook({}, undefined, { WEBHOOK_SECRET: 'development' })).toEqual(
       finding('warning', 'short', 'openssl'),
     );
+    github.faults.fail({ method: 'GET', path: '/hook/deliveries', status: 404 });
+    expect(await webhook({})).toEqual(finding('warning', 'no log of deliveries', 'Enterprise Server'));
     const relay = { url: 'https://smee.io/channel' };
     expect(await webhook(relay)).toEqual(finding('failed', 'relay', `WEBHOOK_PROXY_URL=${relay.url}`));
     expect(await webhook(relay, undefined, { WEBHOOK_PROXY_URL: relay.url })).toEqual(finding('ok', 'relay'));
