@@ -23,9 +23,12 @@ export interface Figures {
   runs: number;
   /** Of the runs that are no longer queued or working, the share that failed or stayed unverified. */
   failureRate: number | null;
+  /** The runs that led to a pull request. */
+  published: number;
   merged: number;
   closed: number;
   roundsToMerge: number | null;
+  /** Without the runs that may yet be merged, which would make the latest days always look dear. */
   usdPerMerge: number | null;
   medianMsToPull: number | null;
 }
@@ -64,9 +67,11 @@ const WINDOW = `(
 const SLICES = 'CUBE (period, model)';
 const FIGURES = `count(*)::integer AS runs,
   (avg((state IN ('failed', 'unverified'))::integer) FILTER (WHERE state NOT IN ('queued', 'working')))::float8 AS "failureRate",
+  count(ms_to_pull)::integer AS published,
   coalesce(sum(merged), 0)::integer AS merged, coalesce(sum(closed), 0)::integer AS closed,
   sum(rounds_to_merge)::float8 / nullif(sum(merged), 0) AS "roundsToMerge",
-  sum(usd) / nullif(sum(merged) FILTER (WHERE usd IS NOT NULL), 0) AS "usdPerMerge",
+  sum(usd) FILTER (WHERE merged > 0 OR state NOT IN ('queued', 'working', 'waiting', 'open'))
+    / nullif(sum(merged) FILTER (WHERE usd IS NOT NULL), 0) AS "usdPerMerge",
   percentile_cont(0.5) WITHIN GROUP (ORDER BY ms_to_pull) AS "medianMsToPull"`;
 
 export function summariesOn(sql: Sql): Summaries {

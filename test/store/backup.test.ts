@@ -70,6 +70,10 @@ describeWithPostgres('a backup', () => {
           .filter((line) => line.startsWith('['))
           .sort();
       expect(rowsOf(await bytesOf(target))).toEqual(rowsOf(bytes));
+      const turns = `SELECT priority FROM pgboss.job WHERE name = 'runs' ORDER BY created_on`;
+      expect((await queryOnce(target.databaseUrl!, turns)).map(({ priority }) => priority)).toEqual([
+        1, -2, -3, -4,
+      ]);
 
       const store = await open(target);
       expect(await store.findRun(ISSUE.repositoryId, 5)).toBeUndefined();

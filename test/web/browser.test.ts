@@ -210,17 +210,18 @@ describeWithChromium('the viewer', () => {
       const work = step('', 'bash', { command: 'true' }, '', 1);
       for (const [daysAgo, ending] of [
         ...Array(5).fill([8, [...publishing(), closing(true)]]),
-        ...Array(3).fill([1, [...publishing(), closing(true)]]),
+        ...Array(5).fill([1, [...publishing(), closing(true)]]),
+        ...Array(3).fill([1, publishing()]),
         [1, failing('stuck')],
-        [6, [...publishing(), closing(false)]],
+        ...Array(2).fill([6, [...publishing(), closing(false)]]),
       ])
         await web.addRun([...opening('One'), ...work, ...ending], Date.now() - daysAgo * DAY_MS);
       const { texts } = await open(`${web.url}/runs/dashboard?days=90`, { extraHTTPHeaders: BEARER });
       expect(await texts('h2 + .facts dd')).toEqual([
-        '20% worsethe week before: 0%',
-        '75% worsethe week before: 100%',
+        '9% the week before: 0%',
+        '71% worsethe week before: 100%',
         '1.0 the week before: 1.0',
-        '$1.67 worsethe week before: $1.00',
+        '$1.60 worsethe week before: $1.00',
         '9.0 s the week before: 9.0 s',
       ]);
     });

@@ -10,15 +10,19 @@ export const SPANS_IN_DAYS = [7, 30, 90, 365];
 const DAY_MS = 86_400_000;
 /** As many as the style sheet has colours for. */
 const MOST_SERIES = 6;
-/** A week is called better or worse only with this many runs in both, and a change of this share. */
-const [LEAST_RUNS, LEAST_CHANGE] = [5, 0.2];
+/** A week is called better or worse only with this many cases in both. */
+const LEAST_CASES = 5;
+/** A rate must move by points, or one failure in a hundred after none would count. Other figures move by a share. */
+const LEAST_CHANGE = { rate: 0.1, share: 0.2 };
 const ALL: Slice = { period: null, model: null };
 
 interface Measure {
   title: string;
   of: (figures: Figures) => number | null;
+  /** How many runs or pull requests it rests on. */
+  cases: (figures: Figures) => number;
   format: (value: number) => string;
-  ceiling?: number;
+  isRate?: boolean;
   moreIsBetter?: boolean;
 }
 
@@ -28,19 +32,27 @@ const MEASURES: Measure[] = [
   {
     title: 'Merge rate',
     of: ({ merged, closed }) => (merged + closed > 0 ? merged / (merged + closed) : null),
+    cases: ({ merged, closed }) => merged + closed,
     format: percent,
-    ceiling: 1,
+    isRate: true,
     moreIsBetter: true,
   },
   {
     title: 'Rounds to merge',
     of: ({ roundsToMerge }) => roundsToMerge,
+    cases: ({ merged }) => merged,
     format: (rounds) => rounds.toFixed(1),
   },
-  { title: 'Cost per merged PR', of: ({ usdPerMerge }) => usdPerMerge, format: dollars },
+  {
+    title: 'Cost per merged PR',
+    of: ({ usdPerMerge }) => usdPerMerge,
+    cases: ({ merged }) => merged,
+    format: dollars,
+  },
   {
     title: 'Time to PR',
     of: ({ medianMsToPull }) => medianMsToPull,
+    cases: ({ published }) => published,
     format: (ms) =>
       ms < 60_000
         ? elapsed(ms)
@@ -53,7 +65,9 @@ const MEASURES: Measure[] = [
 const FAILURE_RATE: Measure = {
   title: 'Failed or unverified',
   of: ({ failureRate }) => failureRate,
+  cases: ({ runs }) => runs,
   format: percent,
+  isRate: true,
 };
 
 export async function dashboard(
@@ -114,14 +128,14 @@ export async function dashboard(
           ),
         })),
     }),
-    ...MEASURES.map(({ title, of, format, ceiling }) => {
+    ...MEASURES.map(({ title, of, format, isRate }) => {
       const series = models.slice(0, MOST_SERIES).map((name, index) => ({
         name: nameOf(name),
         colour: `series-${index}`,
         // One day's few runs swing too widely to show a trend.
         values: byPeriod(period === 'day' ? weeks : figures, of, name),
       }));
-      return lineChart({ title, periods, format, series }, ceiling);
+      return lineChart({ title, periods, format, series }, isRate ? 1 : undefined);
     }),
   ];
 
@@ -139,7 +153,7 @@ ${model !== undefined && markup`<a href="${address(days)}">all models</a>`}</nav
 ${facts([['Runs', overall?.runs ?? 0], ...MEASURES.map((measure) => [measure.title, valueOf(measure, overall)] as const)])}
 <h2>The last seven days</h2>${facts([FAILURE_RATE, ...MEASURES].map((measure) => [measure.title, trendOf(measure, thisWeek, lastWeek)] as const))}
 <div class="charts">${charts}</div>
-<p class="muted">A run counts in the ${period} (UTC) in which it started.${period === 'day' && ' A point on a line covers the seven days up to it.'} The merge rate leaves out pull requests that are still open. The cost includes the runs that were not merged, so it is high while recent ones await review. Time to PR is a median.</p>
+<p class="muted">A run counts in the ${period} (UTC) in which it started.${period === 'day' && ' A point on a line covers the seven days up to it.'} The merge rate and the cost leave out runs that may yet be merged. The cost includes those that never will be. Time to PR is a median.</p>
 ${
   models.length > 0 &&
   markup`<h2>By model</h2>${table('By model', ['Model', ...heads], modelRows)}
@@ -170,9 +184,12 @@ function valueOf({ of, format }: Measure, figures: Figures | undefined): string 
 
 function trendOf(measure: Measure, now: Figures | undefined, before: Figures | undefined): Html {
   const [value, earlier] = [now ? measure.of(now) : null, before ? measure.of(before) : null];
-  const isTelling = Math.min(now?.runs ?? 0, before?.runs ?? 0) >= LEAST_RUNS;
+  const isTelling = [now, before].every((week) => week && measure.cases(week) >= LEAST_CASES);
   const hasMoved =
-    value !== null && earlier !== null && Math.abs(value - earlier) > LEAST_CHANGE * Math.max(value, earlier);
+    value !== null &&
+    earlier !== null &&
+    Math.abs(value - earlier) >
+      (measure.isRate ? LEAST_CHANGE.rate : LEAST_CHANGE.share * Math.max(value, earlier));
   const verdict =
     isTelling &&
     hasMoved &&
