@@ -1,33 +1,35 @@
 import { appendFileSync, writeFileSync } from 'node:fs';
-import { parseArgs } from 'node:util';
 import { ConfigError } from '../../config/errors.ts';
-import { runBenchmark } from '../run-benchmark.ts';
+import { countUpTo } from '../../config/flag-numbers.ts';
+import { benchmarkCommand, runBenchmark, say } from '../run-benchmark.ts';
 import { runChaos, type Findings } from './chaos.ts';
 import { randomPlan, shortPlan } from './plan.ts';
 
 const [TAKEOVER_SECONDS, HAND_BACK_SECONDS] = [60, 20];
+const FEWEST_ISSUES = 20;
 
 /** A figure, and where it has a target, that and whether it is met. */
 type Row = [name: string, figure: number, target?: string, isMet?: boolean];
 
+const flags = benchmarkCommand('chaos', 'Has three workers serve issues while faults strike.')
+  .option('--seed <number>', 'decides the faults', countUpTo(1e9), 1)
+  .option('--issues <count>', `at least ${FEWEST_ISSUES}`, countUpTo(10_000), 200)
+  .option('--short', 'six issues, as in the tests')
+  .option('--log <file>', 'gets every line that any process logs')
+  .parse()
+  .opts<{ seed: number; issues: number; short?: boolean; log?: string }>();
+
 await runBenchmark(async (signal) => {
-  const { values } = parseArgs({
-    options: {
-      seed: { type: 'string', default: '1' },
-      issues: { type: 'string', default: '200' },
-      short: { type: 'boolean', default: false },
-      log: { type: 'string' },
-    },
-  });
-  const seed = wholeNumber('seed', values.seed, 0);
-  const plan = values.short ? shortPlan(seed) : randomPlan(seed, wholeNumber('issues', values.issues, 20));
-  const { log } = values;
+  const { seed, issues, short, log } = flags;
+  if (issues < FEWEST_ISSUES)
+    throw new ConfigError(`Fewer than ${FEWEST_ISSUES} issues leave the faults nothing to hit.`);
+  const plan = short ? shortPlan(seed) : randomPlan(seed, issues);
   if (log) writeFileSync(log, '');
   const startedMs = Date.now();
   const elapsedSeconds = (): number => Math.round((Date.now() - startedMs) / 1000);
   const findings = await runChaos(plan, {
     signal,
-    onProgress: (line) => process.stderr.write(`${elapsedSeconds()} s: ${line}\n`),
+    onProgress: (line) => say(`${elapsedSeconds()} s: ${line}`),
     record: log ? (line) => appendFileSync(log, `${line}\n`) : undefined,
   });
 
@@ -74,9 +76,4 @@ function rowsOf(findings: Findings, issues: number): Row[] {
     ...each(hits, 'at least 1', (figure) => figure > 0),
     ...each({ ...effects, ...steps }),
   ];
-}
-
-function wholeNumber(flag: string, text: string, least: number): number {
-  if (/^\d+$/.test(text) && Number(text) >= least) return Number(text);
-  throw new ConfigError(`--${flag} is "${text}". Give a whole number, ${least} or more.`);
 }

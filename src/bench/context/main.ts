@@ -11,7 +11,7 @@ import { solve } from '../../run/solve.ts';
 import { createHostProvider } from '../../sandbox/host-provider.ts';
 import { createFileLog } from '../../store/file-log.ts';
 import { openLocalRepository } from '../../workspace/local-repository.ts';
-import { renderTable } from '../sandbox/figures.ts';
+import { renderTable } from '../figures.ts';
 
 const STEPS = 1000;
 const CONTEXT_TOKENS = 128_000;

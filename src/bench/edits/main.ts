@@ -1,15 +1,15 @@
 // Replays real fixes through the checks on edits. They were all merged, so whatever is raised is a false alarm.
 import { readFile } from 'node:fs/promises';
-import { Command } from 'commander';
 import { compareElsewhere } from '../../agent/checks/checker.ts';
 import { judgeEdit } from '../../agent/checks/judge-edit.ts';
 import { decodeTextFile, withLf } from '../../agent/text-file.ts';
-import { ConfigError, messageOf } from '../../config/errors.ts';
+import { ConfigError } from '../../config/errors.ts';
 import { languageOf } from '../../locate/source.ts';
 import { createHostProvider } from '../../sandbox/host-provider.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
 import type { Change, Repository } from '../../workspace/repository.ts';
 import { byRepository, readTasks, withClone } from '../locate/tasks.ts';
+import { benchmarkCommand, runBenchmark, say } from '../run-benchmark.ts';
 
 const COLUMNS = ['edits', 'grammar objects', 'refused', 'syntax warnings', 'name warnings'] as const;
 type Column = (typeof COLUMNS)[number];
@@ -37,13 +37,14 @@ async function replay(
   return found;
 }
 
-async function bench(file: string, clones: string, sandbox: Sandbox): Promise<string> {
+async function bench(file: string, clones: string, sandbox: Sandbox, signal: AbortSignal): Promise<string> {
   const tasks = await readTasks(file);
   const rows = (await readFile(file, 'utf8')).split('\n').filter((line) => line.trim() !== '');
   const totals = new Map<string, Column[]>();
   for (const group of byRepository(tasks)) {
     await withClone(clones, group, async ({ repository }, present) => {
       for (const task of present) {
+        signal.throwIfAborted();
         const row = JSON.parse(rows[tasks.indexOf(task)] ?? '') as { patch: string; test_patch?: string };
         for (const diff of [row.patch, row.test_patch]) {
           for (const change of diff ? (await repository.applyPatch(task.commit, diff)).changes : []) {
@@ -52,7 +53,7 @@ async function bench(file: string, clones: string, sandbox: Sandbox): Promise<st
             const found = await replay(repository, change, sandbox);
             totals.set(language, [...(totals.get(language) ?? []), ...found.keys()]);
             for (const [column, detail] of found)
-              if (detail) process.stderr.write(`${task.id} ${change.path}: ${column}: ${detail}\n`);
+              if (detail) say(`${task.id} ${change.path}: ${column}: ${detail}`);
           }
         }
       }
@@ -67,20 +68,17 @@ async function bench(file: string, clones: string, sandbox: Sandbox): Promise<st
   return [['language', ...COLUMNS], ...table].map((cells) => `${cells.join('\t')}\n`).join('');
 }
 
-await new Command('npm run bench:edits --')
-  .description("Counts the false alarms of the checks on edits, with this machine's own parsers.")
+const command = benchmarkCommand(
+  'edits',
+  "Counts the false alarms of the checks on edits, with this machine's own parsers.",
+)
   .argument('<tasks>', "JSONL in SWE-bench's format")
   .argument('<clones>', 'a folder of clones named owner__name')
-  .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
-  .action(async (file: string, clones: string) => {
-    const sandbox = await createHostProvider().open({ image: 'host', network: { kind: 'none' } });
-    try {
-      process.stdout.write(await bench(file, clones, sandbox));
-    } catch (error) {
-      process.stderr.write(`${messageOf(error)}\n`);
-      process.exitCode = 2;
-    } finally {
-      await sandbox.close();
-    }
-  })
-  .parseAsync();
+  .parse();
+
+await runBenchmark(async (signal) => {
+  const [file = '', clones = ''] = command.args;
+  const sandbox = await createHostProvider().open({ image: 'host', network: { kind: 'none' } });
+  process.stdout.write(await bench(file, clones, sandbox, signal).finally(() => sandbox.close()));
+  return true;
+});

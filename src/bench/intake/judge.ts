@@ -1,4 +1,4 @@
-import { quantilesOf, renderTable, rounded } from '../sandbox/figures.ts';
+import { quantilesOf, renderTable, rounded } from '../figures.ts';
 import type { Answers } from './burst.ts';
 import type { Measurement } from './measure.ts';
 

@@ -1,8 +1,9 @@
 import { loadavg } from 'node:os';
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { Option } from 'commander';
+import { countUpTo } from '../../config/flag-numbers.ts';
 import { startPostgresServer } from '../postgres.ts';
-import { runBenchmark } from '../run-benchmark.ts';
-import { describeMachine } from '../sandbox/figures.ts';
+import { benchmarkCommand, runBenchmark, say } from '../run-benchmark.ts';
+import { describeMachine } from '../figures.ts';
 import { judge, renderResults, type IntakeResult } from './judge.ts';
 import { CONNECTIONS, measureIntake, ROUNDS } from './measure.ts';
 
@@ -15,10 +16,7 @@ interface Flags {
   json?: boolean;
 }
 
-function size(value: string, earlier: number[] = []): number[] {
-  if (!/^[1-9]\d{0,4}$/.test(value)) throw new InvalidArgumentError('Give a whole number from 1 to 99999.');
-  return [...earlier, Number(value)];
-}
+const size = (text: string, earlier: number[] = []): number[] => [...earlier, countUpTo(99_999)(text)];
 
 async function bench(
   { only, events: sizes = [1000, 10_000], reconnect = false, json }: Flags,
@@ -27,7 +25,7 @@ async function bench(
   const [loadBefore = 0] = loadavg();
   const results: IntakeResult[] = [];
   for (const database of only ? [only] : DATABASES) {
-    process.stderr.write(`Measuring: ${database}\n`);
+    say(`Measuring: ${database}`);
     const postgres = database === 'postgres' ? await startPostgresServer({ fsync: true }) : undefined;
     const measured = await measureIntake(
       { sizes, reconnects: reconnect, databaseUrl: postgres?.urlOf() },
@@ -44,15 +42,11 @@ async function bench(
   return results.every(({ misses }) => misses.length === 0);
 }
 
-const flags = new Command('npm run bench:intake --')
-  .description(
-    'Sends bursts of label events to the real App while it works. Exits with 1 if a target is missed, 2 if it cannot measure.',
-  )
+const flags = benchmarkCommand('intake', 'Sends bursts of label events to the real App while it works.')
   .addOption(new Option('--only <database>', 'measure just this one').choices(DATABASES))
   .option('--events <counts...>', 'the size of each burst (default: 1000 10000)', size)
   .option('--reconnect', 'open a new connection for each event')
   .option('--json', 'print one JSON object')
-  .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
   .parse()
   .opts<Flags>();
 

@@ -1,5 +1,5 @@
 import { openCodeIndex, type RankedFile } from '../../locate/code-index.ts';
-import { renderTable } from '../sandbox/figures.ts';
+import { renderTable } from '../figures.ts';
 import { byRepository, withClone, type Task } from './tasks.ts';
 
 const TARGETS = { set: 'lite', first: 60, top5: 85 };

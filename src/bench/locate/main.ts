@@ -1,9 +1,10 @@
-import { cpus, loadavg, totalmem } from 'node:os';
-import { Command, Option } from 'commander';
-import { ConfigError, messageOf } from '../../config/errors.ts';
+import { loadavg } from 'node:os';
+import { Option } from 'commander';
+import { ConfigError } from '../../config/errors.ts';
 import { stopIndexer } from '../../locate/process/indexer.ts';
 import { withTempDirectory } from '../../workspace/git-process.ts';
-import { renderFigures, type Figure } from '../sandbox/figures.ts';
+import { describeMachine, renderFigures, type Figure } from '../figures.ts';
+import { benchmarkCommand, runBenchmark, say } from '../run-benchmark.ts';
 import { attemptTasks, renderAccuracy, summarize } from './accuracy.ts';
 import { measureSpeed } from './speed.ts';
 import { byRepository, readTasks, withClone } from './tasks.ts';
@@ -16,16 +17,15 @@ interface Flags {
   json?: boolean;
 }
 
-const interrupted = new AbortController();
-for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => interrupted.abort());
-
-async function bench(file: string, clones: string, flags: Flags, scratch: string): Promise<boolean> {
+async function bench(
+  [file = '', clones = '']: string[],
+  flags: Flags,
+  scratch: string,
+  signal: AbortSignal,
+): Promise<boolean> {
   const { only = PARTS, cache: dataDir = scratch } = flags;
   const tasks = await readTasks(file);
-  const common = {
-    signal: interrupted.signal,
-    onProgress: (text: string) => process.stderr.write(`${text}\n`),
-  };
+  const common = { signal, onProgress: say };
   const [loadBefore = 0] = loadavg();
 
   const attempts = only.includes('accuracy') ? await attemptTasks(tasks, { ...common, clones, dataDir }) : [];
@@ -41,7 +41,7 @@ async function bench(file: string, clones: string, flags: Flags, scratch: string
   }
 
   const [loadAfter = 0] = loadavg();
-  const machine = `${cpus().length} × ${cpus()[0]?.model ?? 'unknown processor'}, ${Math.round(totalmem() / 1024 ** 3)} GiB, Node ${process.versions.node}`;
+  const machine = describeMachine();
   const sections = [
     accuracy.length > 0 && renderAccuracy(accuracy),
     figures && renderFigures(figures),
@@ -55,23 +55,16 @@ async function bench(file: string, clones: string, flags: Flags, scratch: string
   return [...accuracy, ...(figures ?? [])].every(({ holds }) => holds !== false);
 }
 
-await new Command('npm run bench:locate --')
-  .description('Measures localization. Exits with 1 if a target is missed, 2 if it cannot measure.')
+const command = benchmarkCommand('locate', 'Measures localization.')
   .argument('<tasks>', "JSONL in SWE-bench's format; a row's `sets` names the groups that it is reported in")
   .argument('<clones>', 'a folder of clones named owner__name; speed is measured on the one with most tasks')
   .addOption(new Option('--only <parts...>', 'measure just these; scale includes speed').choices(PARTS))
   .option('--cache <dir>', "keep the accuracy part's index here, to make the next run quick")
   .option('--json', "print one JSON object, with each task's ranks")
-  .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
-  .action(async (file: string, clones: string, flags: Flags) => {
-    try {
-      const holds = await withTempDirectory((scratch) =>
-        bench(file, clones, flags, scratch).finally(stopIndexer),
-      );
-      process.exitCode = holds ? 0 : 1;
-    } catch (error) {
-      process.stderr.write(`${messageOf(error)}\n`);
-      process.exitCode = 2;
-    }
-  })
-  .parseAsync();
+  .parse();
+
+await runBenchmark((signal) =>
+  withTempDirectory((scratch) =>
+    bench(command.args, command.opts<Flags>(), scratch, signal).finally(stopIndexer),
+  ),
+);

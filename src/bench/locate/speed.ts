@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { openCodeIndex } from '../../locate/code-index.ts';
 import { askIndexer, stopIndexer } from '../../locate/process/indexer.ts';
 import type { Repository } from '../../workspace/repository.ts';
-import { memoryFigure, ratioFigure, type Figure } from '../sandbox/figures.ts';
+import { memoryFigure, ratioFigure, type Figure } from '../figures.ts';
 import { time, type Timing } from './clock.ts';
 import { multiply, readAndTokenize, writeSources } from './corpus.ts';
 import type { Task } from './tasks.ts';

@@ -1,4 +1,4 @@
-import { ratioFigure, renderTable, type Figure } from '../sandbox/figures.ts';
+import { ratioFigure, renderTable, type Figure } from '../figures.ts';
 import type { Replay, TimedStep } from './replay.ts';
 
 const OVERHEAD_TARGET = 1 / 3;

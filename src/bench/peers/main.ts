@@ -1,11 +1,11 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { homedir, loadavg, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { Command, InvalidArgumentError } from 'commander';
 import { ConfigError } from '../../config/errors.ts';
-import { runBenchmark } from '../run-benchmark.ts';
+import { countUpTo } from '../../config/flag-numbers.ts';
+import { benchmarkCommand, runBenchmark, say } from '../run-benchmark.ts';
 import { docker } from '../sandbox/docker-cli.ts';
-import { describeMachine, renderFigures } from '../sandbox/figures.ts';
+import { describeMachine, renderFigures } from '../figures.ts';
 import { readRows } from '../tasks/rows.ts';
 import { readTasks } from '../tasks/task.ts';
 import { agreementOf, compare, renderAgreement, type Pair, type Side } from './comparison.ts';
@@ -28,8 +28,6 @@ interface Flags {
   venv: string;
   json?: boolean;
 }
-
-const say = (line: string): boolean => process.stderr.write(`${line}\n`);
 
 async function measure(product: Product, testbed: Testbed, recording: Recording, pace: Pace): Promise<Side> {
   const trivial = { ...recording, steps: [{ thought: '', command: 'true' }] };
@@ -90,30 +88,21 @@ async function bench(files: string[], flags: Flags, signal: AbortSignal): Promis
   return figures.every(({ holds }) => holds !== false) && tasksRun.every(({ samePatch }) => samePatch);
 }
 
-function positive(text: string): number {
-  if (/^[1-9]\d*$/.test(text)) return Number(text);
-  throw new InvalidArgumentError('Give a whole number above 0.');
-}
-
-const command = new Command('npm run bench:peers --')
-  .description(
-    'Replays recorded commands through Fixwright and mini-swe-agent. Exits with 1 if a target is missed or their patches differ, 2 if it cannot measure.',
-  )
+const command = benchmarkCommand('peers', 'Replays recorded commands through Fixwright and mini-swe-agent.')
   .argument('<trajectories>', "mini-swe-agent's recorded runs, as JSONL")
   .argument('<tasks>', "their tasks, in SWE-bench's format")
   .requiredOption('--repos <dir>', 'holds clones named owner__name')
   .requiredOption('--image <name>', "has bash 5, git, Python and the tasks' dependencies")
-  .option('--count <tasks>', 'how many of the shortest recordings to replay', positive, 10)
+  .option('--count <tasks>', 'how many of the shortest recordings to replay', countUpTo(1000), 10)
   .option('--only <ids...>', 'replay just these')
-  .option('--model-ms <ms>', 'how long every second reply is held back', positive, 200)
-  .option('--command-seconds <seconds>', 'when a command is cut off, for both alike', positive, 5)
+  .option('--model-ms <ms>', 'how long every second reply is held back', countUpTo(60_000), 200)
+  .option('--command-seconds <seconds>', 'when a command is cut off, for both alike', countUpTo(100), 5)
   .option(
     '--venv <dir>',
     'where mini-swe-agent is installed',
     join(homedir(), '.cache/fixwright/mini-swe-agent'),
   )
   .option('--json', 'print one JSON object')
-  .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
   .parse();
 
 await runBenchmark((signal) => bench(command.args, command.opts<Flags>(), signal));

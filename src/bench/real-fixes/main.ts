@@ -6,22 +6,9 @@ import { inheritedEnvironment } from '../../config/inherited-environment.ts';
 import { packageFile } from '../../config/package-files.ts';
 import { startModelServer } from '../../demo/model-server.ts';
 import { runBenchmark } from '../run-benchmark.ts';
+import { machineEnvironment } from '../serve-process.ts';
 import { readTasks } from '../tasks/task.ts';
 import { replayRealFixes } from './answer.ts';
-
-const INHERITED = [
-  ...[
-    'PATH',
-    'HOME',
-    'TMPDIR',
-    'NODE_EXTRA_CA_CERTS',
-    'HTTPS_PROXY',
-    'NO_PROXY',
-    'DOCKER_HOST',
-    'DOCKER_CERT_PATH',
-  ],
-  ...['FIXWRIGHT_ALLOW_HOSTS', 'FIXWRIGHT_BASE_IMAGE', 'FIXWRIGHT_DATA_DIR'],
-];
 
 await runBenchmark(async () => {
   const [file, ...flags] = process.argv.slice(2);
@@ -30,7 +17,7 @@ await runBenchmark(async () => {
   try {
     const model = { OPENAI_BASE_URL: server.url, OPENAI_API_KEY: 'none', FIXWRIGHT_MODEL: 'real-fixes' };
     const child = spawn(process.execPath, [packageFile('dist/cli/main.js'), 'bench', file, ...flags], {
-      env: { ...inheritedEnvironment(INHERITED), ...model },
+      env: { ...machineEnvironment(), ...inheritedEnvironment(['FIXWRIGHT_DATA_DIR']), ...model },
       stdio: 'inherit',
     });
     return (await once(child, 'close'))[0] === 0;

@@ -1,10 +1,10 @@
 import { statSync } from 'node:fs';
 import { loadavg } from 'node:os';
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { InvalidArgumentError, Option } from 'commander';
 import { readSample } from '../../demo/sample.ts';
-import { runBenchmark } from '../run-benchmark.ts';
+import { benchmarkCommand, runBenchmark, say } from '../run-benchmark.ts';
 import { docker } from './docker-cli.ts';
-import { describeMachine, renderFigures, type Figure } from './figures.ts';
+import { describeMachine, renderFigures, type Figure } from '../figures.ts';
 import { measureMemory } from './memory.ts';
 import { withRig, type Rig } from './rig.ts';
 import { compareWithCold, measureWarmStarts } from './starts.ts';
@@ -53,9 +53,7 @@ async function bench(flags: Flags, signal: AbortSignal): Promise<boolean> {
   await withRig(signal, async (rig) => {
     for (const name of flags.only ?? PARTS) {
       const measure = parts[name];
-      process.stderr.write(
-        measure ? `Measuring: ${name}\n` : `Skipping ${name}, which needs --${name} DIR\n`,
-      );
+      say(measure ? `Measuring: ${name}` : `Skipping ${name}, which needs --${name} DIR`);
       if (measure) figures.push(...(await measure(rig)));
     }
   });
@@ -69,15 +67,11 @@ async function bench(flags: Flags, signal: AbortSignal): Promise<boolean> {
   return figures.every(({ holds }) => holds !== false);
 }
 
-const flags = new Command('npm run bench:sandbox --')
-  .description(
-    'Times the real App against bare Docker. Exits with 1 if a target is missed, 2 if it cannot measure.',
-  )
+const flags = benchmarkCommand('sandbox', 'Times the real App against bare Docker.')
   .option('--large <dir>', "a large repository's checkout, such as Django's", directory)
   .option('--node <dir>', "a Node project's checkout; its dependencies are installed", directory)
   .addOption(new Option('--only <parts...>', 'measure just these').choices(PARTS))
   .option('--json', 'print one JSON object')
-  .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
   .parse()
   .opts<Flags>();
 

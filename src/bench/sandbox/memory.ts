@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import type { RepositoryOptions } from '../../demo/github/stand-in.ts';
-import { largestRise, memoryFigure, type Figure } from './figures.ts';
+import { largestRise, memoryFigure, type Figure } from '../figures.ts';
 import type { Rig } from './rig.ts';
 
 const TARGET_MB = 50;

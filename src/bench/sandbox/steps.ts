@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RepositoryOptions } from '../../demo/github/stand-in.ts';
 import { bareRun, docker, timeDockerMs } from './docker-cli.ts';
-import { ratioFigure, type Figure } from './figures.ts';
+import { ratioFigure, type Figure } from '../figures.ts';
 import type { Call, Rig } from './rig.ts';
 
 const TARGET = 1 / 3;

@@ -1,8 +1,9 @@
-import { cpus, loadavg } from 'node:os';
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { loadavg } from 'node:os';
+import { Option } from 'commander';
 import { ConfigError } from '../../config/errors.ts';
-import { runBenchmark } from '../run-benchmark.ts';
-import { renderFigures } from '../sandbox/figures.ts';
+import { countUpTo } from '../../config/flag-numbers.ts';
+import { benchmarkCommand, runBenchmark, say } from '../run-benchmark.ts';
+import { describeMachine, renderFigures } from '../figures.ts';
 import { readEnvironments, readKeys, type Keys } from '../tasks/environments.ts';
 import { readRows } from '../tasks/rows.ts';
 import { readTasks } from '../tasks/task.ts';
@@ -19,15 +20,6 @@ type Flags = Partial<
   Record<'config' | 'image' | 'tasks' | 'patches' | 'repos' | 'environments' | 'results', string>
 > & { only?: (typeof PARTS)[number][]; task?: string[]; jobs: number; summary?: boolean };
 
-function onProgress(line: string): void {
-  process.stderr.write(`${line}\n`);
-}
-
-function count(text: string): number {
-  if (/^[1-9]\d*$/.test(text)) return Number(text);
-  throw new InvalidArgumentError('Give a whole number from 1.');
-}
-
 async function accuracy(flags: Flags, keys: Keys, signal: AbortSignal): Promise<boolean> {
   function required(name: 'tasks' | 'results' | 'repos'): string {
     if (flags[name] === undefined) throw new ConfigError(`Measuring accuracy needs --${name}.`);
@@ -40,7 +32,14 @@ async function accuracy(flags: Flags, keys: Keys, signal: AbortSignal): Promise<
 
   if (!flags.summary) {
     const environments = flags.environments ? await readEnvironments(flags.environments) : {};
-    const options = { repos: required('repos'), keys, environments, results, jobs: flags.jobs, onProgress };
+    const options = {
+      repos: required('repos'),
+      keys,
+      environments,
+      results,
+      jobs: flags.jobs,
+      onProgress: say,
+    };
     // A mistake in the settings should stop the run now, not be recorded as a broken environment.
     for (const task of tasks) configFor(task, [], options);
     await withRig(signal, (rig) => measureAccuracy(rig, cases, options));
@@ -51,8 +50,8 @@ async function accuracy(flags: Flags, keys: Keys, signal: AbortSignal): Promise<
 }
 
 async function speed(_: Flags, keys: Keys, signal: AbortSignal): Promise<boolean> {
-  const figures = await withRig(signal, (rig) => measureSpeed(rig, keys, onProgress));
-  const machine = `${cpus().length} × ${cpus()[0]?.model ?? 'unknown processor'}, Node ${process.versions.node}`;
+  const figures = await withRig(signal, (rig) => measureSpeed(rig, keys, say));
+  const machine = describeMachine();
   process.stdout.write(`${renderFigures(figures)}\n${machine}. Load average: ${loadavg()[0]?.toFixed(2)}.\n`);
   return figures.every(({ holds }) => holds !== false);
 }
@@ -70,8 +69,7 @@ async function bench(flags: Flags, signal: AbortSignal): Promise<boolean> {
   return holds;
 }
 
-const flags = new Command('npm run bench:verify --')
-  .description('Measures the verifier in Docker. Exits with 1 if a target is missed, 2 if it cannot measure.')
+const flags = benchmarkCommand('verify', 'Measures the verifier in Docker.')
   .addOption(new Option('--only <parts...>', 'default: speed, and accuracy if given --tasks').choices(PARTS))
   .option('--config <file>', 'settings for every run, as in .github/fixwright.yml')
   .option('--image <name>', 'the image, where --environments names none; speed needs pytest in it')
@@ -85,9 +83,8 @@ const flags = new Command('npm run bench:verify --')
   )
   .option('--results <file>', 'results are appended here, and a run carries on from them')
   .option('--task <ids...>', 'just these tasks')
-  .option('--jobs <count>', 'tasks at a time', count, 1)
+  .option('--jobs <count>', 'tasks at a time', countUpTo(1000), 1)
   .option('--summary', 'run nothing; summarise the results so far')
-  .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
   .parse()
   .opts<Flags>();
 

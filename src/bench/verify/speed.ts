@@ -7,7 +7,7 @@ import type { Environment } from '../../workspace/environment.ts';
 import { runGit } from '../../workspace/git-process.ts';
 import { openLocalRepository } from '../../workspace/local-repository.ts';
 import type { Patch, Repository } from '../../workspace/repository.ts';
-import { ratioFigure, type Figure } from '../sandbox/figures.ts';
+import { ratioFigure, type Figure } from '../figures.ts';
 import type { Keys } from '../tasks/environments.ts';
 import type { Rig } from './rig.ts';
 import { slowProject, type Files } from './slow-project.ts';
