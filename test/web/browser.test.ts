@@ -89,18 +89,16 @@ describeWithChromium('the viewer', () => {
     let postgres: Postgres;
     let web: Awaited<ReturnType<typeof startWebRole>>;
     let env: { DATABASE_URL: string };
-    beforeAll(async () => {
-      postgres = await startPostgres();
+    beforeAll(async () => void (postgres = await startPostgres()));
+    afterAll(() => postgres.stop());
+    // A run's figures outlive it, so each test has a database of its own.
+    beforeEach(async () => {
       env = { DATABASE_URL: await postgres.createDatabase() };
       web = await startWebRole({ ...env, FIXWRIGHT_ADMIN_TOKEN: TOKEN });
     });
     afterEach(async () => {
       await Promise.all(browser.contexts().map((context) => context.close()));
-      await queryOnce(env.DATABASE_URL, 'DELETE FROM fixwright.runs');
-    });
-    afterAll(async () => {
       await web.close();
-      await postgres.stop();
     });
     const statusOf = async (url: string, init?: RequestInit) =>
       (await fetch(url, { redirect: 'manual', ...init })).status;
