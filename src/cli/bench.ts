@@ -62,7 +62,8 @@ export async function benchCommand(file: string, flags: Flags): Promise<Result> 
 
   const sites = { repos, config, provider, narrow, signal, usesOfficialImages: flags.officialImages };
   const run = await runTasks({
-    ...{ tasks, resources, predictions, out, signal },
+    ...{ tasks, resources, predictions, out, narrow, signal },
+    settingsOf: (task) => [config, keysOf(task), flags.sandbox, flags.officialImages],
     openSite: (task, onProgress) => openSite(task, { ...sites, keys: keysOf(task), onProgress }),
     jobs: flags.jobs,
     budget: new Budget({ usd: flags.budget, tokens: flags.budgetTokens }),

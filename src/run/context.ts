@@ -31,8 +31,9 @@ export interface RunContext {
   /**
    * `last`: nobody will try again, so a failure has to be reported instead of thrown.
    * `hopeless`: the process died even on the last attempt, so that is all that is left to report.
+   * `only`: like `last`, but no queue counts attempts, so an interruption is no sign that the round kills its worker.
    */
-  attempt: 'early' | 'last' | 'hopeless';
+  attempt: 'early' | 'last' | 'hopeless' | 'only';
   /** An `OutageError` may be thrown on any attempt, for the queue to wait out. Otherwise it is a failure like any other. */
   waitsOutOutages?: boolean;
   /** Throws to leave the requests for later. */

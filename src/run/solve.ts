@@ -41,7 +41,7 @@ export async function solve(
   const inbox = new Inbox(journal, (after) => Promise.resolve(after === 0 ? [{ position: 1, request }] : []));
   // Nobody is there to approve a plan.
   const forge = localForge({ ...ground, config: { ...ground.config, approval: 'none' } });
-  await advanceRun({ resources, journal, inbox, forge, signal, attempt: 'last', onProgress });
+  await advanceRun({ resources, journal, inbox, forge, signal, attempt: 'only', onProgress });
   return journal.round;
 }
 

@@ -6,6 +6,7 @@ import { Budget } from '../../src/bench/resolve/budget.ts';
 import { gradePatch } from '../../src/bench/resolve/grade.ts';
 import { readHiddenTests } from '../../src/bench/resolve/hidden-tests.ts';
 import { openSite } from '../../src/bench/resolve/open-site.ts';
+import { readPredictions } from '../../src/bench/resolve/predictions.ts';
 import { runTasks, type RunOptions } from '../../src/bench/resolve/runner.ts';
 import type { Keys } from '../../src/bench/tasks/environments.ts';
 import type { Task } from '../../src/bench/tasks/task.ts';
@@ -191,6 +192,49 @@ test('a round that the budget or the server cut short goes on where it stood', a
     0, 1, 1,
   ]);
   await expect(run([{ ...task, problem_statement: 'Other' }], model, { out })).rejects.toThrow(/has changed/);
+  await expect(run([task], model, { out, narrow: true })).rejects.toThrow(/not of gpt-5.4 with --narrow/);
+});
+
+test('a round that is paused is still reviewed', async () => {
+  const work = step(create('notes.py', 'x = 1\n'), submit());
+  const { model, requests } = await serve(({ actions, messages }) => {
+    if (!actions.includes('submit')) return step(call('report', { findings: [] }));
+    return messages.some(({ role }) => role === 'assistant') ? work : step(bash('ls'));
+  });
+  const rig = { out: tempDirectory(), keys: { test: 'true', review: true, network: 'none' } };
+  expect((await run([task], model, { ...rig, budget: new Budget({ tokens: 10 }) })).results).toEqual([]);
+  await run([task], model, rig);
+  expect(requests.some(({ actions }) => actions.includes('report'))).toBe(true);
+});
+
+test('tasks that never get a reply do not keep the others from their turn', async () => {
+  const tasks = ['a', 'b', 'c', 'd'].map((id) => ({
+    ...task,
+    instance_id: id,
+    problem_statement: `Issue ${id}`,
+  }));
+  const refusal = { status: 400, error: { message: 'Filtered.' } };
+  const { model } = await serve(({ messages }) => (messages[0]!.text.includes('Issue d') ? REPLY : refusal));
+  const out = tempDirectory();
+  expect((await run(tasks, model, { out })).stopped).toContain('answered none of 3 tasks');
+  expect((await run(tasks, model, { out })).results.at(-1)).toMatchObject({ id: 'd', cause: 'no-patch' });
+});
+
+test('a grade stands until the settings change', async () => {
+  const rig = { out: tempDirectory(), predictions: await readPredictions('gold', [task]) };
+  const opened: string[] = [];
+  for (const settings of ['first', 'first', 'second']) {
+    const onProgress = (line: string) => line.endsWith(': started') && opened.push(settings);
+    const keys = { test: UNITTEST };
+    const { results } = await run([task], undefined, {
+      ...rig,
+      keys,
+      onProgress,
+      settingsOf: () => settings,
+    });
+    expect(results).toMatchObject([{ resolved: true }]);
+  }
+  expect(opened).toEqual(['first', 'second']);
 });
 
 test('remembers nothing of how a repository is set up', async () => {

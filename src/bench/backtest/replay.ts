@@ -48,7 +48,7 @@ export async function resultsIn(out: string, label: string, tasks: readonly Task
   const results = await readResults(directory);
   return tasks.flatMap((task) => {
     const result = results.get(task.instance_id);
-    return result?.fingerprint === fingerprintOf(task, undefined) ? [result] : [];
+    return result?.fingerprint === fingerprintOf(task) ? [result] : [];
   });
 }
 

@@ -34,6 +34,8 @@ export interface TaskOptions {
   resources: Resources;
   /** Patches to grade, in place of the model's. */
   predictions?: Predictions;
+  /** What decides how the task's tests run. When it changes, the task is graded again. */
+  settingsOf?: (task: Task) => unknown;
   out: string;
   budget: Budget;
   /** For a caller that will need them again. Otherwise each task's snapshot goes when it ends. */
@@ -51,9 +53,23 @@ const ENVIRONMENT_ERRORS = [
   SandboxLostError,
 ];
 
-export function fingerprintOf(task: Task, predictions: Predictions | undefined): string {
-  const { repo, base_commit, test_patch, FAIL_TO_PASS, PASS_TO_PASS } = task;
-  return digestOf([repo, base_commit, test_patch, FAIL_TO_PASS, PASS_TO_PASS, predictions?.patchFor(task)]);
+export function fingerprintOf(
+  task: Task,
+  options: Pick<TaskOptions, 'predictions' | 'settingsOf'> = {},
+): string {
+  const { repo, base_commit, patch, test_patch, test_files, image, FAIL_TO_PASS, PASS_TO_PASS } = task;
+  const given = [options.predictions?.patchFor(task), options.settingsOf?.(task)];
+  return digestOf([
+    repo,
+    base_commit,
+    patch,
+    test_patch,
+    test_files,
+    image,
+    FAIL_TO_PASS,
+    PASS_TO_PASS,
+    given,
+  ]);
 }
 
 /** Every failure is a result. Throws only when interrupted or out of budget. */
@@ -122,8 +138,8 @@ export async function runTask(
     ...{ verdict, steps, usage, durationMs, gradingMs, patch },
     image: round?.preparation?.image ?? site?.ground.config.image,
     imageSource: site?.imageSource,
-    narrowed: earlier?.steps ? earlier.narrowed : site?.narrowed,
-    fingerprint: fingerprintOf(task, predictions),
+    narrowed: site?.narrowed ?? earlier?.narrowed,
+    fingerprint: fingerprintOf(task, options),
   };
 }
 

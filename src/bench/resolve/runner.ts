@@ -18,6 +18,8 @@ export interface RunOptions extends Omit<TaskOptions, 'budget'> {
   tasks: readonly Task[];
   /** Tasks at a time. */
   jobs: number;
+  /** The model is told where the hidden tests are. Such work is never mixed with the other kind. */
+  narrow?: boolean;
   /** What earlier runs in `out` spent counts against it. */
   budget?: Budget;
   onProgress: (line: string) => void;
@@ -33,7 +35,7 @@ export async function runTasks(options: RunOptions): Promise<BenchRun> {
   if (name === undefined) throw new ConfigError(NO_MODEL);
   const author = predictions
     ? `the given patches (${name})`
-    : `${name}${model?.stronger ? ` with ${model.stronger.name}` : ''}`;
+    : `${name}${model?.stronger ? ` with ${model.stronger.name}` : ''}${options.narrow ? ' with --narrow' : ''}`;
   const directory = await openOutDirectory(options.out, { name, author }, options.tasks);
   try {
     return await new Runner(name, directory, options).run();
@@ -60,15 +62,18 @@ class Runner {
   }
 
   async run(): Promise<BenchRun> {
-    const { tasks, jobs, budget, predictions, signal, onProgress } = this.#options;
+    const { tasks, jobs, budget, signal, onProgress } = this.#options;
     for (const id of this.#directory.ids)
       for (const usage of await this.#countSpending(id)) budget.record(usage);
     for (const task of tasks) {
       const result = this.#directory.results.get(task.instance_id);
-      const stands = result?.fingerprint === fingerprintOf(task, predictions) && !isMishap(result.cause);
+      const stands = result?.fingerprint === fingerprintOf(task, this.#options) && !isMishap(result.cause);
       if (stands) this.#results.set(result.id, result);
       else this.#waiting.push(task);
     }
+    // New tasks go first, or a few that can never get a reply would stop every run before it reached them.
+    const wasTried = ({ instance_id: id }: Task): number => Number(this.#directory.results.has(id));
+    this.#waiting.sort((a, b) => wasTried(a) - wasTried(b));
     if (this.#results.size > 0) onProgress(`Carrying on: ${this.#describeStanding()}`);
 
     const heartbeat = setInterval(() => this.#showRunning(), HEARTBEAT_MS).unref();
