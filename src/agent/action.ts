@@ -7,6 +7,8 @@ import { mendTypes } from './mend-types.ts';
 
 export interface ActionResult {
   output: string;
+  /** The output in about so many bytes, where cutting out its middle would make it untrue. */
+  shorten?: (bytes: number) => string;
   /** Default: `done`. */
   status?: 'done' | 'failed' | 'faulty';
   /** Ends the loop. */

@@ -6,11 +6,12 @@ export function lineWindow(
   lines: readonly string[],
   first: number,
   last: number,
+  characters = WINDOW_CHARACTERS,
 ): { text: string; last: number } {
   const [from, to] = [Math.max(1, first), Math.min(lines.length, last)];
   const shown: string[] = [];
   let size = 0;
-  for (let number = from; number <= to && size < WINDOW_CHARACTERS; number += 1) {
+  for (let number = from; number <= to && size < characters; number += 1) {
     const line = `${number}|${shortenLine(lines[number - 1] ?? '', LINE_CHARACTERS)}`;
     shown.push(line);
     size += line.length;

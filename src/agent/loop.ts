@@ -153,11 +153,11 @@ async function act(loop: Loop, reply: ModelReply): Promise<Outcome | undefined> 
       // The embedded database computes on this thread, so what that started is sent off first.
       await nextTurn();
     }
-    const { output, status = 'done' } = result;
+    const { status = 'done' } = result;
     await loop.journal.append({
       type: 'action.finished',
       callId: call.id,
-      output: fitOutput(output, loop.model),
+      output: fitOutput(result, loop.model),
       status,
       outcome: result.outcome,
       durationMs: Date.now() - startedMs,
@@ -192,6 +192,7 @@ async function perform(loop: Loop, call: Call, reply: ModelReply, troubled: bool
 async function advise({ journal, limits }: Loop, reply: ModelReply): Promise<void> {
   const tell = (text: string): Promise<void> => journal.append({ type: 'message', text });
   if (reply.calls.length === 0) await tell(notices.noAction(reply));
+  else if (reply.text.includes('<tool_call>')) await tell(notices.TEXT_IS_NOT_RUN);
   const warned = (): boolean =>
     eventsOf(journal.round.events, 'message').some(({ text }) => text === notices.RUNNING_OUT);
   // Another role is stopped instead, and must not use up the programmer's one warning.

@@ -2,12 +2,12 @@ import { isRecord } from '../model/history.ts';
 
 /**
  * Gives a value the type that its JSON Schema asks for, where only one reading is possible: `"true"` for a boolean,
- * JSON in a string for a list or an object, one item for a list, a number for a text. The rest is left to be refused.
+ * JSON in a string for a list or an object, one item for a list, a whole number for a text. The rest is left to be refused.
  */
 export function mendTypes(value: unknown, schema: unknown): unknown {
   if (!isRecord(schema) || value === undefined) return value;
   const { type, properties, items } = schema;
-  if (type === 'string') return typeof value === 'number' ? String(value) : value;
+  if (type === 'string') return Number.isSafeInteger(value) ? JSON.stringify(value) : value;
   if (type === 'boolean') return typeof value === 'string' ? decoded(value.toLowerCase()) : value;
 
   const inner = typeof value === 'string' ? decoded(value) : value;

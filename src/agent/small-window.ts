@@ -2,6 +2,7 @@
 import { isRecord } from '../model/history.ts';
 import { isSmall, type ActionSpec, type Model } from '../model/model.ts';
 import { clip, head } from '../report/text.ts';
+import type { ActionResult } from './action.ts';
 import type { Bearings } from './prompts/bearings.ts';
 
 /** The others can do their work. They still run if they are called. */
@@ -38,8 +39,10 @@ function bare(schema: Record<string, unknown>): Record<string, unknown> {
   };
 }
 
-export function fitOutput(output: string, window: Window): string {
-  return isSmall(window) ? clip(output, (window.contextTokens ?? 0) * OUTPUT_BYTES_PER_TOKEN) : output;
+export function fitOutput({ output, shorten }: ActionResult, window: Window): string {
+  if (!isSmall(window)) return output;
+  const bytes = (window.contextTokens ?? 0) * OUTPUT_BYTES_PER_TOKEN;
+  return shorten?.(bytes) ?? clip(output, bytes);
 }
 
 export function fitRanking(ranking: Bearings['ranking'], window: Window): Bearings['ranking'] {

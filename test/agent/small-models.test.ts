@@ -69,6 +69,8 @@ test('arguments of the wrong type are mended where they have one reading, and re
     '{"text":"7","all":false,"steps":[{"done":true}]}',
   );
   expect(await run('{"text": "", "steps": {"done": true}}')).toBe('{"text":"","steps":[{"done":true}]}');
+  // It may have been written as 1.10.
+  expect(await run({ text: 1.1 })).toMatch(/^Invalid arguments/);
   expect(await run({ text: ['rm', '-r'], all: 'perhaps' })).toMatch(/^Invalid arguments[^]*text[^]*all/);
 });
 
@@ -103,6 +105,19 @@ test('in a window of 4,096 tokens the prompt shrinks, long outputs fit, and writ
     expect.stringContaining('README.md'),
     expect.stringContaining('split'),
   ]);
+});
+
+test('a small window shows a file without gaps, and a call amid the text is not dropped in silence', async () => {
+  const files = { 'long.txt': 'A line of some length.\n'.repeat(300) };
+  const view = '{"name": "view", "arguments": {"path": "long.txt"}}';
+  const { results, messages } = await solveWith(
+    [{ text: `<tool_call>${LS}</tool_call> And then: <tool_call>${view}</tool_call>` }, GIVE_UP],
+    { model: { contextTokens: 4096 }, files },
+  );
+  const shown = results[0]!.match(/^\d+\|/gm)!.length;
+  expect(shown).toBeLessThan(120);
+  expect(results[0]).toMatch(new RegExp(`lines 1-${shown} of 300[^]*continue at line ${shown + 1}]$`));
+  expect(messages[1]).toContain('was not run');
 });
 
 test('a window that cannot hold the opening is named, and the model is not asked', async () => {

@@ -60,7 +60,7 @@ export function replyAction(wouldLoseWork: () => boolean): Action {
   return defineAction({
     name: 'reply',
     description:
-      'Finish with a message and no commit: to answer a question, or when no change is called for. Edits are discarded.',
+      'Finish with a message and discard all edits: to answer a question, or when no change is called for.',
     schema: z.object({ message: words, answers }),
     run({ message, answers = [] }) {
       if (isWarned || !wouldLoseWork())

@@ -27,10 +27,13 @@ export function viewAction(desk: Desk): Action {
         const first = line || 1;
         if (lines.length === 0) return { output: `${path} is empty.` };
         if (first > lines.length) return failed(`${path} has only ${lines.length} lines.`);
-        const { text, last } = lineWindow(lines, first, first + (count || WINDOW_LINES) - 1);
-        const rest =
-          last < lines.length ? `\n[${lines.length - last} more lines; continue at line ${last + 1}]` : '';
-        return { output: `${path}, lines ${first}-${last} of ${lines.length}\n${text}${rest}` };
+        const show = (characters?: number): string => {
+          const { text, last } = lineWindow(lines, first, first + (count || WINDOW_LINES) - 1, characters);
+          const rest =
+            last < lines.length ? `\n[${lines.length - last} more lines; continue at line ${last + 1}]` : '';
+          return `${path}, lines ${first}-${last} of ${lines.length}\n${text}${rest}`;
+        };
+        return { output: show(), shorten: show };
       }),
   });
 }

@@ -6,7 +6,7 @@ import { paragraphs } from '../../report/text.ts';
 const NO_ACTION =
   'Your reply called no action, so nothing happened. Call one through the function-calling interface. To finish, call one of those that end the work.';
 
-const TEXT_IS_NOT_RUN =
+export const TEXT_IS_NOT_RUN =
   'Code or a call in your text was not run or saved. Use bash to run a command, and edit or create to change a file. A call must be complete JSON, at the end of the reply.';
 
 export const CUT_OFF =
