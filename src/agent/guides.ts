@@ -3,6 +3,7 @@ import { posix } from 'node:path';
 import { decodeText } from '../config/decode-text.ts';
 import { head } from '../report/text.ts';
 import type { Repository, TreeEntry } from '../workspace/repository.ts';
+import { foldersAbove } from '../workspace/work-tree.ts';
 import { withLf } from './text-file.ts';
 import { visibleText, withoutInvisible } from './untrusted.ts';
 
@@ -72,10 +73,6 @@ export async function readGuides(
     if (Buffer.byteLength(text) <= CONTRIBUTING_BYTES) return { path, text, isCut: false };
     return { path, text: wholeLines(sectionsAboutCode(text) || text, CONTRIBUTING_BYTES), isCut: true };
   });
-}
-
-function foldersAbove(path: string): string[] {
-  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index + 1));
 }
 
 async function resolve(

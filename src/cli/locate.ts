@@ -1,4 +1,3 @@
-import { ConfigError } from '../config/errors.ts';
 import type { Settings } from '../config/settings.ts';
 import { openCodeIndex, type RankedFile } from '../locate/code-index.ts';
 import { openLocalRepository } from '../workspace/local-repository.ts';
@@ -6,21 +5,17 @@ import { isAddress, openAddress } from './address.ts';
 import { loadLocalSettings, readIssueFile } from './inputs.ts';
 import { interruption, progress, type Result } from './output.ts';
 
-const MAX_LIMIT = 1000;
 const SHOWN_SYMBOLS = 3;
 const SHOWN_SIGNALS = 3;
 const SLOW_MS = 3000;
 
 interface Flags {
   repo?: string;
-  limit: string;
+  limit: number;
 }
 
 export async function locateCommand(source: string, flags: Flags): Promise<Result> {
-  const limit = /^\d+$/.test(flags.limit) ? Number(flags.limit) : 0;
-  if (limit < 1 || limit > MAX_LIMIT) {
-    throw new ConfigError(`--limit must be a whole number from 1 to ${MAX_LIMIT}, not "${flags.limit}".`);
-  }
+  const { limit } = flags;
   const settings = await loadLocalSettings();
   const fromFile = isAddress(source) ? undefined : await readIssueFile(source);
   const signal = interruption();

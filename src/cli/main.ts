@@ -91,7 +91,7 @@ program
   .description("rank the files, classes and functions at the repository's HEAD for an issue, with no model")
   .argument('<issue>', "a file, - for standard input, or an issue's address")
   .option('--repo <dir>', 'the repository (default: the current directory)')
-  .option('--limit <count>', 'how many files to list', '10')
+  .option('--limit <count>', 'how many files to list', countUpTo(1000), 10)
   .addOption(json())
   .action(run(async () => (await import('./locate.ts')).locateCommand));
 

@@ -17,7 +17,7 @@ import { mapLimits, type Limits } from './limits.ts';
 import { fileText, folderTexts, localPath } from './local-files.ts';
 import { readPrivateKey } from './private-key.ts';
 
-export const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'] as const;
+const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'] as const;
 export type LogLevel = (typeof LOG_LEVELS)[number];
 
 /** Marks a variable whose value is never shown and always redacted. */
@@ -84,7 +84,9 @@ export const GITHUB_VARIABLES = {
   GHE_HOST: hostName.optional().describe('The host of a GitHub Enterprise Server, with its port if need be.'),
   GHE_PROTOCOL: oneOf(['https', 'http']).default('https').describe('How to reach `GHE_HOST`.'),
   GH_ORG: account.optional().describe('The organization in which to register the App.'),
-  GITHUB_TOKEN: token.optional().meta(secret('A personal token, for `solve` on the URL of an issue.')),
+  GITHUB_TOKEN: token
+    .optional()
+    .meta(secret('A personal token, for reading issues in `solve`, `locate` and `backtest`.')),
   GH_TOKEN: token.optional().meta(secret('Used when `GITHUB_TOKEN` is not set.')),
   FIXWRIGHT_ALLOWED_OWNERS: listOf(account)
     .default(() => [])
@@ -194,7 +196,7 @@ export const NETWORK_VARIABLES = {
     .transform((value) => (value.includes('://') ? value : `http://${value}`))
     .pipe(url(['http', 'https'], 'http://proxy.example.com:3128'))
     .optional()
-    .describe("The outbound proxy for the sandboxes' traffic. `https_proxy` works too."),
+    .describe('The outbound proxy for GitHub, the model, git and the sandboxes. `https_proxy` works too.'),
   NO_PROXY: listOf(text).optional().describe('Hosts that bypass the proxy. `no_proxy` works too.'),
   NODE_EXTRA_CA_CERTS: fileText
     .optional()

@@ -54,7 +54,7 @@ const submissionSchema = z.object({
 });
 export type SubmittedPatch = z.infer<typeof submissionSchema>;
 
-export const planSchema = z.array(z.object({ text: z.string(), done: z.boolean().default(false) }));
+const planSchema = z.array(z.object({ text: z.string(), done: z.boolean().default(false) }));
 export type Plan = z.infer<typeof planSchema>;
 
 export const repairSchema = z.object({
@@ -71,7 +71,7 @@ export type Pull = z.infer<typeof pullSchema>;
 const event = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
   z.object({ type: z.literal(type), ...shape });
 
-export const runEventSchema = z.discriminatedUnion('type', [
+const runEventSchema = z.discriminatedUnion('type', [
   event('run.started', { format: z.literal(LOG_FORMAT), repository: z.string() }),
   event('request.received', { position: z.number(), request: requestSchema }),
   /** The round under way already does what these ask. */

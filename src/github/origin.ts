@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { requestSchema } from '../events/request.ts';
 
 /** The repository that a delivery came from. */
-export const originSchema = z.object({
+const originSchema = z.object({
   installationId: z.number(),
   repositoryId: z.number(),
   owner: z.string(),

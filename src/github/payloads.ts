@@ -96,7 +96,7 @@ const label = z.object({ name: z.string() }).nullish();
 const on = <Name extends string, Shape extends z.ZodRawShape>(name: Name, shape: Shape) =>
   common.extend({ name: z.literal(name), ...shape });
 
-export const deliverySchema = z.discriminatedUnion('name', [
+const deliverySchema = z.discriminatedUnion('name', [
   on('issues.labeled', { issue, label }),
   on('issues.unlabeled', { issue, label }),
   on('issues.closed', { issue }),

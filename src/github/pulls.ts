@@ -9,7 +9,7 @@ const MOST_BYTES = 65_536;
 const MOST_PULLS_READ = 300;
 
 /** Replaces the App's part of a description, and keeps what people wrote around it. */
-export function mergeDescription(existing: string, ours: string): string {
+function mergeDescription(existing: string, ours: string): string {
   const block = `${BEGIN}\n\n${ours}\n\n${END}`;
   const [from, to] = [existing.indexOf(BEGIN), existing.lastIndexOf(END)];
   const [before, after] =

@@ -10,6 +10,7 @@ import { eventsOf, type Start } from '../events/run-event.ts';
 import { commitsOf } from '../events/run-state.ts';
 import { isPublishable, type Verification } from '../events/verification.ts';
 import { count, paragraphs } from '../report/text.ts';
+import { isDocumentation } from '../verify/changes/test-paths.ts';
 import { refusedVerification } from '../verify/findings.ts';
 import type { Verifier } from '../verify/verifier.ts';
 import type { Environment } from '../workspace/environment.ts';
@@ -220,6 +221,6 @@ function wantsTest({ run, round }: Journal, { verdict, evidence }: Verification,
     verification?.verdict === 'passing';
   const discarded = eventsOf(round.events, 'patch.verified').filter(({ seq }) => seq < restartedAt);
   const isFirstTime = round.submissions.filter(isPassing).length - discarded.filter(isPassing).length === 1;
-  const touchesCode = patch.changes.some(({ path }) => !/\.(md|mdx|rst|txt|adoc)$|(^|\/)[A-Z]+$/.test(path));
+  const touchesCode = patch.changes.some(({ path }) => !isDocumentation(path));
   return verdict === 'passing' && evidence === 'per-test' && !run.pull && isFirstTime && touchesCode;
 }

@@ -1,7 +1,7 @@
 export type Variables = Record<string, string>;
 
 /** Nobody is there to page, answer or see colours. */
-export const UNATTENDED: Variables = {
+const UNATTENDED: Variables = {
   CI: 'true',
   TERM: 'dumb',
   NO_COLOR: '1',

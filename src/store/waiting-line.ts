@@ -7,7 +7,7 @@ import { ACTIVE_RUNS, dealTurns } from './turns.ts';
 /** A free slot takes a job at once, or at its next poll. One that is still there after this has to wait. */
 const GRACE = `interval '3 seconds'`;
 /** For each installation. GitHub allows it 500 writes an hour, and most of them belong to the work itself. */
-export const MOST_NOTICES_AN_HOUR = 200;
+const MOST_NOTICES_AN_HOUR = 200;
 /** A comment is brought up to date only for news: the place is a quarter of what it says, and it is not recent. */
 const HAS_ADVANCED = `place * 4 <= told_place AND told_at < now() - interval '10 minutes'`;
 

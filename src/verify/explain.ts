@@ -16,10 +16,6 @@ export function clip(text: string, maxBytes: number): string {
   return `${head.replace(/\uFFFD+$/, '')} […] ${tail.replace(/^\uFFFD+/, '')}`;
 }
 
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
-}
-
 export function listed(names: readonly string[]): string {
   const shown = names.slice(0, MAX_LISTED_NAMES).map((name) => `\`${clip(name, MAX_NAME_BYTES)}\``);
   return shown.join(', ') + (names.length > shown.length ? ` and ${names.length - shown.length} more` : '');

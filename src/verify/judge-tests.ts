@@ -1,8 +1,9 @@
 import { isPublishable, type Removal } from '../events/verification.ts';
+import { count } from '../report/text.ts';
 import { shadowedTests } from './changes/shadowed-tests.ts';
 import { findNewFailures, findRegressions } from './compare.ts';
 import { confirmFailures, findUnsteady, type Suspect } from './confirm.ts';
-import { counted, explainFailures, listed } from './explain.ts';
+import { explainFailures, listed } from './explain.ts';
 import { findGaps } from './gaps.ts';
 import { judgeOldCommand } from './judge-command.ts';
 import { withOnlyTests, type Case, type Judgement } from './judgement.ts';
@@ -128,7 +129,7 @@ function rejectBroken({ after }: Case, broken: readonly Suspect[]): Judgement | 
   const sentences = [];
   if (regressions.length > 0) {
     sentences.push(
-      `The patch breaks ${counted(regressions.length, 'test')} that passed without it: ${listed(regressions)}.`,
+      `The patch breaks ${count(regressions.length, 'test')} that passed without it: ${listed(regressions)}.`,
     );
   }
   if (regressions.some((name) => after.statusOf(name) !== 'failed' && !after.faultOver(name))) {

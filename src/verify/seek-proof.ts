@@ -1,7 +1,8 @@
 import type { Warning } from '../events/verification.ts';
+import { count } from '../report/text.ts';
 import type { Proof } from './compare.ts';
 import { confirmProofs } from './confirm.ts';
-import { counted, listed } from './explain.ts';
+import { listed } from './explain.ts';
 import { withOnlyTests, type Case, type Judgement } from './judgement.ts';
 import { describeRun } from './suite-run.ts';
 import type { Trial } from './trial.ts';
@@ -58,13 +59,13 @@ async function proveIn(trial: Trial, facts: Case): Promise<Judgement> {
   }
   const failToPass = proofs.map((proof) => proof.name);
   const verbs = proofs.length === 1 ? 'fails without the fix and passes' : 'fail without the fix and pass';
-  const reason = `${counted(proofs.length, 'test')} ${verbs} with it: ${listed(failToPass)}. ${noRegression(facts)}.`;
+  const reason = `${count(proofs.length, 'test')} ${verbs} with it: ${listed(failToPass)}. ${noRegression(facts)}.`;
   const warnings = warnOfWeakProof(proofs, confirmed);
   return { verdict: 'proven', reason, failToPass, flaky, warnings, before, provenIn: trial };
 }
 
 function noRegression({ after }: Case): string {
-  return `No regression in ${counted(after.passed.length, 'passing test')}`;
+  return `No regression in ${count(after.passed.length, 'passing test')}`;
 }
 
 function warnOfWeakProof(proofs: readonly Proof[], confirmed: boolean): Warning[] {

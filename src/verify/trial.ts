@@ -1,6 +1,6 @@
+import { count } from '../report/text.ts';
 import type { Environment } from '../workspace/environment.ts';
 import type { BaseCache } from './base-cache.ts';
-import { counted } from './explain.ts';
 import { Outcomes } from './outcomes.ts';
 import { attemptSuite, describeRun } from './suite-run.ts';
 
@@ -46,7 +46,7 @@ export function createTrial(options: TrialOptions): Trial {
   const { environment, command, memory, files, onProgress, signal } = options;
   const keyOf = (tree: string): string => [tree, ...(files ?? [])].join('\0');
   const known = ({ tree }: Subject): Outcomes[] => memory.get(keyOf(tree)) ?? [];
-  const scope = files ? ` (${counted(files.length, 'test file')})` : '';
+  const scope = files ? ` (${count(files.length, 'test file')})` : '';
 
   async function attempt({ commit, tree, label }: Subject, why = '', timeoutMs?: number): Promise<Outcomes> {
     signal?.throwIfAborted();

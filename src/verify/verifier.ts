@@ -1,10 +1,11 @@
 import { isPublishable, type Verification } from '../events/verification.ts';
+import { count } from '../report/text.ts';
 import type { Environment } from '../workspace/environment.ts';
 import { refusalsFor } from '../workspace/patch-policy.ts';
 import { createBaseCache } from './base-cache.ts';
 import { findUntestedChanges } from './break-on-purpose.ts';
 import { rejectEarly, widestTrial } from './choose-scope.ts';
-import { counted, listed } from './explain.ts';
+import { listed } from './explain.ts';
 import { findingsOf, refuse, toVerification, type Findings } from './findings.ts';
 import { auditHunks, warnOfUnneededHunks } from './hunk-audit.ts';
 import { judgeCommand } from './judge-command.ts';
@@ -121,7 +122,7 @@ async function test(environment: Environment, whole: Trial, request: VerifyReque
   if (!trial.files) return findings;
 
   const files = [...trial.files];
-  const message = `The whole suite exceeds its limit of ${environment.limits.testSeconds} s, so only ${counted(files.length, 'related test file')} ran: ${listed(files)}. A regression elsewhere would not have been seen.`;
+  const message = `The whole suite exceeds its limit of ${environment.limits.testSeconds} s, so only ${count(files.length, 'related test file')} ran: ${listed(files)}. A regression elsewhere would not have been seen.`;
   return {
     ...findings,
     reason: `${findings.reason} ${message}`,

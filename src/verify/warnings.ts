@@ -1,7 +1,8 @@
 import type { Warning } from '../events/verification.ts';
+import { count } from '../report/text.ts';
 import type { Change } from '../workspace/repository.ts';
 import type { TestChange } from './changes/split-patch.ts';
-import { counted, listed } from './explain.ts';
+import { listed } from './explain.ts';
 
 /** docs/verification.md explains each. */
 export const WARNING_KINDS = [
@@ -50,7 +51,7 @@ export function auditTestChanges(changes: readonly TestChange[]): Warning[] {
     const assertions = lost.filter((line) => ASSERTION.test(line));
     if (lost.length === 0) return [];
     const what =
-      assertions.length > 0 ? counted(assertions.length, 'existing assertion') : 'existing test code or data';
+      assertions.length > 0 ? count(assertions.length, 'existing assertion') : 'existing test code or data';
     const quoted = (assertions.length > 0 ? assertions : lost.slice(0, 1)).map((line) =>
       line.slice(0, QUOTED_CHARACTERS),
     );

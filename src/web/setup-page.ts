@@ -1,5 +1,6 @@
-import { createHash } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
+import { markup } from './view/html.ts';
+import { hashOf } from './view/page.ts';
 
 const STYLE = `
 :root { color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif; }
@@ -29,9 +30,7 @@ form?.addEventListener('submit', () => {
   form.action = form.dataset.github + (owner ? '/organizations/' + encodeURIComponent(owner) : '') + '/settings/apps/new?state=' + state;
 });`;
 
-const hashOf = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
-const escape = (text: string): string =>
-  text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
+const escape = (text: string): string => markup`${text}`.source;
 
 function sendPage(response: ServerResponse, status: number, title: string, html: string): void {
   response.writeHead(status, {

@@ -1,3 +1,5 @@
+import { unlessAborted } from '../sandbox/deferred.ts';
+
 /** Runs tasks that share a key one after another, within this process. */
 export class KeyedLock {
   readonly #tails = new Map<string, Promise<unknown>>();
@@ -12,16 +14,4 @@ export class KeyedLock {
     this.#tails.set(key, tail);
     return result;
   }
-}
-
-function unlessAborted(wait: Promise<unknown>, signal: AbortSignal | undefined): Promise<void> {
-  return new Promise((resolve, reject) => {
-    signal?.throwIfAborted();
-    const onAbort = () => reject(signal?.reason as Error);
-    signal?.addEventListener('abort', onAbort);
-    void wait.then(() => {
-      signal?.removeEventListener('abort', onAbort);
-      resolve();
-    });
-  });
 }

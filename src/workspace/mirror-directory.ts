@@ -13,7 +13,7 @@ const STALE_LOCK_MS = 10_000;
 const ABANDONED_PACK_MS = 10 * 60_000;
 const LOCK_POLL_MS = 100;
 const DEFAULT_MIRROR_BYTES = 20 * 1024 ** 3;
-const DEFAULT_MIN_IDLE_MS = 6 * 3_600_000;
+const MIN_IDLE_MS = 6 * 3_600_000;
 
 const turns = new KeyedLock();
 
@@ -78,14 +78,10 @@ export async function removeFetchDebris(directory: string): Promise<void> {
 
 /**
  * Removes the least recently used mirrors until the rest fit, and returns how many went. One that was opened or
- * fetched within `minIdleMs` may be serving a round, and stays.
+ * fetched within `MIN_IDLE_MS` may be serving a round, and stays.
  */
-export async function pruneMirrors(options: {
-  dataDir: string;
-  maxBytes?: number;
-  minIdleMs?: number;
-}): Promise<number> {
-  const { maxBytes = DEFAULT_MIRROR_BYTES, minIdleMs = DEFAULT_MIN_IDLE_MS } = options;
+export async function pruneMirrors(options: { dataDir: string; maxBytes?: number }): Promise<number> {
+  const { maxBytes = DEFAULT_MIRROR_BYTES } = options;
   const root = resolve(options.dataDir, 'mirrors');
   const mirrors = [];
   for (const name of await readdir(root).catch(() => [])) {
@@ -98,7 +94,7 @@ export async function pruneMirrors(options: {
   for (const { directory, sizeBytes } of mirrors.toSorted((a, b) => a.usedMs - b.usedMs)) {
     if (totalBytes <= maxBytes) break;
     await withMirrorLock(directory, undefined, async () => {
-      if (!existsSync(directory) || Date.now() - (await lastUsedMs(directory)) < minIdleMs) return;
+      if (!existsSync(directory) || Date.now() - (await lastUsedMs(directory)) < MIN_IDLE_MS) return;
       // Renamed first, so that a kill midway leaves no mirror with objects missing.
       const doomed = join(root, `${randomUUID()}.git`);
       await rename(directory, doomed);

@@ -102,7 +102,7 @@ describeWithPostgres('trouble that outlasts a request', () => {
 
   test('while GitHub takes no comment either, a finished patch is kept past the day', async () => {
     const limit = { status: 403, headers: { 'retry-after': '3000' }, times: Infinity };
-    app.github.faults.intercept({ method: 'POST', path: '/git/blobs' }, () => {
+    app.github.faults.intercept({ method: 'POST', path: '/git/trees' }, () => {
       for (const method of ['GET', 'POST', 'PATCH'])
         app.github.faults.fail({ method, path: /\/repos\//, ...limit });
     });

@@ -36,7 +36,7 @@ test('locate ranks a repository with no engine, model or database, and names bad
   expect(text.stdout).toMatch(/^.* src\/split.js .*\n +1-3 +function split\n +tests: test\/split.test.js\n$/);
   expect([empty, limit, elsewhere].map(({ exitCode, stderr }) => [exitCode, stderr])).toEqual([
     [2, expect.stringContaining('is empty')],
-    [2, expect.stringContaining('--limit must be')],
+    [2, expect.stringContaining('Give a whole number from 1 to 1,000')],
     [2, expect.stringContaining('not in a git repository')],
   ]);
   expect(git(repo, 'status', '--porcelain', '--ignored')).toBe('');

@@ -93,6 +93,7 @@ describe.each(['responses', 'chat'] as const)('an odd server on the %s API', (ap
     close();
     expect(await ask(model)).toEqual({
       kind: 'failed',
+      outage: {},
       message: expect.stringContaining('ECONNREFUSED'),
       remedy: expect.stringContaining('OPENAI_BASE_URL'),
     });

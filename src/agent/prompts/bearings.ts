@@ -7,7 +7,7 @@ import type { Guide } from '../guides.ts';
 import { asData } from '../untrusted.ts';
 
 export const MAP_CHARACTERS = 1500;
-export const PLACES_BYTES = 6000;
+const PLACES_BYTES = 6000;
 const OUTLINE_CHARACTERS = 400;
 
 export interface Place extends Pick<RankedFile, 'path' | 'symbols' | 'tests'> {

@@ -1,7 +1,7 @@
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { z } from 'zod';
-import { parseJsonLine } from '../../verify/reports/report.ts';
+import { tryJson } from '../../config/try-json.ts';
 import { digestOf } from '../resolve/out-directory.ts';
 
 /** Raise it when a change to mining should void what was found before. */
@@ -23,7 +23,7 @@ export class Findings {
     lasts: (found: Found) => boolean,
   ): Promise<Kept | Found> {
     const file = join(this.#directory, `${digestOf([FORMAT, question])}.json`);
-    const kept = schema.safeParse(parseJsonLine(await readFile(file, 'utf8').catch(() => '')));
+    const kept = schema.safeParse(tryJson(await readFile(file, 'utf8').catch(() => '')));
     if (kept.success) return kept.data;
     const found = await find();
     if (lasts(found)) {

@@ -11,7 +11,7 @@ export const MOMENTS = {
 };
 export type Moment = keyof typeof MOMENTS;
 
-export const BLOWS = ['kill', 'terminate', 'pause', 'database', 'github', 'model'] as const;
+const BLOWS = ['kill', 'terminate', 'pause', 'database', 'github', 'model'] as const;
 
 export interface Blow {
   kind: (typeof BLOWS)[number];

@@ -14,7 +14,7 @@ import { sendBurst, type Answers, type SignedEvent } from './burst.ts';
 export const CONNECTIONS = 50;
 export const ROUNDS = 2;
 /** Far quicker than a real model, so that even a short burst meets many steps. */
-export const MODEL_MS = 100;
+const MODEL_MS = 100;
 /** The stand-in goes through a repository's issues for every event. */
 const ISSUES_A_REPOSITORY = 500;
 const START_TIMEOUT_MS = 20 * 60_000;

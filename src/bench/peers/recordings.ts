@@ -25,7 +25,7 @@ export interface Recording {
 }
 
 /** A reply with no block or several was refused when it was recorded, so none of it ran. */
-export function stepsIn({ messages }: Trajectory): RecordedStep[] {
+function stepsIn({ messages }: Trajectory): RecordedStep[] {
   return messages.flatMap(({ role, content }) => {
     const [block, ...others] = role === 'assistant' ? content.matchAll(BLOCK) : [];
     if (!block?.[1] || others.length > 0) return [];

@@ -4,11 +4,11 @@ import { mkdir, readdir, readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
 import { ConfigError, messageOf } from '../../config/errors.ts';
+import { tryJson } from '../../config/try-json.ts';
 import type { Usage } from '../../events/model-reply.ts';
 import { eventsOf } from '../../events/run-event.ts';
 import { lockDirectory } from '../../store/directory-lock.ts';
 import { readFileLog } from '../../store/file-log.ts';
-import { parseJsonLine } from '../../verify/reports/report.ts';
 import type { Task } from '../tasks/task.ts';
 import { isMishap, resultSchema, type TaskResult } from './result.ts';
 
@@ -109,7 +109,7 @@ export async function openOutDirectory(
 export async function readResults(directory: string): Promise<Map<string, TaskResult>> {
   const results = new Map<string, TaskResult>();
   for (const name of (await readdir(directory)).filter((each) => each.endsWith('.json'))) {
-    const { data } = resultSchema.safeParse(parseJsonLine(await readFile(join(directory, name), 'utf8')));
+    const { data } = resultSchema.safeParse(tryJson(await readFile(join(directory, name), 'utf8')));
     if (data) results.set(data.id, data);
   }
   return results;
@@ -125,7 +125,7 @@ async function claim(
   const path = join(out, 'run.json');
   const text = existsSync(path) ? await readFile(path, 'utf8') : undefined;
   const earlier =
-    text === undefined ? { author, problems: {} } : manifestSchema.safeParse(parseJsonLine(text)).data;
+    text === undefined ? { author, problems: {} } : manifestSchema.safeParse(tryJson(text)).data;
   if (!earlier) {
     throw new ConfigError(`${path} was not written by "fixwright bench". Name another directory with --out.`);
   }

@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { z } from 'zod';
 import { decodeText } from '../../config/decode-text.ts';
 import { ConfigError, messageOf } from '../../config/errors.ts';
-import { parseJsonLine } from '../../verify/reports/report.ts';
+import { tryJson } from '../../config/try-json.ts';
 
 export async function readText(path: string): Promise<string> {
   let bytes: Buffer;
@@ -37,7 +37,7 @@ export function parseLines<Row>(text: string, schema: z.ZodType<Row>, path: stri
 export async function readRows<Row>(path: string, schema: z.ZodType<Row>): Promise<Row[]> {
   const text = await readText(path);
   const isOneDocument = /^\s*(\[|\{\s*\n)/.test(text);
-  const whole = parseJsonLine(text);
+  const whole = tryJson(text);
   if (whole === undefined && isOneDocument) parseRow(() => JSON.parse(text), schema, path);
   const rows = Array.isArray(whole) ? (whole as unknown[]) : rowsOfMap(whole);
   if (rows) return rows.map((row, at) => parseRow(() => row, schema, `Entry ${at + 1} of ${path}`));

@@ -1,15 +1,15 @@
 import { join } from 'node:path';
 import { z } from 'zod';
 import { ConfigError } from '../../config/errors.ts';
+import { tryJson } from '../../config/try-json.ts';
 import type { Issue } from '../../events/request.ts';
-import { parseJsonLine } from '../../verify/reports/report.ts';
 import { readRows, refuseDuplicates } from './rows.ts';
 
 const PYTHON_STRING = /'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"/g;
 
 /** Exports hold a list as JSON text, as Python prints it, or as a name a line. A broken list stays text. */
 function listIn(text: string): unknown {
-  const parsed = parseJsonLine(text);
+  const parsed = tryJson(text);
   if (Array.isArray(parsed)) return parsed;
   if (!/^\s*\[\s*['"]/.test(text)) return text.split(/\r?\n/).filter((name) => name.trim() !== '');
   if (!/^\s*\[[\s,]*\]\s*$/.test(text.replace(PYTHON_STRING, ''))) return text;

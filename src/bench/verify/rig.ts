@@ -1,7 +1,6 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { inheritedEnvironment } from '../../config/inherited-environment.ts';
 import type { RepoConfig } from '../../config/repo-config.ts';
 import { loadSettings } from '../../config/settings.ts';
 import { planEnvironment } from '../../run/environment.ts';
@@ -10,11 +9,7 @@ import type { Environment } from '../../workspace/environment.ts';
 import type { LocalRepository } from '../../workspace/local-repository.ts';
 import { prepareEnvironment } from '../../workspace/prepare-environment.ts';
 import { localSubmodules } from '../../workspace/submodules.ts';
-
-const INHERITED = [
-  ...['HOME', 'NODE_EXTRA_CA_CERTS', 'HTTPS_PROXY', 'NO_PROXY'],
-  ...['DOCKER_HOST', 'DOCKER_CERT_PATH', 'FIXWRIGHT_ALLOW_HOSTS', 'FIXWRIGHT_BASE_IMAGE'],
-];
+import { machineEnvironment } from '../serve-process.ts';
 
 export interface Rig {
   signal: AbortSignal;
@@ -31,7 +26,7 @@ export async function withRig<Result>(
 ): Promise<Result> {
   const scratch = await mkdtemp(join(tmpdir(), 'fixwright-bench-'));
   try {
-    const env = { ...inheritedEnvironment(INHERITED), FIXWRIGHT_DATA_DIR: join(scratch, 'data') };
+    const env = { ...machineEnvironment(), FIXWRIGHT_DATA_DIR: join(scratch, 'data') };
     const settings = loadSettings({ env, envFile: false, ignoreServer: true });
     const provider = await connectDocker(settings.docker);
     const resources = { ...settings, model: undefined, sandboxes: () => Promise.resolve(provider) };

@@ -1,4 +1,5 @@
 import { isPublishable, verdictSchema } from '../../events/verification.ts';
+import { renderTable } from '../figures.ts';
 import type { Case, Result } from './cases.ts';
 
 const TARGET_SHARE = 0.95;
@@ -44,7 +45,7 @@ export function summarise(
   const repositories = new Set(fixes.map(({ task }) => task.repo));
   const sections = [
     `Tasks: ${fixes.length}, from ${[...repositories].join(', ')}. Cases without a verdict: ${unmeasured.length} of ${rows.length}.\n`,
-    table(
+    renderTable(
       ['Figure', 'Result', 'Target'],
       figures.map(({ cells }) => cells),
     ),
@@ -96,7 +97,7 @@ function tabulateSubmitted(rows: readonly Row[]): string {
   ];
   const states = new Set([...verdictSchema.options, ...rows.map(stateOf)]);
   const kinds = [...new Set(rows.filter(isAccepted).flatMap(warningsOf))].sort();
-  return table(
+  return renderTable(
     ["Models' patches as submitted", 'Wrong', 'Right'],
     [
       ...[...states].map((state) => line(state, (row) => stateOf(row) === state)),
@@ -105,13 +106,6 @@ function tabulateSubmitted(rows: readonly Row[]): string {
       ...kinds.map((kind) => line(`… ${kind}`, (row) => isAccepted(row) && warningsOf(row).includes(kind))),
     ],
   );
-}
-
-function table(head: string[], rows: string[][]): string {
-  const widths = head.map((title, at) => Math.max(title.length, ...rows.map((row) => row[at]?.length ?? 0)));
-  return [head, widths.map((width) => '-'.repeat(width)), ...rows]
-    .map((row) => `| ${row.map((cell, at) => cell.padEnd(widths[at] ?? 0)).join(' | ')} |\n`)
-    .join('');
 }
 
 function list(title: string, rows: readonly Row[]): string {

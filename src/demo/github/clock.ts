@@ -1,12 +1,11 @@
 export const toTimestamp = (ms: number): string => new Date(ms).toISOString().replace(/\.\d+Z$/, 'Z');
 
-/** Runs with real time until it is frozen, and can be moved forward. */
+/** Runs with real time, and can be moved forward. */
 export class Clock {
   #offsetMs = 0;
-  #frozenAtMs: number | undefined;
 
   nowMs(): number {
-    return (this.#frozenAtMs ?? Date.now()) + this.#offsetMs;
+    return Date.now() + this.#offsetMs;
   }
 
   /** To the second, like GitHub's. */
@@ -16,10 +15,5 @@ export class Clock {
 
   advance({ minutes = 0, seconds = 0 }: { minutes?: number; seconds?: number }): void {
     this.#offsetMs += (minutes * 60 + seconds) * 1000;
-  }
-
-  /** From now on only `advance` moves it, so that events can be made to share a second. */
-  freeze(): void {
-    this.#frozenAtMs ??= Date.now();
   }
 }

@@ -22,7 +22,7 @@ import { World } from './world.ts';
 export type { CheckRun, Comment, Files, Issue, Pull, Review, ReviewComment } from './state.ts';
 export type { Delivery, Exchange, InstallationToken, Permissions, RepositoryDriver, RepositoryOptions, User };
 
-export const DEFAULT_PERMISSIONS: Permissions = {
+const DEFAULT_PERMISSIONS: Permissions = {
   contents: 'write',
   issues: 'write',
   pull_requests: 'write',

@@ -108,7 +108,7 @@ async function checkLog(reception: Reception, { id, output, app }: CheckRun): Pr
 }
 
 /** A job's log ends with its clean-up; what matters comes just before the last error. */
-export function aroundTheFailure(log: string): string {
+function aroundTheFailure(log: string): string {
   const error = log.lastIndexOf('##[error]');
   const lineEnd = error < 0 ? -1 : log.indexOf('\n', error);
   const upToError = tail(lineEnd < 0 ? log : log.slice(0, lineEnd), LOG_BYTES * 4);

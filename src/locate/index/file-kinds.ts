@@ -7,6 +7,7 @@ export type Format = LanguageName | 'text' | 'prose' | 'data' | 'binary';
 
 /** `derived` files are vendored, generated or minified: fixes are made elsewhere. */
 export type Role = 'source' | 'test' | 'docs' | 'data' | 'derived';
+export const ROLE_ORDER: readonly Role[] = ['source', 'test', 'docs', 'data', 'derived'];
 
 const setOf = (words: string): Set<string> => new Set(words.split(/\s+/));
 

@@ -4,12 +4,11 @@ import { withSyntaxTree } from '../syntax/parse.ts';
 import { identifiersOf, PATIENT } from '../syntax/source-facts.ts';
 import { detailsOf, findTerm, textOfBlob } from './blob-index.ts';
 import { readBlobs, type Git } from './blobs.ts';
-import type { Role } from './file-kinds.ts';
+import { ROLE_ORDER, type Role } from './file-kinds.ts';
 import { addTo, importedBy, moduleOf } from './graph.ts';
 import { pacer, type IndexedFile, type Snapshot } from './snapshot.ts';
 import { splitText, termOf } from './terms.ts';
 
-const ROLE_ORDER: Role[] = ['source', 'test', 'docs', 'data', 'derived'];
 const MAX_LINE_CHARS = 200;
 const MAX_LINES_PER_FILE = 50;
 

@@ -1,4 +1,5 @@
 import type { Node } from 'web-tree-sitter';
+import { oneLine } from '../../report/text.ts';
 import { DEFINITION_RULES, type Definition, type SymbolKind } from './definitions.ts';
 import type { LanguageName } from './languages.ts';
 
@@ -57,14 +58,16 @@ function describe(
   around: CodeSymbol | undefined,
   text: string,
 ): OutlineSymbol {
-  const name = oneLine(found.name);
+  const name = oneLine(found.name, MAX_SIGNATURE_CHARS);
   const isMember = found.owner !== undefined || around?.kind === 'class';
   const isDecorated = node.type.endsWith('_definition') && node.parent?.type === 'decorated_definition';
   const { row, column } = node.endPosition;
   const scope = around?.kind === 'test' ? undefined : around?.qualifiedName;
   return {
     name,
-    qualifiedName: [scope, found.owner && oneLine(found.owner), name].filter(Boolean).join('.'),
+    qualifiedName: [scope, found.owner && oneLine(found.owner, MAX_SIGNATURE_CHARS), name]
+      .filter(Boolean)
+      .join('.'),
     kind: found.kind === 'function' && isMember ? 'method' : found.kind,
     signature: signatureOf(node, found, text),
     startLine: ((isDecorated && node.parent) || node).startPosition.row + 1,
@@ -80,12 +83,5 @@ function signatureOf(node: Node, { value = node }: Definition, text: string): st
   while (body?.previousSibling?.type === 'comment') body = body.previousSibling;
   const end = Math.min(body?.startIndex ?? node.endIndex, node.startIndex + 4 * MAX_SIGNATURE_CHARS);
   const head = text.slice(node.startIndex, end);
-  return oneLine(body ? head : (head.split('\n', 1)[0] ?? '')).replace(/ ?[:{;]$/, '');
-}
-
-function oneLine(text: string): string {
-  const line = text.replace(/\s+/g, ' ').trim();
-  return line.length > MAX_SIGNATURE_CHARS
-    ? `${line.slice(0, MAX_SIGNATURE_CHARS - 1).toWellFormed()}…`
-    : line;
+  return oneLine(body ? head : (head.split('\n', 1)[0] ?? ''), MAX_SIGNATURE_CHARS).replace(/ ?[:{;]$/, '');
 }

@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 import type { Node, Parser } from 'web-tree-sitter';
 import { languageOf, type LanguageName } from './languages.ts';
 
-export const MAX_PARSED_CHARS = 4 * 1024 * 1024;
+const MAX_PARSED_CHARS = 4 * 1024 * 1024;
 
 let runtime: Promise<typeof import('web-tree-sitter')> | undefined;
 const parsers = new Map<LanguageName, Promise<Parser>>();

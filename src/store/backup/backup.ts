@@ -32,10 +32,7 @@ export async function backUp(
   return backUpFrom(database, write).finally(() => database.close());
 }
 
-export function backUpFrom(
-  database: Database,
-  write: (backup: Readable) => Promise<void>,
-): Promise<Contents> {
+function backUpFrom(database: Database, write: (backup: Readable) => Promise<void>): Promise<Contents> {
   return database.transaction(async (sql) => {
     await sql.query('SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY');
     await prepareSession(sql);

@@ -3,6 +3,7 @@ import { pipeline, Readable } from 'node:stream';
 import { createGunzip, createGzip } from 'node:zlib';
 import { z } from 'zod';
 import { ConfigError, messageOf } from '../../config/errors.ts';
+import { tryJson } from '../../config/try-json.ts';
 import { SCHEMA_VERSION } from '../migrations.ts';
 
 /** A backup is gzipped JSON lines: a header, the entries, and a checksum of all before it. */
@@ -66,7 +67,7 @@ export async function* decodeBackup(source: Readable, name: string): AsyncGenera
   try {
     for await (const line of linesOf(pipeline(source, createGunzip(), () => undefined))) {
       if (hasEnded) throw damaged('goes on past its end');
-      const value = parseJson(line);
+      const value = tryJson(line);
       if (++number === 1) {
         if (!versionsSchema.safeParse(value).success) throw foreign;
         yield headerOf(value as Header, name);
@@ -110,12 +111,4 @@ async function* linesOf(stream: Readable): AsyncGenerator<string> {
     yield* lines;
   }
   if (rest) yield rest;
-}
-
-function parseJson(line: string): unknown {
-  try {
-    return JSON.parse(line);
-  } catch {
-    return undefined;
-  }
 }

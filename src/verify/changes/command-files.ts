@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { z } from 'zod';
-import { parseJsonLine } from '../reports/report.ts';
+import { tryJson } from '../../config/try-json.ts';
 
 export interface CommandFiles {
   /** Scripts and configuration that the test command runs or loads, from the repository's top. */
@@ -35,9 +35,7 @@ export async function findCommandFiles(
   const found: CommandFiles = { paths: new Set(), scripts: new Set() };
   const read = (path: string): Promise<string> => (files.has(path) ? files.read(path) : Promise.resolve(''));
   const manifest = await read(posix.join(directory, 'package.json'));
-  const scripts = new Map(
-    Object.entries(manifestSchema.safeParse(parseJsonLine(manifest)).data?.scripts ?? {}),
-  );
+  const scripts = new Map(Object.entries(manifestSchema.safeParse(tryJson(manifest)).data?.scripts ?? {}));
 
   async function addFile(word: string | undefined, cwd: string): Promise<void> {
     const path = posix.join(cwd, (word ?? '').replace(/^(<rootDir>|\$\{?\w+\}?)\//, ''));
@@ -94,7 +92,7 @@ export async function findCommandFiles(
 
 function runnerKeys(manifest: string): string {
   const keys = z.object({ jest: z.unknown().optional(), mocha: z.unknown().optional() });
-  return JSON.stringify(keys.safeParse(parseJsonLine(manifest)).data ?? {});
+  return JSON.stringify(keys.safeParse(tryJson(manifest)).data ?? {});
 }
 
 /** The commands of a Makefile's test targets; its other targets may well run the product. */

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { parseJsonLine, UNFINISHED_MESSAGE, type Report, type TestResult } from './report.ts';
+import { tryJson } from '../../config/try-json.ts';
+import { UNFINISHED_MESSAGE, type Report, type TestResult } from './report.ts';
 
 const identity = { name: z.string(), file: z.string().optional(), inline: z.boolean().optional() };
 
@@ -24,7 +25,7 @@ export function parseEvents(text: string): Report {
   const running = new Map<string, TestResult>();
   let damaged = false;
   for (const line of text.split('\n').filter(Boolean)) {
-    const { data } = eventSchema.safeParse(parseJsonLine(line));
+    const { data } = eventSchema.safeParse(tryJson(line));
     report.complete = data?.event === 'end' && !damaged;
     if (!data) damaged = true;
     else if (data.event === 'start') report.runner = data.runner;

@@ -1,12 +1,6 @@
 import { z } from 'zod';
-import {
-  NAME_SEPARATOR,
-  parseJsonLine,
-  shimExitCode,
-  UNFINISHED_MESSAGE,
-  type Report,
-  type TestResult,
-} from './report.ts';
+import { tryJson } from '../../config/try-json.ts';
+import { NAME_SEPARATOR, shimExitCode, UNFINISHED_MESSAGE, type Report, type TestResult } from './report.ts';
 
 const eventSchema = z.object({
   Action: z.string(),
@@ -31,7 +25,7 @@ export function parseGoTest(text: string): Report {
     // Before Go 1.24 a package that does not compile is reported in plain text.
     const unbuilt = /^FAIL\s+(\S+) \[(?:build|setup) failed\]/.exec(line)?.[1];
     if (unbuilt) failedPackages.set(unbuilt, unbuilt);
-    const { data: event } = eventSchema.safeParse(parseJsonLine(line));
+    const { data: event } = eventSchema.safeParse(tryJson(line));
     if (!event) continue;
 
     const name = event.Test

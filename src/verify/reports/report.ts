@@ -42,15 +42,6 @@ export function isInScope(name: string, scope: string): boolean {
   return /^\w+$/.test(scope) && /^[\w.]+$/.test(name) && name.includes(`.${scope}.`);
 }
 
-/** Undefined for a line that is not JSON, such as one cut short. */
-export function parseJsonLine(line: string): unknown {
-  try {
-    return JSON.parse(line);
-  } catch {
-    return undefined;
-  }
-}
-
 /** The exit code that the shim wrote under a tool's output. Undefined when the tool never returned. */
 export function shimExitCode(text: string): number | undefined {
   const code = /\nfixwright: exit (\d+)\n$/.exec(text.slice(-40))?.[1];

@@ -6,7 +6,8 @@ import { Html, markup, type Content } from './html.ts';
 // A browser hashes the text after it has turned CRLF into LF.
 const asset = (name: string): string =>
   readFileSync(packageFile(`assets/viewer/${name}`), 'utf8').replaceAll('\r\n', '\n');
-const hashOf = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
+export const hashOf = (text: string): string =>
+  `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
 
 const STYLE = asset('style.css');
 const SCRIPT = asset('script.js');

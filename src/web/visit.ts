@@ -1,0 +1,54 @@
+// One request to the viewer, with all that answering it needs.
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Logger } from 'pino';
+import { z } from 'zod';
+import { RUN_STATES } from '../events/run-summary.ts';
+import type { Store } from '../store/store.ts';
+import type { AdminToken, Operator } from './access.ts';
+import { SPANS_IN_DAYS } from './operator/dashboard.ts';
+import type { Command } from './operator/forms.ts';
+import type { Redact } from './view/publishable.ts';
+import type { Timeline } from './view/timeline.ts';
+
+export const NO_SUCH_RUN =
+  'There is no such run, or it was deleted for its age, or its link has been revoked.';
+
+const seq = z.coerce
+  .number()
+  .int()
+  .min(0)
+  .max(2 ** 30);
+export const querySchema = z.object({
+  key: z.string().optional(),
+  after: seq.optional(),
+  wait: z.string().default(''),
+  event: seq.optional(),
+  /** Where the log stood when the operator sent a command. */
+  sent: seq.optional(),
+  state: z.enum(RUN_STATES).optional(),
+  before: z.uuid().optional(),
+  days: z.coerce.number().pipe(z.literal(SPANS_IN_DAYS)).default(30),
+  model: z
+    .string()
+    .regex(/^[^\0]*$/)
+    .optional(),
+});
+
+export interface ViewerOptions {
+  store: Store;
+  server: { adminToken?: string; publicUrl?: string };
+  redact: Redact;
+  logger: Logger;
+  /** Puts the operator's request in the run's inbox, once for each `id`. */
+  command: (runId: string, command: Command, id: string) => Promise<void>;
+}
+
+export interface Visit extends ViewerOptions {
+  request: IncomingMessage;
+  response: ServerResponse;
+  url: URL;
+  query: z.infer<typeof querySchema>;
+  admin: AdminToken | undefined;
+  operator: Operator | undefined;
+  timelineOf: (runId: string) => Promise<Timeline>;
+}
