@@ -80,7 +80,7 @@ const runEventSchema = z.discriminatedUnion('type', [
 
   /** `continues` is the number of an earlier round whose conversation and work tree this one takes over. */
   event('round.started', { requestIds: z.array(z.string()), continues: z.number().optional() }),
-  /** A worker took the round up again. `isWaiting` marks a try during an outage, which is no news. */
+  /** A worker took the round up again. `isWaiting` marks what is no news: a try during an outage, or the end of a second setup. */
   event('round.resumed', { isWaiting: z.boolean().optional() }),
   /** An outage has put the round back in the queue. The cause may name private hosts, so only the log has it. */
   event('round.waiting', { service: z.enum(SERVICES) }),

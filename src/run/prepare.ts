@@ -23,7 +23,12 @@ export async function prepareRound(context: RunContext, latest: Ground): Promise
   const detected = await planEnvironment(resources, ground, { signal, onProgress });
   const environment = await workingEnvironment(context, detected);
 
-  if (!round.preparation) {
+  if (round.preparation) {
+    // Another worker's engine may have had to set up again, which is not the model's time.
+    const wasSetUp = !environment.warm && environment.recipe.commands.setup;
+    if (wasSetUp && round.events.at(-1)?.type === 'round.resumed')
+      await journal.append({ type: 'round.resumed', isWaiting: true });
+  } else {
     const { image, warm, hosts, notes, recipe } = environment;
     const preparation = {
       base: ground.base,

@@ -5,10 +5,13 @@ import { bashAction } from '../agent/actions/bash.ts';
 import { giveUpAction } from '../agent/actions/conclude.ts';
 import { searchAction } from '../agent/actions/search.ts';
 import { viewAction } from '../agent/actions/view.ts';
-import { runLoop } from '../agent/loop.ts';
+import { answerInterruptedCalls, runLoop } from '../agent/loop.ts';
+import { tellOfNewSandbox } from '../agent/new-sandbox.ts';
 import { renderSetupBrief } from '../agent/prompts/brief.ts';
 import { SETUP_INSTRUCTIONS } from '../agent/prompts/instructions.ts';
-import type { Repair } from '../events/run-event.ts';
+import { STARTED_AFRESH } from '../agent/prompts/notices.ts';
+import type { Journal } from '../events/journal.ts';
+import { eventsOf, type Repair } from '../events/run-event.ts';
 import type { Model } from '../model/model.ts';
 import { clip } from '../report/text.ts';
 import { ImageError, type SandboxProvider } from '../sandbox/sandbox.ts';
@@ -87,12 +90,17 @@ export async function repairSetup(
 
   let found: { repair: Repair; environment: Environment } | undefined;
   const propose = proposeAction(detected, (repair, environment) => (found = { repair, environment }));
-  const paths = (await repository.listFiles(commit)).map(({ path }) => path);
-  await journal.append({ type: 'conversation.started', role: 'setup', instructions: SETUP_INSTRUCTIONS });
-  await journal.append({
-    type: 'message',
-    text: renderSetupBrief({ paths, recipe, problem, steps: limits.steps }),
-  });
+  if (isRepairUnderWay(journal)) {
+    await answerInterruptedCalls(journal);
+    await tellOfNewSandbox(journal, STARTED_AFRESH);
+  } else {
+    const paths = (await repository.listFiles(commit)).map(({ path }) => path);
+    await journal.append({ type: 'conversation.started', role: 'setup', instructions: SETUP_INSTRUCTIONS });
+    await journal.append({
+      type: 'message',
+      text: renderSetupBrief({ paths, recipe, problem, steps: limits.steps }),
+    });
+  }
   try {
     const actions = [viewAction(area), searchAction(area), bashAction(area), propose, giveUpAction];
     const outcome = await runLoop({ journal, model, actions, limits, signal, onProgress });
@@ -100,6 +108,13 @@ export async function repairSetup(
   } finally {
     await area.close();
   }
+}
+
+function isRepairUnderWay({ round, run: { conversation } }: Journal): boolean {
+  const [start] = eventsOf(conversation, 'conversation.started');
+  return (
+    start?.role === 'setup' && round.events.includes(start) && eventsOf(conversation, 'message').length > 0
+  );
 }
 
 function proposeAction(

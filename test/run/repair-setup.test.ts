@@ -1,3 +1,5 @@
+import { join } from 'node:path';
+import type { ScriptedReply } from '../../src/demo/model-server.ts';
 import { createRepository } from '../support/git.ts';
 import { bash, call, sample, SOLUTION, step } from '../support/replies.ts';
 import { GIVE_UP, solveWith } from '../support/solve.ts';
@@ -43,6 +45,38 @@ test('a failed setup is repaired without the issue or the secrets, and the recip
 
   const later = await solveWith([GIVE_UP], options);
   expect(later.requests[0]!.messages[0]!.text).toContain('loses a cent');
+});
+
+/** Plays the replies, is interrupted at the next request, and then plays the rest from the same log. */
+async function resumed(
+  before: ScriptedReply[],
+  after: ScriptedReply[],
+  given: Parameters<typeof solveWith>[1],
+) {
+  const options = { ...given, trace: join(tempDirectory(), 'trace.jsonl') };
+  const stop = new AbortController();
+  const interrupt = () => new Promise<never>(() => stop.abort(new Error('Interrupted')));
+  await expect(solveWith([...before, interrupt], { ...options, signal: stop.signal })).rejects.toThrow(
+    'Interrupted',
+  );
+  return solveWith(after, options);
+}
+
+test('a repair that is interrupted goes on with what it had found', async () => {
+  const options = { directory: createRepository(BROKEN), config: '', review: true };
+  const { requests, round } = await resumed([step(bash('echo found'))], [propose('true'), GIVE_UP], options);
+  expect(requests[0]!.messages.slice(-2)).toMatchObject([
+    { role: 'result', text: expect.stringContaining('found') },
+    { role: 'user', text: expect.stringContaining('new sandbox') },
+  ]);
+  expect(round.repair).toMatchObject({ setup: 'true' });
+});
+
+test("setting up again after an interruption is not counted as the model's time", async () => {
+  const options = { directory: createRepository(sample.files), config: 'setup: exit 0\ntest: node --test' };
+  const { round } = await resumed([step(bash('true'))], [GIVE_UP], options);
+  const resumes = round.events.filter(({ type }) => type === 'round.resumed');
+  expect(resumes).toMatchObject([{}, { isWaiting: true, seq: resumes[0]!.seq + 1 }]);
 });
 
 test('the repair is bounded, and then the failing command and its output are shown', async () => {

@@ -29,6 +29,9 @@ interface Options extends Partial<Pick<Resources, 'dataDir' | 'limitCaps' | 'set
   review?: boolean;
   model?: Partial<ModelSettings>;
   provider?: SandboxProvider;
+  /** A log to carry on from. */
+  trace?: string;
+  signal?: AbortSignal;
 }
 
 /** Plays one round of the real pipeline against a scripted model, on the host sandbox unless told otherwise. */
@@ -38,7 +41,7 @@ export async function solveWith(script: (ScriptedReply | Answer)[] | Answer, opt
   const local = await openLocalRepository(
     options.directory ?? createRepository({ ...sample.files, ...options.files }),
   );
-  const log = await createFileLog(join(tempDirectory(), 'trace.jsonl'));
+  const log = await createFileLog(options.trace ?? join(tempDirectory(), 'trace.jsonl'));
   const {
     provider = createHostProvider(),
     dataDir = tempDirectory(),
@@ -66,7 +69,7 @@ export async function solveWith(script: (ScriptedReply | Answer)[] | Answer, opt
       ground: { repository: local.repository, base: { branch: 'main', commit: local.head }, config },
       log,
       redact: (text) => text,
-      signal: new AbortController().signal,
+      signal: options.signal ?? new AbortController().signal,
       onProgress: () => {},
     });
     const submission = round.submissions.at(-1);

@@ -25,6 +25,8 @@ const WHAT_IS_LOST =
 
 export const RESTORED = `You are in a new sandbox. ${WHAT_IS_LOST}`;
 
+export const STARTED_AFRESH = 'You are in a new sandbox. Nothing that you installed or changed is there.';
+
 export const CONTINUED =
   'You are in a new sandbox. Your edits are there; running processes, packages that you installed and files outside the repository are not.';
 
