@@ -19,6 +19,8 @@ const QUIET_MS = 10_000;
 const POLL_SECONDS = 2;
 /** How long a handler has to clean up after `close` aborts it. */
 const CLOSE_GRACE_MS = 15_000;
+/** From this attempt on, rounds that died together start apart, lest one that kills the process take the others along. */
+const [SUSPECT_ATTEMPT, APART_SECONDS] = [3, 300];
 /** pg-boss would delete a job that has waited 14 days, as on a laptop that was put away. */
 const WAITING_SECONDS = 50 * 365 * 24 * 3600;
 
@@ -60,6 +62,9 @@ export const UNFINISHED_JOBS = `
 const RENEW_CLAIM = `
   UPDATE pgboss.job SET heartbeat_on = now()
   WHERE name = $1 AND id = $2 AND retry_count = $3 AND state = 'active' RETURNING id`;
+
+const DROP_LATER_JOBS = `
+  DELETE FROM pgboss.job WHERE name = 'runs' AND singleton_key = $1 AND state = 'created' AND start_after > now()`;
 
 /** Identifies one attempt at a job in pg-boss's table. */
 export interface Claim {
@@ -266,10 +271,12 @@ export class Queues {
       `SELECT id, retry_count AS "retryCount", data FROM pgboss.job
        WHERE name IN ('deliveries', 'runs') AND state = 'active' ORDER BY created_on`,
     );
+    let suspects = 0;
     for (const job of jobs) {
       const number = attemptNumber(job);
+      const isSuspect = job.data.queue === 'runs' && number >= SUSPECT_ATTEMPT;
       if (number > MAX_ATTEMPTS) await this.#boss.fail(job.data.queue, job);
-      else await this.#replace(job, { earlierAttempts: number });
+      else await this.#replace(job, { earlierAttempts: number }, isSuspect ? suspects++ * APART_SECONDS : 0);
     }
   }
 
@@ -285,6 +292,9 @@ export class Queues {
       ]);
       if (!held) return;
       await this.#boss.complete(job.data.queue, job, null, { db: asBossDb(sql) });
+      // Each request has a job, and any of them serves all. Left apart, each would retry by itself through an outage.
+      if (tries.outageSinceMs && job.data.queue === 'runs')
+        await sql.query(DROP_LATER_JOBS, [job.data.subject]);
       await this.#send(sql, { ...job.data, ...tries }, delaySeconds > 0 ? 0 : 1, delaySeconds);
     });
   }

@@ -37,13 +37,16 @@ export interface Caller {
 }
 
 /** The runs that wait for a slot, for the pause to end or for a cap to reset. */
+/** Runs that wait for a slot, for a daily cap, and to be tried again after an outage or a crash. */
+type Counts = Record<'queued' | 'capped' | 'retrying', number>;
+
 export interface WaitingLine {
   pausedSince(): Promise<Date | undefined>;
   /** While paused, no process takes a run from the queue. */
   setPaused(isPaused: boolean): Promise<void>;
   /** Undefined for a run that is at rest, at work, or between two attempts. */
   waitOf(runId: string): Promise<Wait | undefined>;
-  count(): Promise<{ queued: number; capped: number }>;
+  count(): Promise<Counts>;
 
   /** Records why the run's job is about to be postponed. */
   hold(runId: string, hold: Hold): Promise<void>;
@@ -144,8 +147,11 @@ export function waitingLineOn(database: Database, queues: Queues, posts: () => n
     },
 
     async count() {
-      const [counts] = await database.query<{ queued: number; capped: number }>(
-        `SELECT count(place)::integer AS queued, (count(*) - count(place))::integer AS capped FROM ${LINE}`,
+      const [counts] = await database.query<Counts>(
+        `SELECT count(place)::integer AS queued, (count(*) - count(place))::integer AS capped,
+           (SELECT count(DISTINCT singleton_key) FROM ${QUEUED_JOBS} AND singleton_key NOT IN (${ACTIVE_RUNS}))::integer
+             - count(*)::integer AS retrying
+         FROM ${LINE}`,
       );
       return counts!;
     },

@@ -60,10 +60,11 @@ async function serviceMetrics(store: Store, isCurrent: boolean): Promise<Registr
 
   gauge('queue_jobs', 'Deliveries and runs that are due or under way.').set(await store.backlog());
   gauge('paused', 'Whether the operator has paused new work.').set((await store.line.pausedSince()) ? 1 : 0);
-  const { queued, capped } = await store.line.count();
-  const waiting = gauge('waiting_runs', 'Runs that wait for a slot, or for a daily cap to reset.', 'for');
+  const { queued, capped, retrying } = await store.line.count();
+  const waiting = gauge('waiting_runs', 'Runs that wait for a slot, a daily cap or another try.', 'for');
   waiting.set({ for: 'slot' }, queued);
   waiting.set({ for: 'cap' }, capped);
+  waiting.set({ for: 'retry' }, retrying);
   gauge('summaries_current', 'Whether the figures include every stored event.').set(Number(isCurrent));
 
   const totals = await store.summaries.totals();

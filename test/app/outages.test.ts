@@ -93,6 +93,18 @@ describeWithPostgres('trouble that outlasts a request', () => {
     ]);
   });
 
+  test('requests that come during an outage share one retry, and the run counts as waiting', async () => {
+    const before = (await app.running.store.line.count()).retrying;
+    const { repository } = await stalledByTheModel();
+    for (const name of ['a', 'b']) {
+      await repository.comment(1, `/agent Mind ${name} too.`);
+      await app.settle();
+    }
+    const waiting = `SELECT id FROM pgboss.job WHERE singleton_key = $1 AND state = 'created'`;
+    expect(await sql(waiting, await runOf(repository))).toHaveLength(1);
+    expect((await app.running.store.line.count()).retrying).toBe(before + 1);
+  });
+
   test('a run that is waiting can be stopped', async () => {
     const { repository } = await stalledByTheModel();
     await repository.comment(1, '/agent stop');

@@ -68,7 +68,7 @@ export function controlsContract(newSettings: NewSettings) {
     await until(async () => (await web.backlog()) === 196);
     await sleep(200);
     expect(started).toHaveLength(10);
-    expect(await worker.line.count()).toEqual({ queued: 195, capped: 0 });
+    expect(await worker.line.count()).toEqual({ queued: 195, capped: 0, retrying: 0 });
     await web.line.setPaused(false);
     await until(() => started.length === 11);
     expect(started.at(-1)).toBe('b2');

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ConfigError } from '../../src/config/errors.ts';
 import { lockDirectory } from '../../src/store/directory-lock.ts';
+import { openDatabase } from '../../src/store/open-store.ts';
 import { tempDirectory } from '../support/temp.ts';
 import { embedded, holdLease, open, postedRun, templateDataDir, until } from './harness.ts';
 import { storeContract } from './store-contract.ts';
@@ -61,6 +62,22 @@ describe('the embedded store', () => {
     expect(third.errors[0]?.message).toContain(`Gave up on run ${runId}`);
     await third.post(runId, 'retry', {});
     expect((await holdLease(third)).number).toBe(1);
+  });
+
+  test.each([
+    [1, { queued: 2, retrying: 0 }],
+    [2, { queued: 1, retrying: 1 }],
+  ])('after %d earlier deaths, two rounds that died together wait as %j', async (earlierAttempts, counts) => {
+    const settings = await embedded();
+    const store = await open(settings);
+    await Promise.all([postedRun(store, 1), postedRun(store, 2)]);
+    await store.close();
+    const database = await openDatabase(settings, console.error);
+    await database.query(`UPDATE pgboss.job SET state = 'active', data = data || $1::jsonb`, [
+      { earlierAttempts },
+    ]);
+    await database.close();
+    expect(await (await open(settings)).line.count()).toMatchObject(counts);
   });
 
   test('names the setting when its folder cannot be made', async () => {

@@ -72,7 +72,7 @@ describeWithPostgres('the store on a PostgreSQL server', () => {
     await postedRun(store);
     const waiting = () =>
       sql(
-        `SELECT start_after >= created_on + '1 hour' AS later FROM pgboss.job WHERE state = 'created' AND priority = 1`,
+        `SELECT start_after >= created_on + '1 hour' AS later FROM pgboss.job WHERE state = 'created' AND data ->> 'earlierAttempts' = '1'`,
       );
     await until(async () => (await waiting()).length > 0);
     expect(await waiting()).toEqual([{ later: true }]);
