@@ -1,5 +1,7 @@
 // The built command in its own process: real Probot, queue, Docker and git over HTTP.
 import { execFile } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { startGitHub, type GitHubStandIn } from '../../src/demo/github/stand-in.ts';
 import { inOrder, startModelServer, type Answer, type ModelServer } from '../../src/demo/model-server.ts';
@@ -60,7 +62,10 @@ describeDocker('serve', () => {
     expect(body).toMatch(/Proven[^]*shares add up to the bill[^]*`npm test` in a clean container/);
     expect(body).toContain('2 of 2 tests written without seeing the patch pass; a critic has no objection.');
     const clone = tempDirectory();
-    await run('git', ['clone', '--quiet', '--branch', head.ref, repository.cloneUrlFor('maintainer'), clone]);
+    const from = repository.cloneUrlFor('maintainer');
+    await run('git', ['clone', '--quiet', '--branch', head.ref, from, clone], {
+      env: { ...process.env, GIT_SSL_CAINFO: env.NODE_EXTRA_CA_CERTS },
+    });
     expect((await run('node', ['--test', '--test-reporter=tap'], { cwd: clone })).stdout).toMatch(
       /# pass 4\n# fail 0/,
     );
@@ -76,11 +81,20 @@ describeDocker('serve', () => {
   });
 
   describeWithPostgres('on a database server', () => {
-    test('does the same, over Chat Completions', async () => {
+    test('does the same, over Chat Completions, with an Enterprise Server that has a private authority', async () => {
+      const [key, cert] = ['key.pem', 'cert.pem'].map((name) => join(tempDirectory(), name));
+      const request =
+        'req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=private -addext subjectAltName=IP:127.0.0.1';
+      await run('openssl', [...request.split(' '), '-keyout', key, '-out', cert]);
+      await github.close();
+      github = await startGitHub({
+        tls: { key: readFileSync(key, 'utf8'), cert: readFileSync(cert, 'utf8') },
+      });
       const postgres = await startPostgres();
       await expectProvenPull({
         DATABASE_URL: await postgres.createDatabase(),
         FIXWRIGHT_MODEL_API: 'chat',
+        NODE_EXTRA_CA_CERTS: cert,
       }).finally(() => postgres.stop());
     });
   });

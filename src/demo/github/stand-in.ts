@@ -2,6 +2,7 @@ import { generateKeyPair, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { createServer, type Server } from 'node:http';
+import { createServer as createSecureServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -43,6 +44,8 @@ export interface GitHubOptions {
   /** The organization that owns the App and, unless they say otherwise, the repositories. */
   owner?: string;
   webhookUrl?: string;
+  /** Serves HTTPS with this certificate, which must be for 127.0.0.1. */
+  tls?: { key: string; cert: string };
 }
 
 /** Starts a small GitHub Enterprise Server on the loopback interface, with one App registered. */
@@ -52,9 +55,12 @@ export async function startGitHub(options: GitHubOptions = {}): Promise<GitHubSt
   const directory = await mkdtemp(join(tmpdir(), 'fixwright-github-'));
   await installHooks(directory);
   // Idle connections stay open: closing one just as a busy client reuses it would be a fault nobody asked for.
-  const server = createServer({ keepAliveTimeout: 0 }).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const { tls } = options;
+  const server = tls
+    ? createSecureServer({ keepAliveTimeout: 0, ...tls })
+    : createServer({ keepAliveTimeout: 0 });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const url = `${tls ? 'https' : 'http'}://127.0.0.1:${(server.address() as AddressInfo).port}`;
   const world = new World({ url, directory, keys, slug, owner, permissions: { ...permissions } });
   world.webhooks.url = options.webhookUrl;
   return new GitHubStandIn(world, server);
@@ -96,7 +102,7 @@ export class GitHubStandIn {
       PRIVATE_KEY: world.keys.privateKey.export({ type: 'pkcs1', format: 'pem' }).toString(),
       WEBHOOK_SECRET: world.webhooks.secret,
       GHE_HOST: new URL(world.url).host,
-      GHE_PROTOCOL: 'http',
+      GHE_PROTOCOL: new URL(world.url).protocol.slice(0, -1),
     };
     server.on('request', createListener(world, this.faults, this.traffic));
   }
