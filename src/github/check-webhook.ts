@@ -75,6 +75,8 @@ export async function checkWebhook(
       'Upgrade GitHub Enterprise Server.',
     );
   if (webhookProxyUrl) return ok(`${shown}, a relay, which hides whether the secret matches.`);
+  if (!publicUrl)
+    return warning('Comments will not link to the run viewer.', `Set FIXWRIGHT_PUBLIC_URL=${url.origin}.`);
   return ok(
     latest
       ? `${shown} took the latest delivery, at ${latest.delivered_at}.`

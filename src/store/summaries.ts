@@ -21,7 +21,9 @@ export interface ListedRun {
 
 export interface Figures {
   runs: number;
-  /** Of the runs that are no longer queued or working, the share that failed or stayed unverified. */
+  /** Those that are no longer queued or working. */
+  ended: number;
+  /** Of those, the share that failed or stayed unverified. */
   failureRate: number | null;
   /** The runs that led to a pull request. */
   published: number;
@@ -65,7 +67,7 @@ const WINDOW = `(
   SELECT *, to_char(date_trunc($2, started_at AT TIME ZONE 'UTC'), 'YYYY-MM-DD') AS period FROM fixwright.summaries
   WHERE started_at >= $1 AND ($3::text IS NULL OR model = $3)) s`;
 const SLICES = 'CUBE (period, model)';
-const FIGURES = `count(*)::integer AS runs,
+const FIGURES = `count(*)::integer AS runs, (count(*) FILTER (WHERE state NOT IN ('queued', 'working')))::integer AS ended,
   (avg((state IN ('failed', 'unverified'))::integer) FILTER (WHERE state NOT IN ('queued', 'working')))::float8 AS "failureRate",
   count(ms_to_pull)::integer AS published,
   coalesce(sum(merged), 0)::integer AS merged, coalesce(sum(closed), 0)::integer AS closed,

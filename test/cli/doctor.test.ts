@@ -23,7 +23,8 @@ const finding = (status: string, message: string | RegExp, remedy?: string) => (
 describe('the App', () => {
   const HOOK = 'https://fixwright.example/api/github/webhooks';
   let github: GitHubStandIn;
-  const check = (env: Record<string, string> = {}) => checkApp(settingsOf({ ...github.env, ...env }));
+  const check = (env: Record<string, string> = {}) =>
+    checkApp(settingsOf({ ...github.env, FIXWRIGHT_PUBLIC_URL: new URL(HOOK).origin, ...env }));
   const answerOnce = (path: string, body: unknown) =>
     github.faults.fail({ method: 'GET', path, status: 200, body });
 
@@ -94,6 +95,9 @@ describe('the App', () => {
     );
     github.faults.fail({ method: 'GET', path: '/hook/deliveries', status: 404 });
     expect(await webhook({})).toEqual(finding('warning', 'no log of deliveries', 'Enterprise Server'));
+    expect(await webhook({}, undefined, { FIXWRIGHT_PUBLIC_URL: '' })).toEqual(
+      finding('warning', 'will not link', 'FIXWRIGHT_PUBLIC_URL=https://fixwright.example'),
+    );
     const relay = { url: 'https://smee.io/channel' };
     expect(await webhook(relay)).toEqual(finding('failed', 'relay', `WEBHOOK_PROXY_URL=${relay.url}`));
     expect(await webhook(relay, undefined, { WEBHOOK_PROXY_URL: relay.url })).toEqual(finding('ok', 'relay'));

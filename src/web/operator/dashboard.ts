@@ -65,7 +65,7 @@ const MEASURES: Measure[] = [
 const FAILURE_RATE: Measure = {
   title: 'Failed or unverified',
   of: ({ failureRate }) => failureRate,
-  cases: ({ runs }) => runs,
+  cases: ({ ended }) => ended,
   format: percent,
   isRate: true,
 };
@@ -185,11 +185,13 @@ function valueOf({ of, format }: Measure, figures: Figures | undefined): string 
 function trendOf(measure: Measure, now: Figures | undefined, before: Figures | undefined): Html {
   const [value, earlier] = [now ? measure.of(now) : null, before ? measure.of(before) : null];
   const isTelling = [now, before].every((week) => week && measure.cases(week) >= LEAST_CASES);
+  const least = measure.isRate ? LEAST_CHANGE.rate : LEAST_CHANGE.share * (earlier ?? 0);
+  // Rounded, as 0.6 - 0.5 is just under 0.1.
   const hasMoved =
     value !== null &&
     earlier !== null &&
-    Math.abs(value - earlier) >
-      (measure.isRate ? LEAST_CHANGE.rate : LEAST_CHANGE.share * Math.max(value, earlier));
+    value !== earlier &&
+    Number(Math.abs(value - earlier).toFixed(9)) >= least;
   const verdict =
     isTelling &&
     hasMoved &&
