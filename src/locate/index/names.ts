@@ -4,7 +4,7 @@ import { withSyntaxTree } from '../syntax/parse.ts';
 import { identifiersOf, PATIENT } from '../syntax/source-facts.ts';
 import { detailsOf, findTerm, textOfBlob } from './blob-index.ts';
 import { readBlobs, type Git } from './blobs.ts';
-import { ROLE_ORDER, type Role } from './file-kinds.ts';
+import { ROLE_ORDER } from './file-kinds.ts';
 import { addTo, importedBy, moduleOf } from './graph.ts';
 import { pacer, type IndexedFile, type Snapshot } from './snapshot.ts';
 import { splitText, termOf } from './terms.ts';
