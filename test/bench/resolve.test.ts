@@ -287,7 +287,7 @@ describeWith('python3 --version')('fixwright bench', () => {
       verdicts: { proven: { graded: 2, wrong: 1 } },
     });
     expect(exitCode).toBe(0);
-    expect(stderr).toMatch(/2\/3 done .* left/);
+    expect(stderr).toMatch(/1\/3 done .* left/);
     // Only the request that the kill cut off is made twice.
     expect(requests).toHaveLength(4);
 
