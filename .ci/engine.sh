@@ -28,7 +28,8 @@ stop_engine() {
   [[ -n $engine_directory ]] || return 0
   # The engine leaves the host's network namespace mounted here.
   umount "$engine_directory/exec/netns/default" 2>/dev/null || true
-  rm -rf --one-file-system "$engine_directory" || true
+  # Gigabytes of layers, which the result need not wait for.
+  setsid --fork rm -rf --one-file-system "$engine_directory" >/dev/null 2>&1
 }
 
 # Like Debian's own image, this one tells dpkg not to sync every file, which slows builds on it.

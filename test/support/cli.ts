@@ -8,6 +8,7 @@ const INHERITED = [
   'PATH',
   'HOME',
   'TMPDIR',
+  'GLIBC_TUNABLES',
   'PYENV_ROOT',
   'DOCKER_HOST',
   'DOCKER_CERT_PATH',
