@@ -5,7 +5,14 @@ import { isObjectId } from './git-answers.ts';
 import { fieldsOf } from './git-process.ts';
 import { runInCheckout } from './harness-git.ts';
 import { unsafePathReason } from './patch-policy.ts';
-import { type FileChange, foldersAbove, STAGE, stagingInput, type WorkTree } from './work-tree.ts';
+import {
+  type FileChange,
+  foldersAbove,
+  type Listing,
+  STAGE,
+  stagingInput,
+  type WorkTree,
+} from './work-tree.ts';
 
 /** A folder with more new files than this was unpacked or generated, and would swamp the log. */
 const MAX_NEW_FILES_IN_FOLDER = 1000;
@@ -53,6 +60,8 @@ export class Checkpoints {
   #lastDiff: Buffer = NO_DIFF;
   /** The index may hold changes that no checkpoint has been returned for. */
   #indexIsAhead = false;
+  /** The last listing was seen through to its checkpoint. */
+  #isCurrent = false;
 
   constructor(workTree: WorkTree, mark: string) {
     this.#workTree = workTree;
@@ -60,7 +69,15 @@ export class Checkpoints {
   }
 
   async take(signal?: AbortSignal): Promise<Checkpoint | undefined> {
-    const { changes: listed, diff } = await this.#workTree.describeRecentChanges(signal);
+    const hasLast = this.#isCurrent && !this.#indexIsAhead;
+    this.#isCurrent = false;
+    const listing = await this.#workTree.describeRecentChanges(hasLast, signal);
+    const checkpoint = listing && (await this.#record(listing, signal));
+    this.#isCurrent = true;
+    return checkpoint;
+  }
+
+  async #record({ changes: listed, diff }: Listing, signal?: AbortSignal): Promise<Checkpoint | undefined> {
     if (diff && !this.#indexIsAhead && listed.every(isStorable)) return this.#recordDiff(diff);
     const changes = await this.#worthKeeping(listed, signal);
     if (changes.length === 0 && !this.#indexIsAhead) return this.#recordDiff(NO_DIFF);

@@ -4,6 +4,7 @@ import { fieldsOf } from './git-process.ts';
 import { nulSeparated, runInCheckout } from './harness-git.ts';
 import { QUICK_DIFF, readQuickDiff } from './quick-diff.ts';
 import type { Layout } from './tree-layout.ts';
+import { FEWEST_WATCHED_FILES, WATCHER } from './watcher.ts';
 
 /** A step rarely changes more files than this, so their sizes come with the listing. */
 const MEASURED_WITH_LISTING = 50;
@@ -36,11 +37,21 @@ if [ -n "$1" ]; then
 fi
 `;
 
-/** Prints sizes, the entries and an empty one, all ended by NUL. Given `$4`, a diff may follow in place of sizes. */
+/**
+ * Prints sizes, the entries and an empty one, all ended by NUL. Given `$4`, a diff may follow in place of sizes.
+ * `$5` has it consult the watcher; if that is `since`, it prints nothing when nothing has happened since it last did.
+ */
 const LIST_CHANGES = `${MEASURE}${QUICK_DIFF}${WRITE_EXCLUDES}
 export GIT_INDEX_FILE=$GIT_DIR/$2
 [ -z "$3" ] || { rm -f "$GIT_INDEX_FILE"; git read-tree "$3"; }
-list() { git status --porcelain -z --untracked-files=all --no-renames --ignore-submodules=dirty; }
+watched= touched=()
+[ -z "$5" ] || consult_watcher
+[ "$5 $watched" != 'since same' ] || exit 0
+list() {
+  [ -n "$watched" ] && [ \${#touched[@]} = 0 ] ||
+    git --literal-pathspecs \${watched:+--no-optional-locks -c core.preloadIndex=false} status --porcelain -z \\
+      --untracked-files=all --no-renames --ignore-submodules=dirty -- "\${touched[@]}"
+}
 # Written over and ended by an empty entry: truncating a file makes ext4 wait for the disk.
 { list; printf '\\0'; } 1<>"$GIT_DIR/changes"
 entries=()
@@ -93,7 +104,7 @@ export interface FileChange {
   sizeBytes?: number | typeof UNREADABLE;
 }
 
-interface Listing {
+export interface Listing {
   changes: FileChange[];
   diff: Buffer | undefined;
 }
@@ -121,17 +132,22 @@ export class WorkTree {
 
   /** What differs from the main index. Quick, because it trusts sizes and times. */
   async listRecentChanges(signal?: AbortSignal): Promise<FileChange[]> {
-    return (await this.#listChanges(['index', '', ''], signal)).changes;
+    return (await this.#readListing(await this.#list(['index'], signal), signal)).changes;
   }
 
-  /** The same, with a diff from the main index if all of it is a few small changes to text files. */
-  describeRecentChanges(signal?: AbortSignal): Promise<Listing> {
-    return this.#listChanges(['index', '', 'diff'], signal);
+  /**
+   * The same, with a diff from the main index if all of it is a few small changes to text files. If the caller
+   * `hasLast`, it may instead get undefined, which means that no file has been touched since the last call.
+   */
+  async describeRecentChanges(hasLast: boolean, signal?: AbortSignal): Promise<Listing | undefined> {
+    const watch = this.start.files.length < FEWEST_WATCHED_FILES ? '' : hasLast ? 'since' : 'all';
+    const stdout = await this.#list(['index', '', 'diff', watch], signal);
+    return stdout.length === 0 ? undefined : this.#readListing(stdout, signal);
   }
 
   /** What differs from the starting tree, which it reads into the named index. Reads every file. */
   async listAllChanges(index: string, signal?: AbortSignal): Promise<FileChange[]> {
-    return (await this.#listChanges([index, this.start.tree, ''], signal)).changes;
+    return (await this.#readListing(await this.#list([index, this.start.tree], signal), signal)).changes;
   }
 
   async withSizes(changes: readonly FileChange[], signal?: AbortSignal): Promise<FileChange[]> {
@@ -177,15 +193,19 @@ export class WorkTree {
     return (await runInCheckout(this.sandbox, script, { args: [path] })).stdout.length > 0;
   }
 
-  async #listChanges(
-    what: [index: string, tree: string, diff: string],
+  async #list(
+    [index, tree = '', diff = '', watch = '']: [index: string, tree?: string, diff?: string, watch?: string],
     signal: AbortSignal | undefined,
-  ): Promise<Listing> {
+  ): Promise<Buffer> {
     const input = this.#excludesAreStale ? this.#excludes() : undefined;
-    const args = [input === undefined ? '' : 'write', ...what];
-    const { stdout } = await runInCheckout(this.sandbox, LIST_CHANGES, { args, input, signal });
+    const args = [input === undefined ? '' : 'write', index, tree, diff, watch];
+    const script = watch ? WATCHER + LIST_CHANGES : LIST_CHANGES;
+    const { stdout } = await runInCheckout(this.sandbox, script, { args, input, signal });
     this.#excludesAreStale = false;
+    return stdout;
+  }
 
+  async #readListing(stdout: Buffer, signal: AbortSignal | undefined): Promise<Listing> {
     const end = stdout.indexOf('\0\0') + 1;
     const [measurements = '', ...entries] = fieldsOf(stdout.subarray(0, end));
     const sizes = parseMeasurements(measurements);

@@ -1,4 +1,5 @@
 import { SandboxLostError, type SandboxProvider } from '../../src/sandbox/sandbox.ts';
+import { FEWEST_WATCHED_FILES } from '../../src/workspace/watcher.ts';
 import { createEnvironment, type TestEnvironmentOptions } from '../support/environment.ts';
 import { commitFiles, createRepository, git } from '../support/git.ts';
 import { changedPaths, patchIn, refusalsIn, sh } from './workspace-steps.ts';
@@ -110,6 +111,37 @@ export function workspaceContract(providerOf: () => SandboxProvider) {
       expect((await patchIn(resumed)).tree).toBe((await patchIn(workspace)).tree);
       await resumed.close();
     }
+  });
+
+  test('in a large repository, checkpoints look only where something happened, and miss nothing', async () => {
+    const many = Array.from({ length: FEWEST_WATCHED_FILES }, (_, index) => [
+      index < 10 ? `d${index % 5}/e/${index}` : `bulk/${index}`,
+      'x\n',
+    ]);
+    const { open } = await create({ files: { ...Object.fromEntries(many), '.gitignore': 'hidden\n' } });
+    const workspace = await open();
+    const watch = `${workspace.sandbox.paths.harness}/git/watch`;
+    const checkpoints = [];
+    for (const step of [
+      'mkdir empty hidden; echo x >hidden/f; echo before >d0/e/0',
+      'echo x >empty/f; chmod +x d1/e/1; rm d2/e/2; mkdir d0/__pycache__; mkdir -p new/deep',
+      `echo x >'new/deep/caf\u00e9 *'; git checkout -q d0; mv d3 moved; mkdir -p d3/e; echo y >d3/e/3`,
+      `test ! -e ${watch}.off; kill $(cat ${watch}.pid); echo unseen >d4/e/4; rm -r d1/e; ln -s ../d0/e d1/e`,
+      ': >.gitignore',
+      'echo more >>hidden/f',
+      'touch bulk/*; echo last >d0/e/5',
+    ]) {
+      await sh(workspace, step);
+      checkpoints.push((await workspace.checkpoint())!);
+      expect(await workspace.checkpoint()).toBeUndefined();
+      const resumed = await open({ checkpoints });
+      expect((await patchIn(resumed)).tree).toBe((await patchIn(workspace)).tree);
+      await resumed.close();
+      if (checkpoints.length === 2 && process.platform === 'linux')
+        expect(await sh(workspace, `tr '\\0' ' ' <${watch}.paths`)).toBe('d0/e/0 d1/e/1 d2/e/2 empty new');
+    }
+    expect(await workspace.rollBack(checkpoints.slice(0, -1))).toEqual(['d0/e/5']);
+    expect(await workspace.checkpoint()).toBeDefined();
   });
 
   test('an edit that keeps the size and the time is captured', async () => {
