@@ -32,7 +32,7 @@ print_diff() {
   done
   # Naming the files spares git a second look at all the others.
   [ \${#edited[@]} = 0 ] ||
-    git --literal-pathspecs -c core.bigFileThreshold=1m diff-files --patch -- "\${edited[@]}" || return 0
+    git --literal-pathspecs -c core.bigFileThreshold=1m -c core.preloadIndex=false diff-files --patch -- "\${edited[@]}" || return 0
   printf '\\0'
 }
 `;
