@@ -49,7 +49,7 @@ watched= touched=()
 [ "$5 $watched" != 'since same' ] || exit 0
 list() {
   [ -n "$watched" ] && [ \${#touched[@]} = 0 ] ||
-    git --literal-pathspecs \${watched:+--no-optional-locks -c core.preloadIndex=false} status --porcelain -z \\
+    GIT_LITERAL_PATHSPECS=1 git \${watched:+--no-optional-locks -c core.preloadIndex=false} status --porcelain -z \\
       --untracked-files=all --no-renames --ignore-submodules=dirty -- "\${touched[@]}"
 }
 # Written over and ended by an empty entry: truncating a file makes ext4 wait for the disk.
