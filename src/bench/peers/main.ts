@@ -88,7 +88,10 @@ async function bench(files: string[], flags: Flags, signal: AbortSignal): Promis
   return figures.every(({ holds }) => holds !== false) && tasksRun.every(({ samePatch }) => samePatch);
 }
 
-const command = benchmarkCommand('peers', 'Replays recorded commands through Fixwright and mini-swe-agent.')
+const command = benchmarkCommand(
+  'peers',
+  'Replays recorded commands through Fixwright and mini-swe-agent. Patches that differ count as a miss.',
+)
   .argument('<trajectories>', "mini-swe-agent's recorded runs, as JSONL")
   .argument('<tasks>', "their tasks, in SWE-bench's format")
   .requiredOption('--repos <dir>', 'holds clones named owner__name')
