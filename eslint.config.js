@@ -29,7 +29,7 @@ const LAYERS = [
 
 /** Libraries that one folder wraps for all the others. */
 const HOMES = {
-  model: ['openai'],
+  model: ['openai', '@anthropic-ai/sdk'],
   sandbox: ['dockerode'],
   store: ['pg', 'pg-boss', '@electric-sql/pglite'],
   github: ['probot', '@octokit/rest'],
