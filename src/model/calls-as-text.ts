@@ -12,8 +12,12 @@ export function withCallsAsText(request: ModelRequest): ModelRequest {
   for (const message of request.messages.map(asText)) {
     const last = messages.at(-1);
     // Many templates refuse two turns in a row from one side.
-    if (last?.role === 'user' && message.role === 'user') last.text += `\n\n${message.text}`;
-    else messages.push(message);
+    if (last?.role === 'user' && message.role === 'user') {
+      last.text += `\n\n${message.text}`;
+      if (message.images) last.images = [...(last.images ?? []), ...message.images];
+    } else {
+      messages.push(message);
+    }
   }
   for (const message of messages) if (message.role === 'user') message.text += `\n\n${HOW_TO_CALL}`;
   // After a reply without a call, a schema forces one. A small model would otherwise copy its prose for good.
@@ -45,7 +49,7 @@ function asText(message: Message): Message {
   if (message.role === 'result') {
     // An output must not close its wrapper and go on in the user's voice.
     const output = message.text.replace(/<(?=\s*\/\s*tool_response)/gi, '&lt;');
-    return { role: 'user', text: `<tool_response>\n${output}\n</tool_response>` };
+    return { role: 'user', text: `<tool_response>\n${output}\n</tool_response>`, images: message.images };
   }
   const { reply } = message;
   const written = reply.calls.length > 0 && `<tool_call>[${reply.calls.map(write).join(', ')}]</tool_call>`;

@@ -1,10 +1,12 @@
 import type { ChatCompletionMessageParam, ChatCompletionTool } from 'openai/resources/chat/completions';
 import { z } from 'zod';
+import type { Image } from '../events/image.ts';
 import type { Call, ModelReply } from '../events/model-reply.ts';
 import type { Adapter, ClaimId, UnpricedReply } from './adapter.ts';
 import { assembleChat, contentText } from './chat-stream.ts';
 import { errorInReply } from './failure.ts';
 import { argumentsText, EMPTY_REPLY, replayableCall } from './history.ts';
+import { dataUrl, withImagesAfterResults } from './images.ts';
 import type { ActionSpec, Message } from './model.ts';
 
 const count = z.number().nullish();
@@ -58,7 +60,7 @@ export const chatAdapter: Adapter = {
         : undefined,
     messages: [
       { role: 'system', content: request.instructions.toWellFormed() },
-      ...request.messages.flatMap(toItems),
+      ...withImagesAfterResults(request.messages).flatMap(toItems),
     ],
   }),
 
@@ -73,7 +75,7 @@ function toTool({ name, description, parameters }: ActionSpec): ChatCompletionTo
 function toItems(message: Message): unknown[] {
   switch (message.role) {
     case 'user':
-      return [{ role: 'user', content: message.text.toWellFormed() }];
+      return [{ role: 'user', content: toContent(message.text, message.images) }];
     case 'result':
       return [{ role: 'tool', tool_call_id: message.callId, content: message.text.toWellFormed() }];
     case 'assistant': {
@@ -81,6 +83,14 @@ function toItems(message: Message): unknown[] {
       return native?.api === 'chat' && native.items.length > 0 ? native.items : [rebuild(message.reply)];
     }
   }
+}
+
+function toContent(text: string, images: readonly Image[] = []): unknown {
+  if (images.length === 0) return text.toWellFormed();
+  return [
+    { type: 'text', text: text.toWellFormed() },
+    ...images.map((image) => ({ type: 'image_url', image_url: { url: dataUrl(image) } })),
+  ];
 }
 
 function rebuild({ text, calls }: ModelReply): ChatCompletionMessageParam {

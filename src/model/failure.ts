@@ -29,6 +29,7 @@ export const REMEDIES = {
     "The provider's content filter refused the request. Reword the issue, or choose another FIXWRIGHT_MODEL.",
   request:
     'Check that FIXWRIGHT_MODEL supports tool calls, that FIXWRIGHT_MODEL_API suits the server, and any FIXWRIGHT_REASONING_EFFORT or FIXWRIGHT_OUTPUT_TOKENS.',
+  images: 'Set FIXWRIGHT_MODEL to a model that takes images.',
   'rate-limit': 'Try again later, lower FIXWRIGHT_CONCURRENCY, or raise the rate limit of the account.',
   outage: 'Check that the model server is up and that OPENAI_BASE_URL points to it, then try again.',
 } as const;
@@ -52,6 +53,7 @@ const OVERFLOW = [
 const QUOTA =
   /insufficient_quota|credit_balance_exhausted|spend_limit_exceeded|billing_|credit balance is too low/i;
 const RATE_LIMIT = /rate_limit|slow_down|too_many_requests/i;
+const REFUSES_IMAGE = /image input|(decode|load|process) (the )?image|image: unknown format/i;
 const REFUSES_PARAMETER =
   /unsupported|unknown|unrecogni[sz]ed|unexpected|extra_forbidden|not (be )?(support|permit|allow)|must be verified/i;
 
@@ -91,6 +93,8 @@ function classifyServerError(error: APIError, optional: readonly string[]): Mode
   if (words.includes('invalid_encrypted_content')) return { kind: 'foreign-reasoning', message };
   if (/use \/v1\/responses|only supported in v1\/responses/i.test(words))
     return failed(message, REMEDIES.responses);
+  // llama.cpp and Ollama refuse an image with a 500, which waiting does not mend.
+  if (REFUSES_IMAGE.test(words)) return failed(message, REMEDIES.images);
   if ([404, 405, 501].includes(status)) {
     return failed(message, /model|deployment/i.test(words) ? REMEDIES.model : REMEDIES.address);
   }

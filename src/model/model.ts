@@ -1,11 +1,13 @@
+import type { Image } from '../events/image.ts';
 import type { ModelReply } from '../events/model-reply.ts';
 
 export type { ModelSettings } from '../config/part-settings.ts';
 
+/** A message's images follow its text. */
 export type Message =
-  | { role: 'user'; text: string }
+  | { role: 'user'; text: string; images?: readonly Image[] }
   | { role: 'assistant'; reply: ModelReply }
-  | { role: 'result'; callId: string; text: string };
+  | { role: 'result'; callId: string; text: string; images?: readonly Image[] };
 
 export interface ActionSpec {
   name: string;
@@ -41,6 +43,8 @@ export interface Model {
   readonly name: string;
   /** The context window, where known. */
   readonly contextTokens: number | undefined;
+  /** False if the model is known to take no images. Otherwise they are sent, and the caller handles a refusal. */
+  readonly seesImages?: boolean;
   /** The operator's choice for a second attempt. */
   readonly stronger?: Model;
   /** Waits out rate limits and outages. Throws only the signal's reason. */

@@ -1,9 +1,11 @@
 import type { FunctionTool, ResponseInputItem } from 'openai/resources/responses/responses';
 import { z } from 'zod';
+import type { Image } from '../events/image.ts';
 import type { Call, ModelReply } from '../events/model-reply.ts';
 import type { Adapter, ClaimId, UnpricedReply } from './adapter.ts';
 import { errorInReply } from './failure.ts';
 import { argumentsText, EMPTY_REPLY, replayableCall } from './history.ts';
+import { dataUrl } from './images.ts';
 import type { ActionSpec, Message } from './model.ts';
 
 const count = z.number().nullish();
@@ -81,14 +83,28 @@ function toTool({ name, description, parameters }: ActionSpec): FunctionTool {
 function toItems(message: Message): unknown[] {
   switch (message.role) {
     case 'user':
-      return [{ role: 'user', content: message.text.toWellFormed() }];
+      return [{ role: 'user', content: toContent(message.text, message.images) }];
     case 'result':
-      return [{ type: 'function_call_output', call_id: message.callId, output: message.text.toWellFormed() }];
+      return [
+        {
+          type: 'function_call_output',
+          call_id: message.callId,
+          output: toContent(message.text, message.images),
+        },
+      ];
     case 'assistant': {
       const { native } = message.reply;
       return native?.api === 'responses' && native.items.length > 0 ? native.items : rebuild(message.reply);
     }
   }
+}
+
+function toContent(text: string, images: readonly Image[] = []): unknown {
+  if (images.length === 0) return text.toWellFormed();
+  return [
+    { type: 'input_text', text: text.toWellFormed() },
+    ...images.map((image) => ({ type: 'input_image', image_url: dataUrl(image), detail: 'auto' })),
+  ];
 }
 
 function rebuild({ text, calls }: ModelReply): ResponseInputItem[] {

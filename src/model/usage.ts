@@ -1,6 +1,7 @@
 import { calcPrice, type PriceCalculationResult } from '@pydantic/genai-prices';
 import type { Usage } from '../events/model-reply.ts';
 import type { UnpricedReply } from './adapter.ts';
+import { imagesIn, imageTokens } from './images.ts';
 import type { ModelRequest, ModelSettings } from './model.ts';
 
 /** Prose has about four bytes a token. Code has fewer, and an estimate should rather be too high. */
@@ -70,7 +71,7 @@ function estimateInput({ instructions, actions, messages }: ModelRequest): numbe
   const texts = messages.map((message) =>
     message.role === 'assistant' ? [message.reply.text, message.reply.calls] : message.text,
   );
-  return estimate([instructions, actions, texts]);
+  return estimate([instructions, actions, texts]) + imageTokens(imagesIn(messages));
 }
 
 export function estimate(content: unknown): number {
