@@ -27,6 +27,11 @@ export function oneLine(text: string, characters: number): string {
   return line.length > characters ? `${line.slice(0, characters - 1).join('')}…` : line.join('');
 }
 
+/** Code for a message: on one line, short, and between backticks, which it therefore cannot hold. */
+export function backticked(code: string, characters: number): string {
+  return `\`${oneLine(code.replaceAll('`', "'"), characters)}\``;
+}
+
 export function count(amount: number, noun: string, plural = `${noun}s`): string {
   return `${amount.toLocaleString('en-US')} ${amount === 1 ? noun : plural}`;
 }

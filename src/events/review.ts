@@ -52,10 +52,11 @@ export type ExampleRun = z.infer<typeof exampleRunSchema>;
 
 export const findingSchema = z.object({
   kind: z
-    .enum(['symptom', 'requirement', 'regression', 'scope', 'convention'])
+    .enum(['symptom', 'requirement', 'regression', 'minor', 'scope', 'convention'])
     .describe(
       'symptom: the cause is still there. requirement: something asked for is missing or broken. ' +
         'regression: behaviour that nobody asked to change is now different. ' +
+        'minor: a fault that would not hold up the merge. ' +
         "scope: a harmless change that nobody asked for. convention: against the repository's ways.",
     ),
   path: nameText.optional().describe('The file concerned, if it is one.'),
@@ -66,9 +67,9 @@ export const findingSchema = z.object({
 export type Finding = z.infer<typeof findingSchema>;
 export type Example = NonNullable<Finding['example']>;
 
-/** A finding about what the code does makes its patch doubted. One about scope or style does not. */
+/** A finding that the code does the wrong thing makes its patch doubted. A minor one, or one on scope or style, does not. */
 export function isAboutBehaviour({ kind }: Finding): boolean {
-  return kind !== 'scope' && kind !== 'convention';
+  return kind === 'symptom' || kind === 'requirement' || kind === 'regression';
 }
 
 export const mistakenTestSchema = z.object({

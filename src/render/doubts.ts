@@ -1,5 +1,5 @@
 // A patch that may be published is doubted while an objection to it stands. That never changes its verdict.
-import { clip, count, oneLine, paragraphs } from '../base/text.ts';
+import { backticked, clip, count, oneLine, paragraphs } from '../base/text.ts';
 import { openCounterexamples, openFindings } from '../events/review-state.ts';
 import { isAboutBehaviour, type Example, type ExampleRun } from '../events/review.ts';
 import type { Round } from '../events/round-state.ts';
@@ -8,6 +8,7 @@ import { isPublishable, type Verification } from '../events/verification.ts';
 import { bullets, code, codeBlock, plain, plainWithCode } from './markdown.ts';
 
 const MOST_SHOWN = 6;
+const NAME_CHARACTERS = 160;
 /** The doubts that are shown share this, so that a lone example is seldom cut and many leave room for the proof. */
 const EVIDENCE_BYTES = 7200;
 
@@ -69,7 +70,7 @@ export function reviewDoubts({ review, submissions }: Round): Doubt[] {
       return {
         kind: isGuard ? 'regression' : 'counterexample',
         path: file ?? null,
-        message: `The independent test ${quoted(name)} ${result}.${notRunAgain}`,
+        message: `The independent test ${backticked(name, NAME_CHARACTERS)} ${result}.${notRunAgain}`,
         evidence: gistOf(message),
         rebuttal: rebuttal ?? null,
       };
@@ -80,15 +81,11 @@ export function reviewDoubts({ review, submissions }: Round): Doubt[] {
     .map(({ kind, path, text, example, rebuttal }): Doubt => ({
       kind: kind === 'regression' ? 'regression' : 'finding',
       path: path ?? null,
-      message: `A critic objects${path ? `, on ${quoted(path)}` : ''}: ${oneLine(text, 600)}${notReadAgain}`,
+      message: `A critic objects${path ? `, on ${backticked(path, NAME_CHARACTERS)}` : ''}: ${oneLine(text, 600)}${notReadAgain}`,
       evidence: example ? describeExample(example) : '',
       rebuttal: rebuttal ?? null,
     }));
   return [...counterexamples, ...findings];
-}
-
-function quoted(name: string): string {
-  return `\`${oneLine(name, 160).replaceAll('`', "'")}\``;
 }
 
 /** A critic's example as a terminal would show it, with what it printed before and after the patch. */

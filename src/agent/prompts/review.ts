@@ -112,7 +112,7 @@ function describeIndependentTests(review: Review): string {
     failures.length > 0 &&
       review.design &&
       paragraphs(
-        'Each failure is held against the patch already, so do not report it as a finding. If a test demands something that neither the issue, the maintainers nor the documents settle, or holds on to behaviour that the requested change has to alter, name it in `mistakenTests`.',
+        'Each failure is held against the patch already, so do not report it as a finding. If a test demands something that neither the issue, the maintainers nor the documents settle, or holds on to behaviour that the requested change alters or that no ordinary use relies on, name it in `mistakenTests`.',
         data('tests', head(unpack(review.design.patch), TEST_SOURCE_BYTES)),
       ),
   );

@@ -1,4 +1,4 @@
-import { count, oneLine } from '../../base/text.ts';
+import { count, backticked } from '../../base/text.ts';
 import { openIfSetUp, type Environment } from '../../environment/environment.ts';
 import { rewrittenAmong } from '../../environment/format-patch.ts';
 import { stoppingAtFirstFailure } from '../../environment/recipe.ts';
@@ -83,7 +83,7 @@ function mendedErrors(before: Result | undefined, after: Result | undefined): st
 function describeMended(command: string, errors: readonly string[]): OtherProof[] {
   const [first] = errors;
   if (!first) return [];
-  const example = `${errors.length > 1 ? ', such as' : ':'} \`${oneLine(first.replaceAll('`', "'"), 200)}\``;
+  const example = `${errors.length > 1 ? ', such as' : ':'} ${backticked(first, 200)}`;
   return [
     {
       kind: 'diagnostics',

@@ -119,6 +119,7 @@ describe("a critic's finding", () => {
     ['symptom', ['finding']],
     ['requirement', ['finding']],
     ['regression', ['regression']],
+    ['minor', []],
     ['scope', []],
     ['convention', []],
   ])('of the kind %s gives the doubts %j, and is shown once either way', async (kind, kinds) => {

@@ -1,6 +1,6 @@
 // Reads the syntax trees of Python, JavaScript, TypeScript and Go in one way.
 import type { Node } from 'web-tree-sitter';
-import { oneLine } from '../../../base/text.ts';
+import { backticked } from '../../../base/text.ts';
 import { languageOf } from '../../../locate/syntax/languages.ts';
 
 const LANGUAGES = ['python', 'javascript', 'typescript', 'tsx', 'go'];
@@ -145,9 +145,8 @@ export function withoutLayout(text: string): string {
   return text.replace(/\s+|[;,]/g, '').replaceAll("'", '"');
 }
 
-/** Code for a message: on one line, short, and between backticks. */
 export function quoteCode(code: string): string {
-  return `\`${oneLine(code.replaceAll('`', "'"), QUOTED_CHARACTERS)}\``;
+  return backticked(code, QUOTED_CHARACTERS);
 }
 
 export function quotePlace(path: string, node: Node): string {
