@@ -1,11 +1,10 @@
 import { stopped, type Outcome, type Stop } from '../../events/outcome.ts';
-import { unpack } from '../../events/packed-text.ts';
 import { cancellation, unreadRequests } from '../../events/request-order.ts';
-import { lastSubmission, startOf, type Round } from '../../events/round-state.ts';
-import { diffBaseOf } from '../../git/merge.ts';
-import type { Patch, Repository } from '../../git/repository.ts';
+import { lastSubmission, startOf } from '../../events/round-state.ts';
+import type { Patch } from '../../git/repository.ts';
 import { doubtsOfPull, doubtsOfRound } from '../../render/doubts.ts';
 import type { RoundContext } from '../context.ts';
+import { submittedPatch } from '../submitted-patch.ts';
 import { moveWork } from './move-work.ts';
 
 /** The publish phase: hands the verified patch to the forge. It needs no sandbox unless the repository has moved. */
@@ -24,7 +23,7 @@ export async function publish(context: RoundContext): Promise<Outcome | { kind: 
   if (!round.createdCommit && !(await mayProceed())) return reopen(context);
   const withheld = withholdIfDoubted(context);
   if (withheld) return withheld;
-  const patch = await verifiedPatch(round, repoState.repository);
+  const patch = await verifiedPatch(context);
   const result = await forge.publish({ repoState, patch, parents, mayProceed });
   if (result.kind === 'withheld') return reopen(context);
   return result.kind === 'moved' ? moveWork(context, patch.tree, result.cause) : result;
@@ -51,10 +50,9 @@ async function reopen({ journal, signal }: RoundContext): Promise<undefined> {
   signal.throwIfAborted();
 }
 
-/** The verified patch is rebuilt from the log, since the worker that verified it may be gone. */
-async function verifiedPatch(round: Round, repository: Repository): Promise<Patch> {
-  const { patch: packed, verification } = lastSubmission(round);
-  const patch = await repository.applyPatch(diffBaseOf(startOf(round)), unpack(packed));
+async function verifiedPatch(context: RoundContext): Promise<Patch> {
+  const { verification } = lastSubmission(context.journal.round);
+  const patch = await submittedPatch(context);
   if (patch.tree !== verification?.tree)
     throw new Error(`The stored patch gives tree ${patch.tree}, not the verified one.`);
   return patch;

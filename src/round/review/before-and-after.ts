@@ -6,15 +6,15 @@ import { describeCommandResult } from '../../agent/actions/bash.ts';
 import { deadlineOf, remainingMs } from '../../agent/budget.ts';
 import { messageOf } from '../../base/errors.ts';
 import { oneLine, tail } from '../../base/text.ts';
-import { unpack } from '../../events/packed-text.ts';
 import type { Example, ExampleRun } from '../../events/review.ts';
-import { lastSubmission, startOf } from '../../events/round-state.ts';
+import { startOf } from '../../events/round-state.ts';
 import { diffBaseOf } from '../../git/merge.ts';
 import type { CommandResult } from '../../sandbox/sandbox.ts';
 import type { Workspace } from '../../worktree/workspace.ts';
 import type { RoundContext } from '../context.ts';
 import { rethrowIfFatal } from '../faults.ts';
 import { preparedBase } from '../prepare/prepare.ts';
+import { submittedPatch } from '../submitted-patch.ts';
 import { WorkArea } from '../work-area.ts';
 
 /** An example is shown in the pull request, so only the end of its output is kept. */
@@ -27,8 +27,7 @@ export function throwawayArea(context: RoundContext, side: Side): WorkArea {
   const { journal, repoState, signal } = context;
   async function open(): Promise<Workspace> {
     const commit = diffBaseOf(startOf(journal.round));
-    const patch = unpack(lastSubmission(journal.round).patch);
-    const tree = side === 'after' ? (await repoState.repository.applyPatch(commit, patch)).tree : undefined;
+    const tree = side === 'after' ? (await submittedPatch(context)).tree : undefined;
     const { environment } = await preparedBase(context);
     return environment.open({ commit, tree }, signal);
   }

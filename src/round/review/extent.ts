@@ -1,13 +1,12 @@
 // How much review a patch gets. A pull request's first patch gets all of it, and a follow-up what its size calls for.
 import { Journal } from '../../events/journal.ts';
-import { unpack } from '../../events/packed-text.ts';
 import { openCounterexamples, openFindings } from '../../events/review-state.ts';
 import { isAboutBehaviour } from '../../events/review.ts';
 import { lastSubmission, startOf, type Review } from '../../events/round-state.ts';
 import { lastReviewed } from '../../events/run-state.ts';
-import { diffBaseOf } from '../../git/merge.ts';
 import { canBeShownByTest, isDocumentation, isNamedLikeTests } from '../../git/path-kinds.ts';
 import type { RoundContext } from '../context.ts';
+import { submittedPatch } from '../submitted-patch.ts';
 import { authoredIn } from '../verify/resolution.ts';
 import { hasMaintainersWord } from '../verify/whole-change.ts';
 
@@ -25,17 +24,11 @@ export function deservesReview({ run, round }: Journal): boolean {
   return hasMaintainersWord(run) ? !changed.every(isNamedLikeTests) : changed.length > 0;
 }
 
-export async function isSmallFollowUp({
-  journal: { run, round },
-  repoState,
-}: RoundContext): Promise<boolean> {
+export async function isSmallFollowUp(context: RoundContext): Promise<boolean> {
+  const { run, round } = context.journal;
   if (!run.pull) return false;
-  const start = startOf(round);
-  const { tree } = await repoState.repository.applyPatch(
-    diffBaseOf(start),
-    unpack(lastSubmission(round).patch),
-  );
-  const { changes } = await authoredIn(repoState.repository, start, tree);
+  const { tree } = await submittedPatch(context);
+  const { changes } = await authoredIn(context.repoState.repository, startOf(round), tree);
   const lines = changes
     .filter(({ path }) => canBeShownByTest(path) && !isNamedLikeTests(path))
     .reduce((sum, { lines }) => sum + (lines ? lines.added + lines.removed : 0), 0);

@@ -13,6 +13,7 @@ import { describeSuiteRun } from '../../verify/suites/suite-run.ts';
 import { mentions, missingName } from '../../verify/verdict/missing-names.ts';
 import type { RoundContext } from '../context.ts';
 import { preparedBase } from '../prepare/prepare.ts';
+import { submittedPatch } from '../submitted-patch.ts';
 
 const MESSAGE_BYTES = 1500;
 
@@ -43,8 +44,7 @@ export async function tryOnPatch(
   const { repository } = context.repoState;
   const base = diffBaseOf(startOf(context.journal.round));
   const tests = await repository.applyPatch(design.commit, unpack(design.patch));
-  // Rebuilt from the log, since the worker that verified it may be gone.
-  const patch = await repository.applyPatch(base, unpack(submission.patch));
+  const patch = await submittedPatch(context, submission);
   const tryOver = async (tree: string): Promise<Trial> => {
     const combined = await repository.withChanges(tree, tests.changes);
     const outcomes = await run(context, combined, tests, "the designer's tests on the patch");

@@ -1,13 +1,12 @@
 import { unansweredCalls } from '../../agent/conversation.ts';
 import { answerInterruptedCalls } from '../../agent/open-conversation.ts';
 import type { Outcome, Postponed } from '../../events/outcome.ts';
-import { unpack } from '../../events/packed-text.ts';
-import { lastSubmission, startOf } from '../../events/round-state.ts';
-import { diffBaseOf } from '../../git/merge.ts';
+import { lastSubmission } from '../../events/round-state.ts';
 import { SandboxLostError } from '../../sandbox/sandbox.ts';
 import type { RoundContext } from '../context.ts';
 import { isLastChance } from '../faults.ts';
 import { preparedBase } from '../prepare/prepare.ts';
+import { submittedPatch } from '../submitted-patch.ts';
 import { work } from '../work/work.ts';
 import { answerVerdict } from './answer-verdict.ts';
 import { verifyPatch } from './verify-patch.ts';
@@ -18,7 +17,7 @@ import { verifyPatch } from './verify-patch.ts';
  * answered from the patch in the log: the model is not paid to say it again, and no verdict is found twice.
  */
 export async function verify(context: RoundContext): Promise<Outcome | Postponed | undefined> {
-  const { journal, repoState } = context;
+  const { journal } = context;
   const { run, round } = journal;
   const [call] = unansweredCalls(run.conversation);
   const submission = lastSubmission(round);
@@ -30,7 +29,7 @@ export async function verify(context: RoundContext): Promise<Outcome | Postponed
 
   await preparedBase(context);
   const startedMs = Date.now();
-  const patch = await repoState.repository.applyPatch(diffBaseOf(startOf(round)), unpack(submission.patch));
+  const patch = await submittedPatch(context);
   try {
     const { verification } = submission;
     const result = await (verification
