@@ -2,7 +2,7 @@ import { count } from '../base/text.ts';
 import type { Limits } from '../config/repo-config.ts';
 import { stopped, type Stop } from '../events/outcome.ts';
 import type { Round } from '../events/round-state.ts';
-import { endsIdleTime } from '../events/run-event.ts';
+import { endsIdleTime, eventsOf } from '../events/run-event.ts';
 import { dollars } from '../render/spending.ts';
 
 /** The time limit covers the model's work and its verification; setup has a limit of its own. */
@@ -33,20 +33,31 @@ export function deadlineOf(round: Round, limits: Limits): AbortSignal {
 }
 
 export function limitReached(round: Round, limits: Limits): Stop | undefined {
-  const { usd, inputTokens, outputTokens } = round.usage;
+  const { usd, unpricedTokens } = spentIn(round);
   if (round.steps >= limits.steps) return atLimit('steps', count(limits.steps, 'step'));
   if (remainingMs(round, limits) <= 0) return outOfTime(limits);
-  if (usd !== null) return usd >= limits.usd ? atLimit('usd', dollars(limits.usd)) : undefined;
+  if (usd >= limits.usd) return atLimit('usd', dollars(limits.usd));
   const what = `${count(limits.tokens, 'token')}, which applies because the model's price is unknown`;
-  return inputTokens + outputTokens >= limits.tokens ? atLimit('tokens', what) : undefined;
+  return unpricedTokens >= limits.tokens ? atLimit('tokens', what) : undefined;
 }
 
 /** True once a step has brought the round within a tenth of any limit. */
 export function isRunningOut(round: Round, limits: Limits): boolean {
-  const { usd, inputTokens, outputTokens } = round.usage;
-  const spent = usd === null ? (inputTokens + outputTokens) / limits.tokens : usd / limits.usd;
+  const { usd, unpricedTokens } = spentIn(round);
+  const spent = Math.max(usd / limits.usd, unpricedTokens / limits.tokens);
   const time = 1 - remainingMs(round, limits) / (limits.minutes * 60_000);
   return Math.max(spent, time, round.steps / limits.steps) >= 0.9;
+}
+
+/** A round may use several models, and one of unknown price must not lift the limit in dollars from the others. */
+function spentIn(round: Round): { usd: number; unpricedTokens: number } {
+  const spent = { usd: 0, unpricedTokens: 0 };
+  for (const { reply } of eventsOf(round.events, 'model.replied')) {
+    const { usd, inputTokens, outputTokens } = reply.usage;
+    if (usd === null) spent.unpricedTokens += inputTokens + outputTokens;
+    else spent.usd += usd;
+  }
+  return spent;
 }
 
 export function outOfTime(limits: Limits): Stop {

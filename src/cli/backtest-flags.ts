@@ -55,8 +55,8 @@ export function readChoices(flags: BacktestFlags, { model }: Settings): Choices 
 }
 
 /**
- * The settings for one `--model`. It gets no stronger model, and the configured price and window only if it is the
- * configured model.
+ * The settings for one `--model`. It gets no stronger or review model, and the configured price and window only if
+ * it is the configured model.
  */
 function modelFrom(given: string, configured: ModelSettings | undefined): ModelSettings {
   const [, name = '', amounts] = /^([^=]*)(?:=(.*))?$/s.exec(given.trim()) ?? [];
@@ -64,7 +64,7 @@ function modelFrom(given: string, configured: ModelSettings | undefined): ModelS
     throw new ConfigError(`"${given}" is not a model's name. Put a space between two models.`);
   const price = MODEL_VARIABLES.FIXWRIGHT_PRICE.safeParse(amounts);
   if (!price.success) throw new ConfigError(`--model ${given}: ${price.error.issues[0]?.message}`);
-  const same = [configured, configured?.stronger].find((each) => each?.name === name);
+  const same = [configured, configured?.stronger, configured?.reviewer].find((each) => each?.name === name);
   return {
     api: 'chat',
     ...configured,
@@ -72,5 +72,6 @@ function modelFrom(given: string, configured: ModelSettings | undefined): ModelS
     price: price.data ?? same?.price,
     contextTokens: same === configured ? configured?.contextTokens : undefined,
     stronger: undefined,
+    reviewer: undefined,
   };
 }

@@ -103,7 +103,9 @@ function checkedModel(model: ModelSettings | undefined, { budget }: Flags): Mode
   if (!model) throw new ConfigError(`${NO_MODEL} To grade given patches, add --predictions.`);
   const unpriced = budget === undefined ? undefined : unpricedIn(model);
   if (!unpriced) return model;
-  const variable = unpriced === model ? 'FIXWRIGHT_PRICE' : 'FIXWRIGHT_STRONG_PRICE';
+  const isStronger = unpriced.name === model.stronger?.name && !model.stronger.price;
+  const otherVariable = isStronger ? 'FIXWRIGHT_STRONG_PRICE' : 'FIXWRIGHT_REVIEW_PRICE';
+  const variable = unpriced === model ? 'FIXWRIGHT_PRICE' : otherVariable;
   throw new ConfigError(
     `The price of ${unpriced.name} is unknown, so --budget cannot be kept. Set ${variable}, or use --budget-tokens.`,
   );

@@ -5,6 +5,7 @@ import { createRedactor } from '../base/redact.ts';
 import { createLogger } from '../config/logger.ts';
 import { configuredApp, loadSettings, requireApp } from '../config/settings.ts';
 import { createModel } from '../model/create-model.ts';
+import { otherModelsOf } from '../render/spending.ts';
 import { NO_MODEL } from '../round/context.ts';
 import { applySettings } from './inputs.ts';
 import { interruption, progress, type Result } from './output.ts';
@@ -53,7 +54,7 @@ export async function serveCommand(flags: { role: ProcessRole; sandbox?: Sandbox
       : `Database: embedded, in ${settings.dataDir} (not safe against power loss; DATABASE_URL is)`,
     role !== 'web' &&
       (settings.model
-        ? `Model: ${settings.model.name}`
+        ? `Model: ${settings.model.name}${otherModelsOf(settings.model)}`
         : `Missing: ${NO_MODEL} Put them in .env and restart.`),
     dockerProblem && `Missing: ${dockerProblem}`,
     app.setupUrl && `No GitHub App is registered yet. Register one here:\n\n  ${app.setupUrl}\n`,

@@ -27,7 +27,7 @@ const LIMITS = {
     schema: wholeNumber(1, 10_000_000_000),
     usual: 10_000_000,
     cap: 50_000_000,
-    description: "Input and output tokens in a round. Applies only when the model's price is unknown.",
+    description: 'Input and output tokens in a round. Counts only those of a model whose price is unknown.',
   },
   commandSeconds: {
     schema: seconds,

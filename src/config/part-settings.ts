@@ -5,6 +5,8 @@ export interface ModelSettings {
   api: 'responses' | 'chat';
   /** Actions are described, and called, in the text of the messages. */
   callsAsText?: boolean;
+  /** False if no model of the server is to be sent an image. */
+  seesImages?: boolean;
   baseUrl?: string;
   apiKey?: string;
   reasoningEffort?: string;
@@ -14,6 +16,8 @@ export interface ModelSettings {
   price?: { input: number; cachedInput: number; output: number };
   /** The model for second attempts. It shares the server and the other settings, but not the window or the price. */
   stronger?: Pick<ModelSettings, 'name' | 'price'>;
+  /** The model for the roles that review a patch. It shares what `stronger` shares. */
+  reviewer?: Pick<ModelSettings, 'name' | 'price'>;
 }
 
 /** US dollars in a day, in UTC. */

@@ -186,6 +186,7 @@ function readModel(source: VariableSource, problems: Problem[]): Settings['model
     name: values.FIXWRIGHT_MODEL,
     api: values.FIXWRIGHT_MODEL_API ?? (isOpenAi ? 'responses' : 'chat'),
     callsAsText: values.FIXWRIGHT_MODEL_CALLS === 'text' || undefined,
+    seesImages: values.FIXWRIGHT_MODEL_IMAGES,
     baseUrl,
     apiKey,
     reasoningEffort: values.FIXWRIGHT_REASONING_EFFORT,
@@ -196,6 +197,10 @@ function readModel(source: VariableSource, problems: Problem[]): Settings['model
       values.FIXWRIGHT_STRONG_MODEL === undefined
         ? undefined
         : { name: values.FIXWRIGHT_STRONG_MODEL, price: values.FIXWRIGHT_STRONG_PRICE },
+    reviewer:
+      values.FIXWRIGHT_REVIEW_MODEL === undefined
+        ? undefined
+        : { name: values.FIXWRIGHT_REVIEW_MODEL, price: values.FIXWRIGHT_REVIEW_PRICE },
   };
 }
 

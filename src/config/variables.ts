@@ -1,6 +1,7 @@
 // The operator's environment variables. Messages, the reference page and .env.example derive from here.
 import { z } from 'zod';
 import {
+  flag,
   dollarAmount,
   hostName,
   imageName,
@@ -139,6 +140,9 @@ export const MODEL_VARIABLES = {
     .describe(
       '`text` puts the actions in the prompt, for a server or chat template with no function calling.',
     ),
+  FIXWRIGHT_MODEL_IMAGES: flag
+    .optional()
+    .describe('`false` sends no image to any model. The model is told that one was there.'),
   FIXWRIGHT_REASONING_EFFORT: matching(/^[a-z]+$/i, 'Write one word, such as low, medium or high.')
     .toLowerCase()
     .optional()
@@ -160,6 +164,10 @@ export const MODEL_VARIABLES = {
       'A model on the same server for the second attempt after a failure. By default, the same model.',
     ),
   FIXWRIGHT_STRONG_PRICE: price.optional().describe('As `FIXWRIGHT_PRICE`, for `FIXWRIGHT_STRONG_MODEL`.'),
+  FIXWRIGHT_REVIEW_MODEL: text
+    .optional()
+    .describe('A model on the same server for the roles that review a patch. By default, the same model.'),
+  FIXWRIGHT_REVIEW_PRICE: price.optional().describe('As `FIXWRIGHT_PRICE`, for `FIXWRIGHT_REVIEW_MODEL`.'),
 };
 
 export const SANDBOX_VARIABLES = {

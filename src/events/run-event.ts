@@ -186,6 +186,8 @@ export const runEventSchema = z.discriminatedUnion('type', [
   event('role.ended', {
     role: roleSchema,
     unfinished: z.string().optional(),
+    /** The operator's review model, if it played the role. */
+    model: z.string().optional(),
     steps: z.number(),
     usage: usageSchema,
     durationMs: z.number(),

@@ -4,7 +4,14 @@ import { withCallsAsText } from './calls-as-text.ts';
 import { chatAdapter } from './chat-adapter.ts';
 import { classify, type ModelFailure, REMEDIES } from './failure.ts';
 import { callIdClaimer, withoutNative } from './history.ts';
-import { isSmall, type Model, type ModelRequest, type ModelResult, type ModelSettings } from './model.ts';
+import {
+  isSmall,
+  type Model,
+  type ModelRequest,
+  type ModelResult,
+  type ModelSettings,
+  settingsOfOther,
+} from './model.ts';
 import { responsesAdapter } from './responses-adapter.ts';
 import { backOff, DEFAULT_RETRY_TIMING, type RetryTiming } from './retry-timing.ts';
 import { createSender } from './send-request.ts';
@@ -96,10 +103,16 @@ export function createModel(settings: ModelSettings, overrides: Partial<RetryTim
     }
   }
 
-  // The stronger model shares the server and its settings, but has its own window and price.
-  const shared = { ...settings, contextTokens: undefined, price: undefined, stronger: undefined };
-  const stronger = settings.stronger && createModel({ ...shared, ...settings.stronger }, overrides);
-  return { name: settings.name, contextTokens, stronger, complete };
+  const stronger = settings.stronger && createModel(settingsOfOther(settings, settings.stronger), overrides);
+  const reviewer = settings.reviewer && createModel(settingsOfOther(settings, settings.reviewer), overrides);
+  return {
+    name: settings.name,
+    contextTokens,
+    seesImages: settings.seesImages,
+    stronger,
+    reviewer,
+    complete,
+  };
 }
 
 /** A server's words end up in public comments, and some servers quote the key they were sent. */

@@ -1,7 +1,8 @@
+import type { ModelSettings } from '../config/part-settings.ts';
 import type { Image } from '../events/image.ts';
 import type { ModelReply } from '../events/model-reply.ts';
 
-export type { ModelSettings } from '../config/part-settings.ts';
+export type { ModelSettings };
 
 /** A message's images follow its text. */
 export type Message =
@@ -47,12 +48,30 @@ export interface Model {
   readonly seesImages?: boolean;
   /** The operator's choice for a second attempt. */
   readonly stronger?: Model;
+  /** The operator's choice for the roles that review a patch. */
+  readonly reviewer?: Model;
   /** Waits out rate limits and outages. Throws only the signal's reason. */
   complete(request: ModelRequest): Promise<ModelResult>;
 }
 
 /** In a smaller window than this, the full instructions, actions and brief could take over half of it. */
 const SMALL_WINDOW_TOKENS = 16_000;
+
+/** The settings of the stronger or the review model, which shares the server but has its own window and price. */
+export function settingsOfOther(
+  main: ModelSettings,
+  other: Pick<ModelSettings, 'name' | 'price'>,
+): ModelSettings {
+  const isSame = other.name === main.name;
+  return {
+    ...main,
+    name: other.name,
+    price: other.price ?? (isSame ? main.price : undefined),
+    contextTokens: isSame ? main.contextTokens : undefined,
+    stronger: undefined,
+    reviewer: undefined,
+  };
+}
 
 export function isSmall({ contextTokens = Infinity }: { contextTokens?: number }): boolean {
   return contextTokens < SMALL_WINDOW_TOKENS;

@@ -2,7 +2,7 @@ import { calcPrice, type PriceCalculationResult } from '@pydantic/genai-prices';
 import type { Usage } from '../events/model-reply.ts';
 import type { UnpricedReply } from './adapter.ts';
 import { imagesIn, imageTokens } from './images.ts';
-import type { ModelRequest, ModelSettings } from './model.ts';
+import { type ModelRequest, type ModelSettings, settingsOfOther } from './model.ts';
 
 /** Prose has about four bytes a token. Code has fewer, and an estimate should rather be too high. */
 const BYTES_PER_TOKEN = 3.5;
@@ -50,9 +50,10 @@ export function priceUsd(tokens: Tokens, settings: ModelSettings): number | null
   return published(tokens, settings)?.total_price || null;
 }
 
-/** The model itself or else its stronger one, if its price is unknown. No budget in dollars can be kept then. */
+/** The first of the configured models whose price is unknown. No budget in dollars can be kept then. */
 export function unpricedIn(model: ModelSettings): ModelSettings | undefined {
-  const models = model.stronger ? [model, { ...model, price: undefined, ...model.stronger }] : [model];
+  const others = [model.stronger, model.reviewer].filter((other) => other !== undefined);
+  const models = [model, ...others.map((other) => settingsOfOther(model, other))];
   return models.find((each) => priceUsd({ input: 1, cached: 0, cacheWrite: 0, output: 1 }, each) === null);
 }
 

@@ -17,9 +17,10 @@ export const ROLE_OPENINGS: Record<Role, string> = {
 };
 
 /** Such as `critic: 2 steps, $0.03, 14 s`. */
-export function roleSpending({ role, steps, usage, durationMs, unfinished }: EventOf<'role.ended'>): string {
+export function roleSpending(ending: EventOf<'role.ended'>): string {
+  const { role, model, steps, usage, durationMs, unfinished } = ending;
   const spent = steps > 0 ? [count(steps, 'step'), costOf(usage), duration(durationMs)] : [];
-  return `${ROLE_NAMES[role]}: ${[...spent, ...(unfinished ? [unfinished] : [])].join(', ')}`;
+  return `${ROLE_NAMES[role]}${model ? ` (${model})` : ''}: ${[...spent, ...(unfinished ? [unfinished] : [])].join(', ')}`;
 }
 
 export function trialCounts({ passed, kept = [], failed, setAside }: Trial): string {

@@ -81,8 +81,13 @@ export interface PreparedBase {
   verifier: Verifier;
 }
 
-/** The model that the round's roles use. A second attempt gets the stronger one, where the operator has named one. */
+/** The programmer's model. A second attempt gets the stronger one, where the operator has named one. */
 export function modelOf({ resources: { model }, journal }: RunContext): Model {
   if (!model) throw new ConfigError(`${NO_MODEL} The App's operator sets these.`);
   return (journal.round.retry && model.stronger) ?? model;
+}
+
+/** The model for the roles that review a patch: the operator's choice for them, or else the programmer's. */
+export function reviewModelOf(context: RunContext): Model {
+  return context.resources.model?.reviewer ?? modelOf(context);
 }

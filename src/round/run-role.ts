@@ -48,7 +48,7 @@ export async function runRole(
   definition: RoleDefinition,
 ): Promise<Postponed | undefined> {
   const { journal } = context;
-  const { role } = definition;
+  const { role, model } = definition;
   const own = (): LoggedEvent[] => (journal.round.role === role ? journal.run.conversation : []);
   const hasResult = (): boolean => own().some(({ type }) => type === definition.result);
 
@@ -62,10 +62,12 @@ export async function runRole(
   if (typeof ending === 'object') return ending;
 
   const replies = eventsOf(own(), 'model.replied');
+  const isReviewModel = model === context.resources.model?.reviewer;
   await journal.append({
     type: 'role.ended',
     role,
     unfinished: hasResult() ? undefined : ending,
+    model: isReviewModel && replies.length > 0 ? model.name : undefined,
     steps: replies.length,
     usage: replies.map(({ reply }) => reply.usage).reduce(addUsage, NO_USAGE),
     durationMs: activeMs(own()),

@@ -44,6 +44,7 @@ export function leavingOutagesToTheQueue(model: Model): Model {
   return {
     ...model,
     stronger: model.stronger && leavingOutagesToTheQueue(model.stronger),
+    reviewer: model.reviewer && leavingOutagesToTheQueue(model.reviewer),
     async complete(request) {
       let waitedMs = 0;
       const result = await model.complete({

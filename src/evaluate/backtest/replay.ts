@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { replaceFile } from '../../base/leftovers.ts';
 import { createModel } from '../../model/create-model.ts';
 import type { ModelSettings } from '../../model/model.ts';
+import { otherModelsOf } from '../../render/spending.ts';
 import type { RepoState } from '../../round/forge.ts';
 import { fileNameOf, readResults } from '../resolve/out-directory.ts';
 import type { BenchRun, TaskResult } from '../resolve/result.ts';
@@ -21,9 +22,9 @@ export interface LabelledModel {
 }
 
 export function withLabel(settings: ModelSettings): LabelledModel {
-  const { name, reasoningEffort: effort, stronger } = settings;
+  const { name, reasoningEffort: effort } = settings;
   return {
-    label: `${name}${effort ? ` (${effort})` : ''}${stronger ? ` with ${stronger.name}` : ''}`,
+    label: `${name}${effort ? ` (${effort})` : ''}${otherModelsOf(settings)}`,
     settings,
   };
 }

@@ -63,6 +63,7 @@ export class Budget {
     return {
       ...model,
       stronger: model.stronger && this.guard(model.stronger, task),
+      reviewer: model.reviewer && this.guard(model.reviewer, task),
       complete: async (request) => {
         while (this.#mustWait()) await Promise.race(this.#pending);
         request.signal.throwIfAborted();

@@ -2,6 +2,7 @@ import { ConfigError } from '../../base/errors.ts';
 import { duration, oneLine } from '../../base/text.ts';
 import type { Usage } from '../../events/model-reply.ts';
 import { addUsage, NO_USAGE } from '../../events/round-state.ts';
+import { otherModelsOf } from '../../render/spending.ts';
 import { NO_MODEL } from '../../round/context.ts';
 import type { Task } from '../tasks/task.ts';
 import { Budget, BudgetSpentError } from './budget.ts';
@@ -35,7 +36,7 @@ export async function runTasks(options: RunOptions): Promise<BenchRun> {
   if (name === undefined) throw new ConfigError(NO_MODEL);
   const author = predictions
     ? `the given patches (${name})`
-    : `${name}${model?.stronger ? ` with ${model.stronger.name}` : ''}${options.narrow ? ' with --narrow' : ''}`;
+    : `${name}${otherModelsOf(model ?? {})}${options.narrow ? ' with --narrow' : ''}`;
   const directory = await openOutDirectory(options.out, { name, author }, options.tasks);
   try {
     return await new Runner(name, directory, options).run();

@@ -12,7 +12,7 @@ import { findingsToRecheck, openCounterexamples } from '../../events/review-stat
 import { findingSchema, mistakenTestSchema, type Finding } from '../../events/review.ts';
 import { lastSubmission, type Review } from '../../events/round-state.ts';
 import { eventsOf, type Guide } from '../../events/run-event.ts';
-import { modelOf, type RoundContext } from '../context.ts';
+import { reviewModelOf, type RoundContext } from '../context.ts';
 import { runRole } from '../run-role.ts';
 import { compareAction, replayExample, throwawayArea } from './before-and-after.ts';
 import { isSmallFollowUp } from './extent.ts';
@@ -35,7 +35,7 @@ export async function criticize(context: RoundContext, review: Review): Promise<
   return runRole(context, {
     role: 'critic',
     instructions: CRITIC_INSTRUCTIONS,
-    model: modelOf(context),
+    model: reviewModelOf(context),
     mostSteps,
     result: 'patch.criticized',
     equip() {

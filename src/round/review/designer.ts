@@ -12,7 +12,7 @@ import { pack } from '../../events/packed-text.ts';
 import { startOf } from '../../events/round-state.ts';
 import { eventsOf } from '../../events/run-event.ts';
 import type { Workspace } from '../../worktree/workspace.ts';
-import { modelOf, type RoundContext } from '../context.ts';
+import { reviewModelOf, type RoundContext } from '../context.ts';
 import { preparedBase } from '../prepare/prepare.ts';
 import { runRole } from '../run-role.ts';
 import { WorkArea } from '../work-area.ts';
@@ -34,7 +34,7 @@ export function designTests(context: RoundContext): Promise<Postponed | undefine
   return runRole(context, {
     role: 'designer',
     instructions: DESIGNER_INSTRUCTIONS,
-    model: modelOf(context),
+    model: reviewModelOf(context),
     mostSteps: MOST_STEPS,
     result: 'tests.designed',
     equip() {

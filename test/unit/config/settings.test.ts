@@ -60,6 +60,21 @@ test.each<[Record<string, string>, Record<string, unknown>]>([
     { OPENAI_API_KEY: 'k', FIXWRIGHT_STRONG_MODEL: 'big', FIXWRIGHT_STRONG_PRICE: '9,1,40' },
     { model: { price: undefined, stronger: { name: 'big', price: { input: 9, output: 40 } } } },
   ],
+  [
+    {
+      OPENAI_API_KEY: 'k',
+      FIXWRIGHT_REVIEW_MODEL: 'small',
+      FIXWRIGHT_REVIEW_PRICE: '1,0.1,4',
+      FIXWRIGHT_MODEL_IMAGES: 'no',
+    },
+    {
+      model: {
+        price: undefined,
+        seesImages: false,
+        reviewer: { name: 'small', price: { input: 1, output: 4 } },
+      },
+    },
+  ],
   [{ FIXWRIGHT_MAX_USD: '$5', FIXWRIGHT_MAX_TEST_SECONDS: '9' }, { limitCaps: { usd: 5, testSeconds: 9 } }],
   [
     { https_proxy: 'p:3128', no_proxy: 'a, .b' },
