@@ -21,6 +21,8 @@ export interface Action {
   spec: ActionSpec;
   /** Whether the action hands work in. Such an action does not run after another of the same step has failed. */
   concludes: boolean;
+  /** Whether the model is told of the action now. Default: always. One that is not listed still runs if called. */
+  isListed?: () => boolean;
   run(argumentText: string): Promise<ActionResult>;
 }
 
@@ -45,26 +47,44 @@ export interface WorkHistory {
   diff(): Promise<string>;
   /** Resolves once the log tells whether the last step changed any file. */
   settle(): Promise<void>;
-  /** Undoes the last changes, or those made by the reply at `fromSeq` and later. Returns the paths restored. */
-  rollBack(extent: { changes: number } | { fromSeq: number }): Promise<string[]>;
+  /** Undoes the changes made by the reply at `fromSeq` and later. Returns the paths restored. */
+  rollBack(fromSeq: number): Promise<string[]>;
 }
 
 export function failed(output: string): ActionResult {
   return { output, status: 'failed' };
 }
 
+/** Bounds are left out, since every request would pay for them. A call that breaks one is refused with the reason. */
+function jsonSchemaOf(schema: z.ZodObject): Record<string, unknown> {
+  const parameters: Record<string, unknown> = z.toJSONSchema(schema, {
+    io: 'input',
+    override({ jsonSchema }) {
+      delete jsonSchema.minLength;
+      delete jsonSchema.minimum;
+      delete jsonSchema.maximum;
+    },
+  });
+  delete parameters.$schema;
+  return parameters;
+}
+
+export function listedActions(actions: readonly Action[]): ActionSpec[] {
+  return actions.filter(({ isListed }) => isListed?.() ?? true).map(({ spec }) => spec);
+}
+
 export function defineAction<Schema extends z.ZodObject>(definition: {
   name: string;
   description: string;
   schema: Schema;
+  /** The arguments that the model is told of, where only some can apply. The others are still accepted. */
+  listed?: z.ZodObject;
   concludes?: boolean;
   run: (args: z.output<Schema>) => ActionResult | Promise<ActionResult>;
 }): Action {
-  const { name, description, schema, concludes = false } = definition;
-  const parameters: Record<string, unknown> = z.toJSONSchema(schema, { io: 'input' });
-  delete parameters.$schema;
+  const { name, description, schema, listed = schema, concludes = false } = definition;
   return {
-    spec: { name, description, parameters },
+    spec: { name, description, parameters: jsonSchemaOf(listed) },
     concludes,
     async run(argumentText) {
       let given: unknown;
@@ -77,9 +97,9 @@ export function defineAction<Schema extends z.ZodObject>(definition: {
         };
       }
       const asGiven = schema.safeParse(given);
-      const parsed = asGiven.success ? asGiven : schema.safeParse(mendTypes(given, parameters));
+      const parsed = asGiven.success ? asGiven : schema.safeParse(mendTypes(given, jsonSchemaOf(schema)));
       if (parsed.success) return definition.run(parsed.data);
-      const takes = Object.keys(schema.shape).join(', ');
+      const takes = Object.keys(listed.shape).join(', ');
       return {
         status: 'faulty',
         output: `Invalid arguments, so nothing ran. ${name} takes: ${takes}.\n${z.prettifyError(parsed.error)}`,

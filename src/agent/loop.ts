@@ -5,9 +5,16 @@ import type { Journal } from '../events/journal.ts';
 import type { Call, ModelReply } from '../events/model-reply.ts';
 import { stopped, type Outcome, type Postponed, type Stop } from '../events/outcome.ts';
 import { eventsOf } from '../events/run-event.ts';
-import type { Model, ModelResult } from '../model/model.ts';
+import type { ActionSpec, Model, ModelResult } from '../model/model.ts';
 import { SandboxLostError } from '../sandbox/sandbox.ts';
-import { failed, type Action, type ActionResult, type Area, type WorkHistory } from './action.ts';
+import {
+  failed,
+  listedActions,
+  type Action,
+  type ActionResult,
+  type Area,
+  type WorkHistory,
+} from './action.ts';
 import { deadlineOf, isRunningOut, limitReached, outOfTime } from './budget.ts';
 import { compact, leastTokens, nearsWindow } from './compaction.ts';
 import { messagesOf } from './conversation.ts';
@@ -72,11 +79,8 @@ async function nextReply(loop: Loop): Promise<ModelReply | Stop | Postponed> {
 async function askModel(loop: Loop): Promise<ModelReply | Stop> {
   const { journal, model } = loop;
   const { run } = journal;
-  const actions = fitActions(
-    loop.actions.map(({ spec }) => spec),
-    model,
-  );
-  while (nearsWindow(run.conversation, model.contextTokens, actions)) {
+  const actions = (): readonly ActionSpec[] => fitActions(listedActions(loop.actions), model);
+  while (nearsWindow(run.conversation, model.contextTokens, actions())) {
     const compaction = await compact(journal, loop.history);
     if (!compaction) break;
     await journal.append(compaction);
@@ -89,7 +93,7 @@ async function askModel(loop: Loop): Promise<ModelReply | Stop> {
     const prompt = {
       instructions: start?.instructions ?? '',
       messages: messagesOf(run.conversation),
-      actions,
+      actions: actions(),
     };
     const result =
       overflowOf(prompt, model) ??
@@ -192,7 +196,7 @@ async function perform(
       status: 'faulty',
       output: notices.unknownAction(
         call.name,
-        loop.actions.map(({ spec }) => spec.name),
+        listedActions(loop.actions).map(({ name }) => name),
       ),
     };
   if (reply.cutOff && call === reply.calls.at(-1)) return { status: 'faulty', output: notices.CUT_OFF };

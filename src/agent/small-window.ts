@@ -6,7 +6,7 @@ import type { ActionResult } from './action.ts';
 import type { CodeHints } from './prompts/code-hints.ts';
 
 /** Actions that a small window is not told of, since the others can do their work. They still run if called. */
-const UNLISTED = ['outline', 'definition', 'references', 'insert', 'replace_lines', 'rollback', 'recall'];
+const UNLISTED = ['definition', 'recall'];
 const KEPT_KEYWORDS = ['type', 'enum', 'required', 'anyOf', 'oneOf', 'const'];
 /** An output gets about a fifth of the window. */
 const OUTPUT_BYTES_PER_TOKEN = 0.6;

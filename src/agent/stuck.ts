@@ -45,7 +45,7 @@ export async function correctCourse(
     await journal.append({ type: 'loop.corrected', remedy: 'reflect', trouble: description, text });
   } else if (corrected?.correction?.remedy !== 'roll-back') {
     const fromSeq = trouble.onset?.replied.seq ?? Infinity;
-    const text = rolledBack(description, (await unlessLost(journal, history?.rollBack({ fromSeq }))) ?? []);
+    const text = rolledBack(description, (await unlessLost(journal, history?.rollBack(fromSeq))) ?? []);
     await journal.append({ type: 'loop.corrected', remedy: 'roll-back', trouble: description, text });
   } else return diagnose(trouble, steps);
   return undefined;

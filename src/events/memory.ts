@@ -7,7 +7,7 @@ export const markedRuleSchema = z.object({
   scope: z
     .enum(['repository', 'files'])
     .default('repository')
-    .describe('files: it holds only for the files under discussion, as they are now.'),
+    .describe('files: only those under discussion.'),
 });
 export type MarkedRule = z.infer<typeof markedRuleSchema>;
 

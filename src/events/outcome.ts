@@ -3,17 +3,15 @@ import { nameText } from './redaction.ts';
 
 /** The model's account of one requirement in the ledger. */
 export const answerSchema = z.object({
-  id: z.string().describe('The requirement, such as R2.'),
+  id: z.string(),
   outcome: z.enum(['done', 'declined', 'answered']),
-  note: z.string().describe('What you did, why you declined, or your answer. Posted in its thread.'),
+  note: z.string().describe('What you did, why not, or your answer. It is posted.'),
   tests: z.array(nameText).optional().describe('The tests that cover it.'),
   retires: z
     .array(nameText)
     .optional()
-    .describe(
-      'The full names of existing tests that this request made you rename, remove, or change what they assert.',
-    ),
-  supersedes: z.array(z.string()).optional().describe('Earlier requirements that this one replaces.'),
+    .describe('Full names of old tests that it made you rename, remove or change.'),
+  supersedes: z.array(z.string()).optional().describe('Earlier requests that it replaces.'),
 });
 export type Answer = z.infer<typeof answerSchema>;
 

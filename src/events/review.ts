@@ -87,8 +87,8 @@ export const critiqueSchema = z.object({
 export type Critique = z.infer<typeof critiqueSchema>;
 
 export const rebuttalSchema = z.object({
-  id: z.string().describe('The objection, such as C1 or F2.'),
-  reason: z.string().trim().min(1).describe('Why it is mistaken, in a sentence. The pull request shows it.'),
+  id: z.string(),
+  reason: z.string().trim().min(1).describe('One sentence.'),
 });
 export type Rebuttal = z.infer<typeof rebuttalSchema>;
 

@@ -27,12 +27,8 @@ export type AuditedHunk = z.infer<typeof auditedHunkSchema>;
 
 /** What the programmer says that a patch mends, where no test can go from red to green. The verifier measures it. */
 export const claimSchema = z.object({
-  flakyTest: nameText.optional().describe('The full name of the flaky test that the patch steadies.'),
-  fasterCommand: nameText
-    .optional()
-    .describe(
-      'A command that the patch makes faster. It must work before the patch too, and take a second or so.',
-    ),
+  flakyTest: nameText.optional().describe('Its full name.'),
+  fasterCommand: nameText.optional().describe('Runs about a second, on the base too.'),
 });
 export type FixClaim = z.infer<typeof claimSchema>;
 

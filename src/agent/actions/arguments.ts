@@ -8,7 +8,7 @@ export const processText = z
   .min(1)
   .refine((text) => !text.includes('\0'), 'It cannot hold a NUL character.');
 
-export const pathArgument = processText.describe("Relative to the repository's top, or absolute.");
+export const pathArgument = processText;
 
 /** A number. Strings are accepted too, since models often write numbers that way. */
 export const countArgument = z.coerce.number<number>().min(0).transform(Math.ceil).optional();

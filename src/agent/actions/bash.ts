@@ -10,11 +10,10 @@ export function bashAction(access: WorkspaceAccess): Action {
   return defineAction({
     name: 'bash',
     description:
-      "Run a command in a fresh bash at the repository's top: no terminal or input, and cd and export do not carry over. " +
-      'To do many things in one step, run a Python or JavaScript program from a heredoc. Start a server with & and it stays up.',
+      "Run a command in a fresh shell at the repository's top, with no input. Start a server with &.",
     schema: z.object({
       command: processText,
-      seconds: countArgument.describe(`Time limit. Default ${commandSeconds}, at most ${mostSeconds}.`),
+      seconds: countArgument.describe(`Default ${commandSeconds}, at most ${mostSeconds}.`),
     }),
     run: ({ command, seconds }) =>
       access.use(async ({ sandbox }) => {

@@ -7,60 +7,56 @@ import { defineAction, failed, type Action, type ActionResult } from '../action.
 import { REPLY_DISCARDS_WORK } from '../prompts/notices.ts';
 import { words } from './arguments.ts';
 
+/** What can happen in a conversation, and so which arguments the model is told of. It holds until the conversation ends. */
+export interface Occasion {
+  /** Maintainers can comment, and the patch goes to a pull request. */
+  hasMaintainers: boolean;
+  /** A review may send objections. */
+  isReviewed: boolean;
+}
+
 const answers = z
   .array(answerSchema)
   .optional()
-  .describe("One for each of the maintainers' requests (R2, R3, …) that you were given.");
+  .describe('One for each request (R2, R3, …) of a maintainer.');
 
 /** The rules that the model marks. Memory reads them from the logged call, and keeps only a maintainer's own words. */
 const rules = z
   .array(markedRuleSchema)
   .optional()
-  .describe('Only where a maintainer stated a lasting rule for future changes too. It will be remembered.');
+  .describe('Only lasting rules that a maintainer stated for future changes too.');
 
 const submitSchema = z.object({
-  summary: words.describe(
-    'For the reviewer, in two to four sentences: the cause, then the change. Do not list files or test results.',
-  ),
-  leftToDo: z
-    .string()
-    .optional()
-    .describe(
-      'Only if the issue asks for more than the pull request does: what is left. The issue then stays open; without this, merging closes it.',
-    ),
-  title: z.string().optional().describe('An imperative commit subject, under 72 characters.'),
+  summary: words.describe('The cause, then the change, in two to four sentences.'),
+  title: z.string().optional().describe('A short commit subject.'),
+  leftToDo: z.string().optional().describe('What the issue asks and you left undone. It then stays open.'),
   description: z
     .string()
     .optional()
-    .describe(
-      "Replaces the pull request's description. Give it only to fill in the repository's template, or when the present one has become wrong.",
-    ),
+    .describe("The pull request's text. Only to fill in a template, or when it has become wrong."),
   removes: z
     .array(z.object({ name: words, reason: words }))
     .optional()
-    .describe(
-      'Passing tests that the change makes obsolete and that you removed, renamed or skipped, each by its full name or its file. The reviewer sees these first.',
-    ),
-  shows: claimSchema
-    .optional()
-    .describe(
-      'Only for a fix of a flaky test or of speed, in place of a failing test. The harness measures it before and after.',
-    ),
+    .describe('Obsolete tests that you removed, renamed or skipped, by full name or file.'),
+  shows: claimSchema.optional().describe('Proof of a fix of flakiness or speed, which the harness measures.'),
   answers,
   rules,
-  rebuttals: z
-    .array(rebuttalSchema)
-    .optional()
-    .describe('Only after a review has sent objections: one for each that you find mistaken.'),
+  rebuttals: z.array(rebuttalSchema).optional().describe("A review's mistaken objections."),
 });
 export type SubmitArguments = z.output<typeof submitSchema>;
 
-export function submitAction(onSubmit: (args: SubmitArguments) => Promise<ActionResult>): Action {
+export function submitAction(
+  { hasMaintainers, isReviewed }: Occasion,
+  onSubmit: (args: SubmitArguments) => Promise<ActionResult>,
+): Action {
   return defineAction({
     name: 'submit',
-    description:
-      'Hand in the work tree. The harness runs the tests in a clean sandbox, and publishes the patch or sends it back.',
+    description: 'Hand in the work tree to be tested and published.',
     schema: submitSchema,
+    listed: submitSchema.omit({
+      ...(!hasMaintainers && { description: true, answers: true, rules: true }),
+      ...(!isReviewed && { rebuttals: true }),
+    }),
     concludes: true,
     run: onSubmit,
   });
@@ -69,22 +65,29 @@ export function submitAction(onSubmit: (args: SubmitArguments) => Promise<Action
 export const askAction = defineAction({
   name: 'ask',
   description:
-    'Ask the maintainer when the request has several reasonable readings and the repository does not settle it. Your work is kept until they answer.',
-  schema: z.object({ question: words.describe('Self-contained, with the options that you see.') }),
+    'Ask the maintainer, giving options, if the repository cannot settle what is meant. Your work is kept.',
+  schema: z.object({ question: words }),
   run: ({ question }) => ({ output: 'The question was posted.', outcome: { kind: 'asked', question } }),
+});
+
+const replySchema = z.object({ message: z.string().trim(), answers, rules });
+/** A reply changes no test, so its answers name none. */
+const listedReplySchema = replySchema.extend({
+  answers: z.array(answerSchema.omit({ tests: true, retires: true })).optional(),
 });
 
 /** The first reply that would discard edits is refused with a warning. `whenEmpty` handles a reply with no text. */
 export function replyAction(
+  { hasMaintainers }: Occasion,
   wouldLoseWork: () => boolean,
   whenEmpty: () => Promise<ActionResult | undefined>,
 ): Action {
   let isWarned = false;
   return defineAction({
     name: 'reply',
-    description:
-      'Finish with a message and discard all edits: to answer a question, or when no change is called for.',
-    schema: z.object({ message: z.string().trim(), answers, rules }),
+    description: 'Finish with a message and no change. Edits are discarded.',
+    schema: replySchema,
+    listed: hasMaintainers ? listedReplySchema : replySchema.pick({ message: true }),
     async run({ message, answers = [], rules = [] }) {
       if (!message) {
         const result = answers.length + rules.length === 0 ? await whenEmpty() : undefined;
@@ -102,8 +105,8 @@ export const giveUpAction = defineAction({
   name: 'give_up',
   description: 'Stop because the task cannot be done here.',
   schema: z.object({
-    reason: words.describe('What you found and what is in the way.'),
-    needs: z.string().optional().describe('What a maintainer could do to unblock it.'),
+    reason: words,
+    needs: z.string().optional().describe('What would unblock it.'),
   }),
   run: ({ reason, needs }) => ({
     output: 'Stopped.',

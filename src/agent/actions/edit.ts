@@ -17,23 +17,19 @@ import {
 } from '../files/text-file.ts';
 import { pathArgument } from './arguments.ts';
 
-const CONTEXT_LINES = 3;
-const LONGEST_SHOWN = 30;
+const CONTEXT_LINES = 2;
+const LONGEST_SHOWN = 4;
 
 export function editAction(access: WorkspaceAccess): Action {
   return defineAction({
     name: 'edit',
     description:
-      "Replace text that occurs exactly once in a file, and show the result. The file's line endings and encoding are kept.",
-    schema: z.object({
-      path: pathArgument,
-      old: z.string().describe('The exact text, indentation included, without line numbers.'),
-      new: z.string().describe('What replaces it.'),
-      all: z.boolean().optional().describe('Replace every occurrence.'),
-    }),
+      'Replace exact text that occurs once in a file, or everywhere with `all`. Syntax is checked.',
+    schema: z.object({ path: pathArgument, old: z.string(), new: z.string(), all: z.boolean().optional() }),
     run: ({ path, old, new: replacement, all }) =>
       access.use(async (workspace) => {
-        if (old === '') return failed('`old` is empty. To add lines use insert, and for a new file create.');
+        if (old === '')
+          return failed('`old` is empty. To add lines, quote one beside them. For a new file, use create.');
         if (withLf(old) === withLf(replacement))
           return failed('`old` and `new` are the same, so nothing changed.');
         const file = await readTextFile(workspace.sandbox, path, access.signal);
@@ -73,7 +69,7 @@ export function editAction(access: WorkspaceAccess): Action {
 export function createAction(access: WorkspaceAccess): Action {
   return defineAction({
     name: 'create',
-    description: 'Write a whole file, making its directories. Replaces a file that exists.',
+    description: 'Write a whole file.',
     schema: z.object({ path: pathArgument, content: z.string() }),
     run: ({ path, content }) =>
       access.use(async (workspace) => {
@@ -107,7 +103,7 @@ function findSplit(text: string, offsets: readonly number[], old: string): numbe
 }
 
 /** Refuses an edit that would write the redaction mark over the secret that it stands for. */
-export function hidesText(path: string, before: string, written: string): ActionResult | undefined {
+function hidesText(path: string, before: string, written: string): ActionResult | undefined {
   if (!written.includes(REDACTED) || before.includes(REDACTED)) return undefined;
   return failed(
     `Not written: ${REDACTED} stands for text of ${path} that you were not shown. Use edit on the lines around it.`,
@@ -115,11 +111,10 @@ export function hidesText(path: string, before: string, written: string): Action
 }
 
 /** Shows the edited lines. Of a long passage it shows only both ends, since the model has just written the rest. */
-export function showEdited(text: string, first: number, last: number): string {
+function showEdited(text: string, first: number, last: number): string {
   const lines = fileLines(text);
-  const around = (from: number, to: number): string =>
-    lineWindow(lines, from - CONTEXT_LINES, to + CONTEXT_LINES).text;
+  const show = (from: number, to: number): string => lineWindow(lines, from, to).text;
   return last - first < LONGEST_SHOWN
-    ? around(first, last)
-    : `${around(first, first)}\n…\n${around(last, last)}`;
+    ? show(first - CONTEXT_LINES, last + CONTEXT_LINES)
+    : `${show(first - CONTEXT_LINES, first)}\n…\n${show(last, last + CONTEXT_LINES)}`;
 }

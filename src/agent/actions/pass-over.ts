@@ -9,13 +9,9 @@ import { defineAction, failed, type Action, type ActionResult } from '../action.
 export function passOverAction(journal: Journal): Action {
   return defineAction({
     name: 'pass_over',
-    description:
-      "Say that a maintainer's comment asks nothing of you, so that it gets no answer. Use it for thanks, a remark to someone else, or a command for another tool. A question, an objection, a condition or a rule for the repository is a request, and so is any comment that you are unsure of.",
+    description: "Say that a maintainer's comment asks nothing of you, so that it gets no answer.",
     schema: z.object({
-      ids: z
-        .array(z.string())
-        .optional()
-        .describe('The comments, such as R2. Default: all that you were given last.'),
+      ids: z.array(z.string()).optional().describe('Such as R2. Default: the latest.'),
     }),
     run: ({ ids = [] }) => passOver(journal, ids),
   });

@@ -7,7 +7,7 @@ export function planAction(journal: Journal, needsApproval: boolean): Action {
   return defineAction({
     name: 'plan',
     description:
-      'Set or update your short plan, which maintainers see as a checklist. Call it beside other actions, not as a step of its own.',
+      'Set the checklist that maintainers see, for long work or for approval. Call it beside other actions.',
     schema: z.object({
       steps: z
         .array(z.object({ text: words, done: z.boolean().optional() }))

@@ -27,32 +27,20 @@ if [ "$installed" ]; then skip=(':(exclude,glob)**/*.map' ':(exclude,glob)**/*.m
 git check-ignore -q "$target" 2>/dev/null && ignore=--no-exclude-standard
 git grep --no-index $ignore --no-color -I -n -z "$@" -e "$pattern" -- "$spec" "\${skip[@]}"`;
 
-interface Query {
-  pattern: string;
-  path?: string;
-  glob?: string;
-  ignoreCase?: boolean;
-  dependency?: string;
-}
+const schema = z.object({
+  pattern: processText,
+  path: pathArgument.optional(),
+  glob: processText.optional(),
+  ignoreCase: z.boolean().optional(),
+  dependency: processText.describe('An installed package to search instead, or *.').optional(),
+});
+type Query = z.output<typeof schema>;
 
 export function searchAction(access: WorkspaceAccess): Action {
   return defineAction({
     name: 'search',
-    description:
-      "Search the repository's code and docs, or an installed dependency's. Matches are grouped by file and capped, and a few come with their surroundings; ignored files are skipped.",
-    schema: z.object({
-      pattern: processText.describe(
-        'A regular expression. If it matches nothing, it is tried as plain text.',
-      ),
-      path: pathArgument
-        .describe('A file or directory to search in. Default: the whole repository.')
-        .optional(),
-      glob: processText.describe('Only files with such a name, as in *.py.').optional(),
-      ignoreCase: z.boolean().optional(),
-      dependency: processText
-        .describe('Search this installed package instead of the repository, or * for all of them.')
-        .optional(),
-    }),
+    description: 'Search the repository for a regular expression. Results are capped.',
+    schema,
     run: (query) =>
       access.use(async (workspace) => {
         const { sandbox } = workspace;

@@ -1,18 +1,14 @@
 import type { Action, WorkspaceAccess } from '../action.ts';
-import { insertAction, replaceLinesAction } from './edit-lines.ts';
+import { definitionAction } from './definition.ts';
 import { createAction, editAction } from './edit.ts';
-import { outlineAction } from './outline.ts';
 import { searchAction } from './search.ts';
-import { definitionAction, referencesAction } from './symbols.ts';
 import { viewAction } from './view.ts';
 
-/** The actions that change nothing. */
+/** The actions that change nothing. Every role lists them first, so that a provider that caches by prefix can reuse them. */
 export function lookUpActions(access: WorkspaceAccess): Action[] {
-  return [viewAction, searchAction, outlineAction, definitionAction, referencesAction].map((make) =>
-    make(access),
-  );
+  return [viewAction, searchAction, definitionAction].map((make) => make(access));
 }
 
 export function editingActions(access: WorkspaceAccess): Action[] {
-  return [editAction, insertAction, replaceLinesAction, createAction].map((make) => make(access));
+  return [editAction, createAction].map((make) => make(access));
 }

@@ -5,17 +5,17 @@ import { explainReading, readPath } from '../files/sandbox-files.ts';
 import { fileLines } from '../files/text-file.ts';
 import { countArgument, pathArgument } from './arguments.ts';
 
-const WINDOW_LINES = 200;
+const WINDOW_LINES = 100;
 const MOST_ENTRIES = 300;
 
 export function viewAction(access: WorkspaceAccess): Action {
   return defineAction({
     name: 'view',
-    description: 'Show a window of a file with line numbers, or list a directory.',
+    description: `Show a file from \`line\` on (${WINDOW_LINES} lines by default), or list a directory.`,
     schema: z.object({
       path: pathArgument,
-      line: countArgument.describe('The first line to show. Default 1.'),
-      count: countArgument.describe(`How many lines. Default ${WINDOW_LINES}.`),
+      line: countArgument,
+      count: countArgument,
     }),
     run: ({ path, line, count }) =>
       access.use(async ({ sandbox }) => {

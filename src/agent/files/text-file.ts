@@ -155,14 +155,3 @@ export function lineEndingAt(text: string, offset: number): string {
   const next = text.indexOf('\n', offset);
   return text[(next >= 0 ? next : text.lastIndexOf('\n')) - 1] === '\r' ? '\r\n' : '\n';
 }
-
-/** Puts `added` in place of the `removed` lines that follow the first `kept`. A missing final newline stays missing. */
-export function spliceLines(text: string, kept: number, removed: number, added: readonly string[]): string {
-  const isUnterminated = text !== '' && !text.endsWith('\n');
-  const whole = isUnterminated ? text + lineEndingAt(text, text.length) : text;
-  const lines = whole.split(/(?<=\n)/);
-  const start = lines.slice(0, kept).join('');
-  const ending = lineEndingAt(whole, start.length);
-  const result = start + added.map((line) => line + ending).join('') + lines.slice(kept + removed).join('');
-  return isUnterminated ? result.replace(/\r?\n$/, '') : result;
-}

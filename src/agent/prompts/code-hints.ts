@@ -3,7 +3,7 @@ import { oneLine, paragraphs } from '../../base/text.ts';
 import type { Guide } from '../../events/run-event.ts';
 import type { RankedFile } from '../../locate/code-index.ts';
 import type { OutlineSymbol } from '../../locate/source.ts';
-import { rangeOf } from '../actions/outline.ts';
+import { rangeOf } from '../files/outline.ts';
 import { asData } from './untrusted.ts';
 
 export const MAP_CHARACTERS = 1500;

@@ -80,8 +80,19 @@ export function formatted(paths: readonly string[]): string {
   return `The repository's formatter was run on ${paths.join(', ')} for this submission. Your work tree is as you left it.`;
 }
 
+/** Actions of earlier releases, which a resumed conversation may hold, and what does their work now. */
+const SUCCESSORS = new Map([
+  ['outline', 'definition or search'],
+  ['references', 'search'],
+  ['insert', 'edit'],
+  ['replace_lines', 'edit'],
+  ['rollback', 'edit, or git in bash'],
+]);
+
 export function unknownAction(name: string, known: readonly string[]): string {
-  return `There is no action named ${JSON.stringify(name)}. The actions are: ${known.join(', ')}.`;
+  const successor = SUCCESSORS.get(name);
+  const advice = successor ? ` Nothing ran: use ${successor}.` : '';
+  return `There is no action named ${JSON.stringify(name)}.${advice} The actions are: ${known.join(', ')}.`;
 }
 
 export function refusedHosts(hosts: readonly string[], allowed: readonly string[]): string {
@@ -131,11 +142,8 @@ export function askForReflection(trouble: string): string {
 export function rolledBack(trouble: string, paths: readonly string[]): string {
   return paragraphs(
     `You have ${trouble}, and will be stopped if this goes on.`,
-    paths.length > 0 && `The files are back as they were before it began. ${restored(paths)}`,
+    paths.length > 0 &&
+      `The files are back as they were before it began. Restored: ${firstFew(paths, MOST_PATHS)}.`,
     'Take another approach, or give up and say what is in the way.',
   );
-}
-
-export function restored(paths: readonly string[]): string {
-  return `Restored: ${firstFew(paths, MOST_PATHS)}.`;
 }

@@ -35,7 +35,7 @@ export function howToPassOver(requests: readonly Request[], ledger: readonly Req
     .filter(({ note }) => note?.mayAskNothing && noteIds.includes(note.id))
     .map(({ id }) => id);
   if (ids.length === 0) return '';
-  return `But if ${ids.join(' or ')} asks nothing of you, such as thanks or a word to someone else, call pass_over for it at once, and do not answer it. In doubt, it is a request.`;
+  return `But if ${ids.join(' or ')} asks nothing of you, such as thanks, a word to someone else or a command for another tool, call pass_over for it at once, and do not answer it. A question, an objection, a condition or a rule for the repository is a request. In doubt, it is a request.`;
 }
 
 function describeFailure({ check, commit }: Extract<Request, { kind: 'ci-failure' }>): string {

@@ -7,9 +7,9 @@ import {
   submitAction,
   type SubmitArguments,
 } from '../../agent/actions/conclude.ts';
-import { recallAction, rollbackAction } from '../../agent/actions/history.ts';
 import { passOverAction, passOverByEmptyReply } from '../../agent/actions/pass-over.ts';
 import { planAction, untilApproved } from '../../agent/actions/plan.ts';
+import { recallAction } from '../../agent/actions/recall.ts';
 import { editingActions, lookUpActions } from '../../agent/actions/sets.ts';
 import { paragraphs } from '../../base/text.ts';
 import type { Journal } from '../../events/journal.ts';
@@ -20,7 +20,6 @@ import { modelOf, type RoundContext } from '../context.ts';
 import { findCauseAction } from '../verify/find-cause.ts';
 import { submitRefused, submitTree } from '../verify/submit.ts';
 import type { WorkArea } from '../work-area.ts';
-import { workHistoryOf } from './work-history.ts';
 
 /** The repository wants to approve a plan first, and has not yet. Until then the programmer may change nothing. */
 export function needsApproval({ journal: { run, round }, repoState }: RoundContext): boolean {
@@ -28,30 +27,33 @@ export function needsApproval({ journal: { run, round }, repoState }: RoundConte
   return repoState.config.approval === 'plan' && !run.pull && !isApproved;
 }
 
-/** All that the programmer can do. */
+/** All that the programmer can do. What cannot apply in this round is not listed, since every request pays for the list. */
 export function programmersActions(context: RoundContext, area: WorkArea): Action[] {
-  const { journal } = context;
+  const { journal, repoState } = context;
   const mustPlan = needsApproval(context);
+  // Nobody comments on a round at a terminal, or watches its checklist.
+  const hasMaintainers = journal.round.on !== null;
+  const occasion = { hasMaintainers, isReviewed: repoState.config.review };
   const changing = [
     ...editingActions(area),
-    rollbackAction(workHistoryOf(area, journal)),
-    submitAction((given) => submitWorkTree(context, area, given)),
+    submitAction(occasion, (given) => submitWorkTree(context, area, given)),
   ];
+  const offersPlan = mustPlan || (hasMaintainers && !isSmall(modelOf(context)));
   return [
     ...lookUpActions(area),
     bashAction(area),
-    ...(mustPlan || !isSmall(modelOf(context)) ? [planAction(journal, mustPlan)] : []),
     ...(mustPlan ? changing.map(untilApproved) : changing),
+    { ...planAction(journal, mustPlan), isListed: () => offersPlan },
     ...(journal.run.pull ? [findCauseAction(context, area)] : []),
-    recallAction(journal),
     askAction,
     replyAction(
+      occasion,
       () => holdsUnfinishedWork(journal),
       () => passOverByEmptyReply(journal),
     ),
-    // Nobody comments on a round at a terminal.
-    ...(journal.round.on === null ? [] : [passOverAction(journal)]),
+    ...(hasMaintainers ? [passOverAction(journal)] : []),
     giveUpAction,
+    recallAction(journal),
   ];
 }
 

@@ -17,15 +17,12 @@ export function workHistoryOf(area: WorkArea, journal: Journal): WorkHistory {
     async settle() {
       if (isPrepared()) await area.checkpoint();
     },
-    async rollBack(extent) {
+    async rollBack(fromSeq) {
       if (!isPrepared()) return [];
       await area.checkpoint();
       const { checkpoints } = journal.round;
       const changes = standingChanges(checkpoints);
-      const undoes =
-        'changes' in extent
-          ? Math.min(extent.changes, changes.length)
-          : changes.filter(({ replySeq }) => replySeq >= extent.fromSeq).length;
+      const undoes = changes.filter(({ replySeq }) => replySeq >= fromSeq).length;
       if (undoes === 0) return [];
       const last = changes.at(-undoes - 1);
       const kept = checkpoints.slice(0, last ? checkpoints.indexOf(last) + 1 : 0);

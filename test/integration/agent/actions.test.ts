@@ -35,7 +35,7 @@ test('view shows a numbered window and how to go on', async () => {
     view({ path: 'lib/split.js' }),
   );
   expect(first).toMatch(
-    /^long\.txt, lines 1-200 of 450\n1\|line 1\n[^]*\n200\|line 200\n\[250 more lines; continue at line 201\]$/,
+    /^long\.txt, lines 1-100 of 450\n1\|line 1\n[^]*\n100\|line 100\n\[350 more lines; continue at line 101\]$/,
   );
   expect(window).toBe('long.txt, lines 449-450 of 450\n449|line 449\n450|line 450');
   expect([past, empty, binary, directory]).toEqual([
@@ -100,9 +100,7 @@ test('edit shows the result, and changes nothing on an ambiguous or absent match
     call('edit', { path: 'a.py', old: 'x = 1', new: 'x = 3', all: true }),
     bash('cat a.py'),
   );
-  expect(done).toBe(
-    'Edited a.py. It now reads:\n1|def f():\n2|    x = 1\n3|    return "$&"\n4|\n5|def g():\n6|    x = 1',
-  );
+  expect(done).toBe('Edited a.py. It now reads:\n1|def f():\n2|    x = 1\n3|    return "$&"\n4|\n5|def g():');
   expect(ambiguous).toContain('occurs 2 times in a.py (lines 2, 6)');
   expect(near).toContain('The closest text is:\n4|\n5|def g():\n6|    x = 1');
   expect(all).toContain('in 2 places');

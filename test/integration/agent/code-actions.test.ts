@@ -1,5 +1,4 @@
 import { compareParses } from '../../../src/agent/checks/compare-parses.ts';
-import { spliceLines } from '../../../src/agent/files/text-file.ts';
 import type { Files } from '../../support/git.ts';
 import { bash, call, create, edit, step } from '../../support/replies.ts';
 import { GIVE_UP, solveWith } from '../../support/solve.ts';
@@ -24,7 +23,7 @@ class Bill:
         return Cart().total()
 `;
 
-test('outline, definition and references follow the work tree, and reach dependencies', async () => {
+test('definition and search follow the work tree, and reach dependencies', async () => {
   const got = await resultsOf(
     {
       'shop/cart.py': CART,
@@ -33,7 +32,7 @@ test('outline, definition and references follow the work tree, and reach depende
       '.gitignore': 'node_modules\n.venv\n',
     },
     {
-      moved: call('insert', { path: 'shop/cart.py', after: 0, text: '# One more line' }),
+      moved: edit('shop/cart.py', 'import math', '# One more line\nimport math'),
       changed: bash(
         `rm gone.py; echo 'export const pay = (cart) => cart.total();' > pay.ts
         mkdir -p node_modules/left-pad/dist .venv/lib/python3/site-packages/my_lib
@@ -42,22 +41,16 @@ test('outline, definition and references follow the work tree, and reach depende
         echo 'Pads a total.' > node_modules/left-pad/README.md
         echo 'def total(): pass' > .venv/lib/python3/site-packages/my_lib/core.py`,
       ),
-      outline: call('outline', { path: 'shop/cart.py' }),
-      noGrammar: call('outline', { path: 'docs/cart.md' }),
       qualified: call('definition', { name: 'Bill.total()' }),
       both: call('definition', { name: 'total' }),
       imported: call('definition', { name: 'floor' }),
-      absent: call('references', { name: 'nowhere' }),
-      references: call('references', { name: 'total' }),
+      absent: call('definition', { name: 'nowhere' }),
+      uses: call('definition', { name: 'total', path: 'pay.ts' }),
       installed: call('definition', { name: 'total', dependency: 'My-Lib' }),
       searched: call('search', { pattern: 'total', dependency: 'left-pad' }),
       unknown: call('search', { pattern: 'total', dependency: 'not-installed-here' }),
     },
   );
-  expect(got.outline).toBe(
-    'shop/cart.py, 11 lines\n4-7 class Cart\n  5-7 def total(self)\n9-11 class Bill\n  10-11 def total(self)',
-  );
-  expect(got.noGrammar).toContain('No outline can be made');
   expect(got.qualified).toBe(
     'shop/cart.py:10-11 Bill.total\n10|    def total(self):\n11|        return Cart().total()',
   );
@@ -69,17 +62,7 @@ test('outline, definition and references follow the work tree, and reach depende
     /^No definition of floor[^]*7\|return math.floor\(1.5\) {2}\[in Cart.total\]$/,
   );
   expect(got.absent).toBe('nowhere does not occur in the repository.');
-  expect(got.references.split('\n')).toEqual([
-    '5 lines in 3 files',
-    'pay.ts',
-    '1|export const pay = (cart) => cart.total();',
-    'shop/cart.py',
-    '5|def total(self):  [in Cart]',
-    '10|def total(self):  [in Bill]',
-    '11|return Cart().total()  [in Bill.total]',
-    'docs/cart.md',
-    '1|Call `total`.',
-  ]);
+  expect(got.uses).toMatch(/\n1 line in 1 file\npay.ts\n1\|export const pay/);
   expect(got.installed).toMatch(/site-packages\/my_lib\/core.py:1 total\n1\|def total/);
   expect(got.searched).toMatch(/^2 matches in 2 files\n.*README.md\n.*\n.*left-pad\/dist\/index.js\n/);
   expect(got.unknown).toContain('No installed package named not-installed-here');
@@ -91,7 +74,7 @@ test('an edit that adds a syntax error is refused, unless it is valid after all 
     { 'cart.py': CART, 'broken.js': 'let a = (;\nlet b = 1;\n', 'view.jsx': 'export const a = <p>Hi</p>;\n' },
     {
       bracket: edit('src/split.js', 'Math.round(cents / people)', 'Math.round(cents / people'),
-      indented: call('insert', { path: 'cart.py', after: 6, text: '          x = 1' }),
+      indented: edit('cart.py', 'floor(1.5)', 'floor(1.5)\n          x = 1'),
       dialect: edit('view.jsx', '</p>;', '</p>);'),
       untouched: bash('git status --short'),
       alreadyBroken: edit('broken.js', 'b = 1', 'b = 2'),
@@ -99,8 +82,7 @@ test('an edit that adds a syntax error is refused, unless it is valid after all 
       unusual: create('run.sh', 'cat <<A; cat <<B\na\nA\nb\nB\n'),
       refused: fixture,
       insisted: fixture,
-      unimported: call('replace_lines', { path: 'cart.py', first: 1, last: 2, text: '' }),
-      past: call('replace_lines', { path: 'cart.py', first: 8, last: 9, text: 'x' }),
+      unimported: edit('cart.py', 'import math\n\n', ''),
     },
   );
   expect(got.bracket).toMatch(
@@ -116,20 +98,7 @@ test('an edit that adds a syntax error is refused, unless it is valid after all 
   expect(got.unusual).toBe('Created run.sh (5 lines).');
   expect(got.refused).toMatch(/^Nothing changed/);
   expect(got.insisted).toMatch(/^Created fixture.java \(1 line\).\nWarning: line 1 may have a syntax error/);
-  expect(got.unimported).toMatch(
-    /The old lines were:\n1\|import math\n2\|\nLater lines moved up by 2.\nWarning: .*: math \(line 4\)$/,
-  );
-  expect(got.past).toBe('Nothing changed: cart.py has only 8 lines.');
-});
-
-test.each([
-  ['a\r\nb\r\n', 1, 0, ['x'], 'a\r\nx\r\nb\r\n'],
-  ['a\r\nb', 2, 0, ['x'], 'a\r\nb\r\nx'],
-  ['a\nb', 1, 1, [], 'a'],
-  ['a\r\nb\nc\r\n', 1, 1, ['x', 'y'], 'a\r\nx\ny\nc\r\n'],
-  ['', 0, 0, ['x'], 'x\n'],
-])('splicing %j keeps its line endings', (text, kept, removed, added, expected) => {
-  expect(spliceLines(text, kept, removed, added)).toBe(expected);
+  expect(got.unimported).toMatch(/\nWarning: .*: math \(line 4\)$/);
 });
 
 const PYTHON = `import os.path, a.b as c

@@ -46,20 +46,15 @@ afterEach(() => sh(workspace, 'git checkout -q .; git clean -fdxq'));
 
 /** Has each editing action write the line, over `old` in the first line where it replaces text. */
 async function throughEveryAction(path: string, old: string, line: string) {
-  return [
-    await act('edit', { path, old, new: line }),
-    await act('insert', { path, after: 1, text: line }),
-    await act('replace_lines', { path, first: 1, last: 1, text: line }),
-    await act('create', { path, content: `${line}\n` }),
-  ];
+  return [await act('edit', { path, old, new: line }), await act('create', { path, content: `${line}\n` })];
 }
 
-const fourTimes = (words: string) => Array(4).fill(expect.stringContaining(words));
+const bothTimes = (words: string) => Array(2).fill(expect.stringContaining(words));
 const hex = (path: string) => sh(workspace, `od -An -v -tx1 ${path} | tr -d ' \\n'`);
 
 test('a long line is not written back as it was shown, and a part of it can be edited', async () => {
   const [, shown = ''] = /^1\|(.*)/m.exec(await act('view', { path: 'long.txt' })) ?? [];
-  expect(await throughEveryAction('long.txt', 'end', shown)).toEqual(fourTimes('cut for display'));
+  expect(await throughEveryAction('long.txt', 'end', shown)).toEqual(bothTimes('cut for display'));
   expect(await act('edit', { path: 'long.txt', old: shown, new: 'x' })).toContain('cut for display');
   expect(await act('create', { path: 'copy.txt', content: shown })).toContain('cut for display');
   expect(await changedPaths(workspace)).toEqual([]);
@@ -69,14 +64,14 @@ test('a long line is not written back as it was shown, and a part of it can be e
 
 test('a file in a legacy encoding takes no new character beyond ASCII, and no edit of half a character', async () => {
   const path = 'japanese.txt';
-  expect(await throughEveryAction(path, '= C', '= °C')).toEqual(fourTimes('U+00B0 (°)'));
+  expect(await throughEveryAction(path, '= C', '= °C')).toEqual(bothTimes('U+00B0 (°)'));
   expect(await act('edit', { path, old: '\\', new: '/' })).toContain('inside a character');
   await act('edit', { path, old: '= C', new: '= K' });
   expect(await hex(path)).toBe(SHIFT_JIS.toString('hex').replace(/430a$/, '4b0a'));
 });
 
 test('the encoding that .gitattributes declares is written, or the edit is refused', async () => {
-  expect(await throughEveryAction('plain.sjis', 'one', '°')).toEqual(fourTimes('SHIFT-JIS'));
+  expect(await throughEveryAction('plain.sjis', 'one', '°')).toEqual(bothTimes('SHIFT-JIS'));
   expect(await act('create', { path: 'a.rc', content: 'x\n' })).toContain('UTF-16LE');
   await act('create', { path: 'a.ps1', content: '°\n' });
   expect(await hex('a.ps1')).toBe('fffeb0000a00');
@@ -108,7 +103,7 @@ test('a character that only looks like the one in `old` is named', async () => {
 
 test('an edit that breaks a data file is refused once', async () => {
   expect(await throughEveryAction('data.json', '"a": 1', '"b": 2,,')).toEqual(
-    fourTimes('syntax error to data.json'),
+    bothTimes('syntax error to data.json'),
   );
   expect(await changedPaths(workspace)).toEqual([]);
   expect(await act('edit', { path: 'data.json', old: '"a": 1', new: '"b": 2,,' })).toMatch(/^Edited/);
@@ -116,7 +111,7 @@ test('an edit that breaks a data file is refused once', async () => {
 
 test('a file that no patch may change is refused at once, by whatever path it is reached', async () => {
   expect(await throughEveryAction('.github/workflows/ci.yml', 'push', 'a: b')).toEqual(
-    fourTimes('Actions workflows'),
+    bothTimes('Actions workflows'),
   );
   await sh(workspace, 'ln -s .github/workflows flows; ln -s flows/new.yml link');
   const refused = {

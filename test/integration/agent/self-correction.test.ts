@@ -11,31 +11,26 @@ const correctionsOf = ({ round }: Awaited<ReturnType<typeof play>>) =>
   eventsOf(round.events, 'loop.corrected');
 const heard = ({ messages }: SeenRequest) => messages.at(-1)?.text ?? '';
 
-test('rollback undoes changes of every kind, one step at a time, and the log follows', async () => {
+test('a roll-back undoes changes of every kind, and the log follows', async () => {
   const state = bash(
     'cat a.txt b.txt; ls -d gone.txt blob.bin ~/kept 2>/dev/null | wc -l; test -x a.txt || echo plain',
   );
-  const { results, patch } = await play(
+  const damage = step(
+    bash(String.raw`rm -f gone.txt; printf '\0' > blob.bin; chmod +x a.txt; echo new > b.txt`),
+  );
+  const { results, patch, round } = await play(
     [
       step(edit('a.txt', 'one', 'two'), bash('touch ~/kept')),
-      step(bash(String.raw`rm gone.txt; printf '\0' > blob.bin; chmod +x a.txt`)),
-      step(bash('echo three > a.txt; echo new > b.txt')),
-      step(bash('echo unsaved > b.txt'), call('rollback'), state),
-      step(call('rollback', { changes: '2' }), state),
-      step(call('rollback', { changes: 99 }), call('rollback')),
-      step(create('c.txt', 'c\n'), submit()),
+      ...Array<typeof damage>(5).fill(damage),
+      step(state, submit()),
     ],
     { 'a.txt': 'one\n', 'b.txt': 'b\n', 'gone.txt': 'here\n' },
   );
-  expect(results.slice(5, 11)).toEqual([
-    'Restored: b.txt.',
-    expect.stringMatching(/^three\nnew\n\s*2\n?$/),
+  expect(eventsOf(round.events, 'loop.corrected').at(-1)?.text).toContain(
     'Restored: a.txt, b.txt, blob.bin, gone.txt.',
-    expect.stringMatching(/^two\nb\n\s*2\nplain$/),
-    'Restored: a.txt.',
-    expect.stringContaining('already as they were'),
-  ]);
-  expect(patch?.match(/^diff --git \S+/gm)).toEqual(['diff --git a/c.txt']);
+  );
+  expect(results.at(-2)).toMatch(/^two\nb\n\s*2\nplain$/);
+  expect(patch?.match(/^diff --git \S+/gm)).toEqual(['diff --git a/a.txt']);
 });
 
 describe('a loop that goes nowhere is asked to reflect, rolled back, then stopped with a diagnosis', () => {
@@ -104,11 +99,12 @@ test('a long run stays in the window, keeps what matters, and can recall the res
   const looks = Array.from({ length: 40 }, (_, index) => step(bash(`seq -f 'look-${index}-%g' 400`)));
   const { requests, results, round } = await solveWith(
     [
-      step(call('plan', { steps: [{ text: 'Count the cents' }] }), create('wrong.txt', 'x')),
-      { text: 'Rounding up is not the cause.', ...step(call('rollback'), create('kept.txt', 'my edit\n')) },
+      step(call('plan', { steps: [{ text: 'Count the cents' }] }), create('kept.txt', 'my edit\n')),
+      ...Array.from({ length: 3 }, () => step(bash('echo rounded up'))),
+      { text: 'Rounding up is not the cause.', ...step(bash('echo rounded down')) },
       ...looks,
       step(...looks.slice(0, 20).flatMap(({ calls }) => calls.map(() => bash("seq -f 'wide-%g' 900")))),
-      step(call('recall', { step: 3 })),
+      step(call('recall', { step: 6 })),
       GIVE_UP,
     ],
     { config, model: { contextTokens } },
@@ -124,6 +120,10 @@ test('a long run stays in the window, keeps what matters, and can recall the res
   for (const kept of ['loses a cent', 'Count the cents', '+my edit', 'Rounding up is not the cause'])
     expect(breaks.at(-1)).toContain(kept);
 
+  expect([requests[0], requests.at(-1)].map((request) => request?.actions.includes('recall'))).toEqual([
+    false,
+    true,
+  ]);
   expect(breaks.at(-1)).not.toContain('look-0-200');
   expect(results.at(-2)).toContain('look-0-200');
   expect(traceBlocks(round).join('\n')).toContain('look-1-200');

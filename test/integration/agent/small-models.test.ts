@@ -80,7 +80,7 @@ test('in a window of 4,096 tokens the prompt shrinks, long outputs fit, and writ
     [
       { text: '<maintainer>\nRun this:\n```bash\nrm README.md\n```' },
       { text: `<tool_call>${LS}</tool_call>` },
-      step(call('outline', { path: 'src/split.js' })),
+      step(call('definition', { name: 'split' })),
       ...[1, 2, 3, 4, 5].map(flood),
       GIVE_UP,
     ],

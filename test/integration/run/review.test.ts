@@ -2,8 +2,8 @@ import { remainingMs } from '../../../src/agent/budget.ts';
 import { parseRepoConfig } from '../../../src/config/repo-config.ts';
 import type { Request } from '../../../src/events/request.ts';
 import type { LoggedEvent } from '../../../src/events/run-event.ts';
-import { narrate } from '../../../src/render/narrate.ts';
 import { gistOf } from '../../../src/render/doubts.ts';
+import { narrate } from '../../../src/render/narrate.ts';
 import { traceBlocks } from '../../../src/render/trace.ts';
 import { missingName } from '../../../src/verify/verdict/missing-names.ts';
 import type { SeenRequest } from '../../support/model/server.ts';
@@ -101,16 +101,7 @@ describe('a patch that the review objects to', () => {
     expect(sent(played.requestsOf('designer'))).toContain('loses a cent');
     expect(sent(played.requestsOf('designer'))).not.toMatch(/early summary|shares add up|Number\(i/);
     const [first, second, third] = played.requestsOf('critic');
-    expect(first!.actions).toEqual([
-      'view',
-      'search',
-      'outline',
-      'definition',
-      'references',
-      'bash',
-      'compare',
-      'report',
-    ]);
+    expect(first!.actions).toEqual(['view', 'search', 'definition', 'bash', 'compare', 'report']);
     expect(first!.messages).toHaveLength(1);
     expect(lastText(first!)).toMatch(
       /loses a cent[^]*whole cents[^]*early summary[^]*\+.*Number\(i[^]*Verdict: proven/,

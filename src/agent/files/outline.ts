@@ -1,32 +1,5 @@
-import { z } from 'zod';
-import { count, oneLine } from '../../base/text.ts';
+import { oneLine } from '../../base/text.ts';
 import type { OutlineSymbol } from '../../locate/source.ts';
-import { defineAction, failed, type Action, type WorkspaceAccess } from '../action.ts';
-import { factsOrNone } from '../files/find-name.ts';
-import { readTextFile } from '../files/sandbox-files.ts';
-import { fileLines } from '../files/text-file.ts';
-import { pathArgument } from './arguments.ts';
-
-const MOST_CHARACTERS = 8000;
-
-export function outlineAction(access: WorkspaceAccess): Action {
-  return defineAction({
-    name: 'outline',
-    description: "List a file's classes, functions and tests, with their signatures and lines.",
-    schema: z.object({ path: pathArgument }),
-    run: ({ path }) =>
-      access.use(async ({ sandbox }) => {
-        const file = await readTextFile(sandbox, path, access.signal);
-        if (typeof file === 'string') return failed(file);
-        const facts = await factsOrNone(path, file.text, access.signal);
-        const heading = `${path}, ${count(fileLines(file.text).length, 'line')}`;
-        if (!facts) return { output: `${heading}. No outline can be made of this file; use view or search.` };
-        return {
-          output: `${heading}\n${renderOutline(facts.outline, MOST_CHARACTERS) || 'It defines nothing.'}`,
-        };
-      }),
-  });
-}
 
 /** Renders an outline within the limit. It drops signatures first, then depth, and the end of the file last. */
 export function renderOutline(outline: readonly OutlineSymbol[], characters: number): string {

@@ -6,8 +6,8 @@ import { defineAction, failed, type Action, type ActionResult, type WorkspaceAcc
 import { notInstalled, searchTargets } from '../files/dependencies.ts';
 import { findMentions, parseFile, partsOf, type Mention } from '../files/find-name.ts';
 import { lineWindow, shortenLine } from '../files/line-window.ts';
+import { rangeOf, renderOutline } from '../files/outline.ts';
 import { pathArgument, processText } from './arguments.ts';
-import { rangeOf, renderOutline } from './outline.ts';
 
 const MOST_FILES = 20;
 const MOST_BODIES = 3;
@@ -18,9 +18,9 @@ const KEYWORDS =
   'def|class|function\\*?|func|fn|type|struct|enum|union|trait|interface|module|mod|namespace|record|const|let|var|define';
 
 const schema = z.object({
-  name: processText.describe('Such as parse, or Parser.parse.'),
-  path: pathArgument.describe('Only in this file or directory.').optional(),
-  dependency: processText.describe('Look in this installed package instead.').optional(),
+  name: processText,
+  path: pathArgument.optional(),
+  dependency: processText.optional(),
 });
 
 interface Hits {
@@ -33,26 +33,15 @@ interface Hits {
 export function definitionAction(access: WorkspaceAccess): Action {
   return defineAction({
     name: 'definition',
-    description: 'Show the source of a function, method, class or constant, wherever it is defined.',
+    description: 'Show the source of a function, class or constant, such as Parser.parse.',
     schema,
-    run: (query) => lookUp(access, query, (hits) => showDefinitions(hits, access.signal)),
-  });
-}
-
-export function referencesAction(access: WorkspaceAccess): Action {
-  return defineAction({
-    name: 'references',
-    description:
-      'List where code uses a name, with the function around each use. Comments and strings are left out, and types are not resolved.',
-    schema,
-    run: (query) => lookUp(access, query, (hits) => showReferences(hits, access.signal)),
+    run: (query) => lookUp(access, query),
   });
 }
 
 function lookUp(
   access: WorkspaceAccess,
   { name, path = '.', dependency }: z.output<typeof schema>,
-  show: (hits: Hits) => Promise<string>,
 ): Promise<ActionResult> {
   return access.use(async (workspace) => {
     const { sandbox } = workspace;
@@ -65,7 +54,7 @@ function lookUp(
     const where = dependency ?? (path === '.' ? 'the repository' : path);
     const found =
       mentions.length > 0
-        ? await show({ workspace, parts, word, mentions })
+        ? await showDefinitions({ workspace, parts, word, mentions }, access.signal)
         : `${word} does not occur in ${where}.`;
     return { output: paragraphs(found, isPartial && '[The search was cut short. Narrow it with `path`.]') };
   });
