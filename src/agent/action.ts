@@ -13,8 +13,16 @@ export interface ActionResult {
   /** Default: `done`. */
   status?: 'done' | 'failed' | 'faulty';
   tag?: ResultTag;
+  check?: StepCheck;
   /** Ends the loop. */
   outcome?: Outcome;
+}
+
+/** A check that waits for the end of the step, since a later action of the same reply may mend what it looks for. */
+export interface StepCheck {
+  /** Only the step's first check of each subject is run. */
+  subject: string;
+  warning(): Promise<string | undefined>;
 }
 
 export interface Action {

@@ -1,5 +1,5 @@
 import { blocksSandboxes } from '../base/errors.ts';
-import { count } from '../base/text.ts';
+import { count, joinLines } from '../base/text.ts';
 import type { Limits } from '../config/repo-config.ts';
 import type { Journal } from '../events/journal.ts';
 import type { Call, ModelReply } from '../events/model-reply.ts';
@@ -13,6 +13,7 @@ import {
   type Action,
   type ActionResult,
   type Area,
+  type StepCheck,
   type WorkHistory,
 } from './action.ts';
 import { deadlineOf, isRunningOut, limitReached, outOfTime } from './budget.ts';
@@ -154,18 +155,23 @@ function overflowOf(
 async function act(loop: Loop, reply: ModelReply): Promise<Outcome | undefined> {
   let outcome: Outcome | undefined;
   let troubled = false;
+  const checks = new Map<string, StepCheck>();
   const deadline = deadlineOf(loop.journal.round, loop.limits);
   for (const call of reply.calls) {
     const startedMs = Date.now();
     const result: ActionResult = outcome
       ? failed(notices.AFTER_THE_END)
       : await perform(loop, call, { reply, troubled, deadline });
-    if (call === reply.calls.at(-1)) loop.afterStep?.();
+    if (result.check && !checks.has(result.check.subject)) checks.set(result.check.subject, result.check);
+    const isLast = call === reply.calls.at(-1);
+    const goesOn = !outcome && !result.outcome && !deadline.aborted;
+    const warnings = isLast && goesOn ? await warningsOf([...checks.values()]) : [];
+    if (isLast) loop.afterStep?.();
     const { status = 'done' } = result;
     await loop.journal.append({
       type: 'action.finished',
       callId: call.id,
-      output: fitOutput(result, loop.model),
+      output: joinLines(fitOutput(result, loop.model), ...warnings),
       status,
       tag: result.tag,
       outcome: result.outcome,
@@ -175,6 +181,16 @@ async function act(loop: Loop, reply: ModelReply): Promise<Outcome | undefined> 
     troubled ||= status !== 'done';
   }
   return outcome ?? (deadline.aborted ? outOfTime(loop.limits) : undefined);
+}
+
+async function warningsOf(checks: readonly StepCheck[]): Promise<(string | undefined)[]> {
+  try {
+    return await Promise.all(checks.map((check) => check.warning()));
+  } catch (error) {
+    // The model has been told of a lost sandbox already, or will be by its next action.
+    if (error instanceof SandboxLostError) return [];
+    throw error;
+  }
 }
 
 interface StepSoFar {

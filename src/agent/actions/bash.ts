@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { joinLines } from '../../base/text.ts';
 import type { CommandResult } from '../../sandbox/sandbox.ts';
 import { defineAction, type Action, type WorkspaceAccess } from '../action.ts';
+import { keepOutput, KEPT_OUTPUT_BYTES, SHOWN_OUTPUT_BYTES } from '../files/long-output.ts';
 import { countArgument, processText } from './arguments.ts';
 
 export function bashAction(access: WorkspaceAccess): Action {
@@ -20,12 +21,20 @@ export function bashAction(access: WorkspaceAccess): Action {
         const limitSeconds = Math.min(seconds || commandSeconds, mostSeconds);
         const result = await sandbox.run(command, {
           timeoutMs: limitSeconds * 1000,
+          maxOutputBytes: KEPT_OUTPUT_BYTES,
           signal: access.signal,
         });
         const hasFailed = result.ending !== 'exited' || result.exitCode !== 0;
+        const cutTo = await keepOutput(sandbox, { command, output: result.output }, access.signal);
+        const show = (bytes: number): string =>
+          describeCommandResult(
+            { ...result, output: cutTo(Math.min(bytes, SHOWN_OUTPUT_BYTES)) },
+            limitSeconds,
+          );
         return {
           tag: hasFailed ? 'command-failed' : undefined,
-          output: describeCommandResult(result, limitSeconds),
+          output: show(SHOWN_OUTPUT_BYTES),
+          shorten: show,
         };
       }),
   });

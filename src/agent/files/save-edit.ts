@@ -3,6 +3,7 @@ import { joinLines } from '../../base/text.ts';
 import type { Workspace } from '../../worktree/workspace.ts';
 import { failed, type ActionResult } from '../action.ts';
 import { checkEdit, type Edit } from '../checks/check-edit.ts';
+import { undefinedNamesCheck } from '../checks/undefined-names.ts';
 import { describeCharacter } from './closest-match.ts';
 import { cutTextReason, lineWindow } from './line-window.ts';
 import { absolutePath, writePath } from './sandbox-files.ts';
@@ -15,7 +16,6 @@ import {
 } from './text-file.ts';
 
 const CONTEXT_LINES = 4;
-const MOST_NAMES = 8;
 
 interface Rewrite {
   path: string;
@@ -73,13 +73,12 @@ export async function saveEdit(
   const trouble = await writePath(workspace.sandbox, path, file.encode(after), signal);
   if (trouble) return failed(trouble);
 
-  const names = undefinedNames.slice(0, MOST_NAMES).map(({ name, line }) => `${name} (line ${line})`);
   const output = joinLines(
     success,
     error && `Warning: line ${error.line} may have a syntax error: ${error.message}`,
-    names.length > 0 && `Warning: now used but not defined or imported in this file: ${names.join(', ')}`,
   );
-  return { output };
+  if (undefinedNames.length === 0) return { output };
+  return { output, check: undefinedNamesCheck(workspace.sandbox, edit, signal) };
 }
 
 function isFirstTry(workspace: Workspace, { path, after }: Edit): boolean {

@@ -157,6 +157,25 @@ test('create makes folders, keeps the endings of a file that it replaces, and sa
   ]);
 });
 
+test('a long output is shown by its ends, and the rest can be viewed and searched', async () => {
+  const { results } = await solveWith([
+    step(bash("seq -f 'row %g' 20000; exit 2")),
+    ({ messages }) => {
+      const [, path, line] = /are in (\S+); view it from line (\d+)/.exec(messages.at(-1)!.text)!;
+      return step(view({ path, line, count: 2 }), call('search', { pattern: '^row 12345$', path }));
+    },
+    step(bash('git status --short')),
+    GIVE_UP,
+  ]);
+  const [shown = '', viewed, found, status] = results;
+  expect(shown).toMatch(/^row 1\n[^]*\nrow 20000\n+\[The output's 20,000 lines .*\n\[exit code 2\]$/);
+  expect(shown.length).toBeLessThan(10_100);
+  const lastWhole = Number(/row (\d+)\n.*\n\[… /.exec(shown)![1]);
+  expect(viewed).toContain(`\n${lastWhole + 1}|row ${lastWhole + 1}\n`);
+  expect(found).toContain('12345|row 12345');
+  expect(status).toBe('[exit code 0, no output]');
+});
+
 test('bash runs a program as one action, and reports exit codes and deadlines', async () => {
   const results = await resultsOf(
     {},

@@ -101,6 +101,22 @@ test('an edit that adds a syntax error is refused, unless it is valid after all 
   expect(got.unimported).toMatch(/\nWarning: .*: math \(line 4\)$/);
 });
 
+test('undefined names are reported once, at the end of the step, unless a later action has mended them', async () => {
+  const got = await resultsOf(
+    { 'a.py': 'x = 1\ny = 2\n', 'b.py': 'x = 1\n' },
+    {
+      mended: edit('a.py', 'x = 1', 'x = math.pi'),
+      left: edit('./a.py', 'y = 2', 'y = os.sep'),
+      imported: edit('a.py', 'x =', 'import math\nx ='),
+      mendedByCommand: edit('b.py', 'x = 1', 'x = re.I'),
+      last: bash("printf 'import re\\nx = re.I\\n' > b.py; echo written"),
+    },
+  );
+  expect(Object.values(got).filter((output) => output.includes('Warning'))).toEqual([
+    'written\nWarning: now used but not defined or imported in a.py: os (line 3)',
+  ]);
+});
+
 const PYTHON = `import os.path, a.b as c
 from x import (y, z as w)
 def f[T](p: T, q=y, *rest, k: int = 0, **more) -> w:

@@ -1,6 +1,5 @@
 import { createHash } from 'node:crypto';
-import { stripVTControlCharacters } from 'node:util';
-import { clip, paragraphs, tail } from '../../../base/text.ts';
+import { clip, paragraphs } from '../../../base/text.ts';
 import { stopAfter } from '../../../events/request-order.ts';
 import type { Request } from '../../../events/request.ts';
 import { commitsOf, type Run } from '../../../events/run-state.ts';
@@ -8,9 +7,8 @@ import { code } from '../../../render/markdown.ts';
 import { readPull } from '../../client/reads.ts';
 import type { DeliveryContext } from '../delivery-context.ts';
 import { FAILING, type CheckRunPayload, type DeliveryOf } from '../payloads.ts';
+import { failureInLog } from './job-log.ts';
 import { isActionsJob, whyNotRepairable } from './repairable.ts';
-
-const LOG_BYTES = 12_000;
 
 type Failure = Extract<Request, { kind: 'ci-failure' }>;
 
@@ -127,17 +125,6 @@ async function checkLog(context: DeliveryContext, check: CheckRunPayload): Promi
   return paragraphs(
     clip(paragraphs(output?.title, output?.summary, output?.text), 4000),
     clip(notes.join('\n'), 4000),
-    typeof log?.data === 'string' && aroundTheFailure(log.data),
-  );
-}
-
-/** A job's log ends with its clean-up; what matters comes just before the last error. */
-function aroundTheFailure(log: string): string {
-  const error = log.lastIndexOf('##[error]');
-  const lineEnd = error < 0 ? -1 : log.indexOf('\n', error);
-  const upToError = tail(lineEnd < 0 ? log : log.slice(0, lineEnd), LOG_BYTES * 4);
-  return tail(
-    stripVTControlCharacters(upToError).replace(/^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z /gm, ''),
-    LOG_BYTES,
+    typeof log?.data === 'string' && failureInLog(log.data),
   );
 }
