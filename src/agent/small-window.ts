@@ -49,7 +49,7 @@ export function fitRanking(ranking: CodeHints['ranking'], window: Window): CodeH
   if (!ranking || !isSmall(window)) return ranking;
   return {
     map: '',
-    places: ranking.places.slice(0, PLACES).map((place) => ({ ...place, outline: undefined })),
+    places: ranking.places.slice(0, PLACES).map((place) => ({ ...place, source: undefined })),
   };
 }
 

@@ -36,8 +36,6 @@ export function describeChecks(checks: Checks): string {
     earlier?.evidence === 'exit-code' &&
       'It gives no result per test, so a patch can pass but not be proven.',
     describeTools(checks),
-    limits.auditSeconds > 0 &&
-      'Each hunk of a proven patch is reverted in turn, to show the reviewer any that no test needs.',
   );
 }
 

@@ -1,18 +1,18 @@
 // The parts of the brief that say where to look and which rules hold.
-import { oneLine, paragraphs } from '../../base/text.ts';
+import { joinLines, oneLine, paragraphs } from '../../base/text.ts';
 import type { Guide } from '../../events/run-event.ts';
 import type { RankedFile } from '../../locate/code-index.ts';
-import type { OutlineSymbol } from '../../locate/source.ts';
 import { rangeOf } from '../files/outline.ts';
 import { asData } from './untrusted.ts';
 
-export const MAP_CHARACTERS = 1500;
-const PLACES_BYTES = 6000;
-const OUTLINE_CHARACTERS = 400;
+export const MAP_CHARACTERS = 500;
+const PLACES_BYTES = 2500;
+/** The first places are given with more of their symbols. */
+const DETAILED_PLACES = 2;
 
 export interface RankedPlace extends Pick<RankedFile, 'path' | 'symbols' | 'tests'> {
-  /** The file's outline. Only the first few places have one. */
-  outline?: readonly OutlineSymbol[];
+  /** The numbered lines of its likeliest function. Only a first place that leads clearly has them. */
+  source?: string;
 }
 
 export interface CodeHints {
@@ -29,36 +29,41 @@ export function describeMap({ ranking }: CodeHints): string | undefined {
 export function describePlaces({ ranking }: Pick<CodeHints, 'ranking'>): string {
   if (!ranking) return '# Where to look\nNo ranking of the files could be made in time. Begin with search.';
   let room = PLACES_BYTES;
-  const places = ranking.places
-    .map(describePlace)
+  const places = withoutRepeatedTests(ranking.places)
+    .map((place, index) => describePlace(place, index < DETAILED_PLACES))
     .filter((text) => (room -= Buffer.byteLength(text) + 1) >= 0);
   if (places.length === 0) return '';
-  return [
+  const { path = '', source } = ranking.places[0] ?? {};
+  return joinLines(
     '# Where to look',
-    'The likeliest places, best first, with their lines. They were ranked by words and names alone, so the cause may lie elsewhere.',
+    'Ranked by words and names alone, so the cause may lie elsewhere.',
     asData('untrusted', { kind: 'places' }, places.join('\n')),
-  ].join('\n');
+    source && asData('untrusted', { kind: 'source', path }, source),
+  );
 }
 
-function describePlace({ path, symbols, tests, outline }: RankedPlace): string {
-  const best = symbols.slice(0, outline ? 5 : 2).map((symbol) => {
+/** Gives each of the first places its nearest tests, except those that an earlier place has. */
+function withoutRepeatedTests(places: readonly RankedPlace[]): RankedPlace[] {
+  const named = new Set<string>();
+  return places.map((place, index) => {
+    const nearest = index < DETAILED_PLACES ? place.tests.slice(0, 2) : [];
+    const tests = nearest.filter((test) => !named.has(test));
+    for (const test of tests) named.add(test);
+    return { ...place, tests };
+  });
+}
+
+function describePlace({ path, symbols, tests }: RankedPlace, isDetailed: boolean): string {
+  const best = symbols.slice(0, isDetailed ? 4 : 2).map((symbol) => {
     const { kind, name, qualifiedName, signature } = symbol;
     if (kind === 'lines') return rangeOf(symbol);
-    const owner =
-      qualifiedName === name ? '' : `  [in ${oneLine(qualifiedName.slice(0, -name.length - 1), 80)}]`;
-    return `${rangeOf(symbol)} ${oneLine(signature.replace(/(?<=\() | (?=\))/g, ''), 100)}${owner}`;
+    const isSigned = isDetailed && qualifiedName === name && kind !== 'test';
+    const label = isSigned ? signature.replace(/(?<=\() | (?=\))/g, '') : qualifiedName;
+    return `${rangeOf(symbol)} ${oneLine(label, 100)}`;
   });
-  const others = (outline ?? [])
-    .filter(
-      ({ kind, startLine }) => kind !== 'variable' && !symbols.some((best) => best.startLine === startLine),
-    )
-    .map(({ name, startLine }) => `${name} ${startLine}`);
-  return [
-    oneLine(path, 300),
-    ...best,
-    ...(others.length > 0 ? [`also defines: ${oneLine(others.join(', '), OUTLINE_CHARACTERS)}`] : []),
-    ...(tests.length > 0 ? [`tests: ${oneLine(tests.slice(0, outline ? 3 : 1).join(' '), 400)}`] : []),
-  ].join('\n  ');
+  const lines = [oneLine(path, 300), ...best];
+  if (tests.length > 0) lines.push(`tests: ${oneLine(tests.join(' '), 400)}`);
+  return lines.join('\n  ');
 }
 
 export function describeGuides({ guides }: CodeHints): string {

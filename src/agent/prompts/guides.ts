@@ -9,9 +9,9 @@ import { withLf } from '../files/text-file.ts';
 import { withoutInvisible } from './invisible.ts';
 import { visibleText } from './untrusted.ts';
 
-export const GUIDE_BYTES = 9000;
+export const GUIDE_BYTES = 6000;
 /** A contributing guide gets less room, since it is mostly about things that the model does not do. */
-const CONTRIBUTING_BYTES = 3000;
+const CONTRIBUTING_BYTES = 1500;
 const LARGEST_FILE_BYTES = 256 * 1024;
 const READ_BYTES = 32 * 1024;
 const LEAST_BYTES = 200;

@@ -1,3 +1,4 @@
+import { groupBy } from '../../base/collections.ts';
 import { clip, count, head, oneLine, paragraphs, tail } from '../../base/text.ts';
 import type { Recipe } from '../../environment/recipe.ts';
 import { ledgerOf } from '../../events/ledger.ts';
@@ -45,7 +46,8 @@ export function designerBrief(
 ): string {
   const { commands, directory } = facts.recipe;
   return paragraphs(
-    `# The repository\n${run.repository} is checked out in your working directory, ready to run.\nTop level: ${topLevel(facts.paths)}`,
+    `# The repository\n${run.repository} is checked out in your working directory, ready to run.`,
+    !facts.ranking?.places.length && `Top level: ${topLevel(facts.paths)}`,
     `The test command${directory ? `, run in ${directory}` : ''}: ${commands.test}`,
     whatWasAsked(run),
     run.pull &&
@@ -63,6 +65,8 @@ export function criticBrief(
   const submission = lastSubmission(round);
   const answers = submission.answers.map(({ id, outcome, note }) => `${id}, ${outcome}: ${note}`);
   const disputed = disputedFindings(review);
+  const diff = submission.resolution?.diff ?? unpack(submission.patch);
+  const showsEveryFile = !submission.resolution && Buffer.byteLength(diff) <= DIFF_BYTES;
   const earlier = findingsToRecheck(review).map(
     (finding, index) => `E${index + 1}: ${describeFinding(finding)}`,
   );
@@ -71,8 +75,8 @@ export function criticBrief(
     ...conventions.map(({ path, text }) => `# The repository's ${path}\n${data('conventions', text)}`),
     run.pull && `# This commit\n${describeFollowUp(round)}`,
     `# The author's account\n${data('summary', clip(paragraphs(submission.summary, ...answers), 6000))}`,
-    `# The patch\nYour checkout has it applied. Files: ${oneLine(submission.files.join(' '), 2000)}`,
-    data('diff', clip(submission.resolution?.diff ?? unpack(submission.patch), DIFF_BYTES)),
+    `# The patch\nYour checkout has it applied.${showsEveryFile ? '' : ` Files: ${oneLine(submission.files.join(' '), 2000)}`}`,
+    data('diff', clip(diff, DIFF_BYTES)),
     submission.verification && `# The proof\n${data('proof', describeProof(submission.verification))}`,
     review.trial?.tree === submission.tree && describeIndependentTests(review),
     earlier.length > 0 &&
@@ -105,7 +109,7 @@ function describeIndependentTests(review: Review): string {
       ({ name, message, isGuard }) =>
         `Fails${isGuard ? ', and passed before the patch' : ''}: ${name}\n${message}`,
     ),
-    ...[...passed, ...kept].slice(0, 30).map((name) => `Passes: ${name}`),
+    ...describePassing([...passed, ...kept].slice(0, 30)),
   ];
   return paragraphs(
     `# Independent tests\nA tester who saw the issue but not the patch wrote these. They are not in your checkout.\n${data('results', clip(lines.join('\n'), 12_000))}`,
@@ -118,6 +122,15 @@ function describeIndependentTests(review: Review): string {
   );
 }
 
+/** A line for each class or file, so that its name is not repeated for every test. */
+function describePassing(names: readonly string[]): string[] {
+  const groupOf = (name: string): string => /^.*( › |::)|^\S*\.(?=\w+$)/.exec(name)?.[0] ?? '';
+  return [...groupBy(names, groupOf)].map(([group, members]) => {
+    const tests = members.map((name) => name.slice(group.length)).join('; ');
+    return `Passes: ${group && members.length > 1 ? `${group}{${tests}}` : group + tests}`;
+  });
+}
+
 function describeProof({
   verdict,
   reason,
@@ -127,14 +140,14 @@ function describeProof({
   hollowSigns = [],
   otherProofs = [],
 }: Verification): string {
+  const unnamed = failToPass.filter((name) => !reason.includes(`\`${name}\``));
+  const cautions = new Set([...hollowSigns, ...warnings].map(({ message }) => `- ${oneLine(message, 300)}`));
   const lines = [
     `Verdict: ${verdict}. ${reason}`,
-    ...failToPass.slice(0, 20).map((name) => `Fails before, passes after: ${name}`),
-    ...otherProofs.map(({ message }) => message),
-    `Suite: ${totals.passed} passed, ${totals.failed} failed. None of the failures is new.`,
-    ...[...hollowSigns, ...warnings]
-      .slice(0, 20)
-      .map(({ message }) => `The maintainer will be warned: ${oneLine(message, 300)}`),
+    ...unnamed.slice(0, 20).map((name) => `Fails before, passes after: ${name}`),
+    ...otherProofs.map(({ message }) => message).filter((message) => !reason.includes(message)),
+    ...(totals.failed > 0 ? [`Failing in the suite: ${totals.failed}. None of the failures is new.`] : []),
+    ...(cautions.size > 0 ? ['The maintainer will be warned:', ...[...cautions].slice(0, 20)] : []),
   ];
   return lines.join('\n');
 }

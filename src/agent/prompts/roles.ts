@@ -8,7 +8,7 @@ export const DESIGNER_INSTRUCTIONS = `You design tests. Someone else has written
 - Make sure that these tests fail now for the issue's reason, and not from a mistake of yours.
 - Then add a few guards: tests that pass now, of ordinary or documented behaviour nearby that every correct fix keeps and that a hasty one could break, such as other inputs, other callers and other subclasses. Do not pin down accidents of the present code.
 
-Steps are few: look around in one or two, with several actions in each, then write, run and call hand_in. If no test can show what the issue asks, call give_up.
+Read little, since the tests come from the issue: in one reply, look at just the interface that you will call and the first lines of a neighbouring test. In the next, write the file and run only it, keeping the output short. Then call hand_in. If no test can show what the issue asks, call give_up.
 
 ${DATA}`;
 

@@ -20,6 +20,8 @@ import { CodeHintFinder } from '../work/code-hints.ts';
 import { tryOnBase } from './independent-tests.ts';
 
 const MOST_STEPS = 10;
+/** The index may have to be loaded again, or built, where a patch comes from elsewhere. Waiting costs less than searching. */
+const RANKING_WAIT_MS = 120_000;
 
 /** Has tests written from the issue alone, in a sandbox that has never held the patch. */
 export function designTests(context: RoundContext): Promise<Postponed | undefined> {
@@ -51,7 +53,7 @@ async function brief(context: RoundContext): Promise<string> {
   const { repository, recipe } = (await preparedBase(context)).environment;
   const paths = (await repository.listFiles(startOf(round).commit)).map(({ path }) => path);
   const hintFinder = new CodeHintFinder(context);
-  const ranking = await hintFinder.rankWithin().finally(() => hintFinder.stop());
+  const ranking = await hintFinder.rankWithin(RANKING_WAIT_MS).finally(() => hintFinder.stop());
   return designerBrief(run, { paths, recipe, ranking });
 }
 

@@ -1,6 +1,7 @@
 // Finds what the brief says about the code. None of it may fail a round or hold it up for long.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { factsOrNone } from '../../agent/files/find-name.ts';
+import { lineWindow } from '../../agent/files/line-window.ts';
+import { fileLines } from '../../agent/files/text-file.ts';
 import {
   describePlaces,
   MAP_CHARACTERS,
@@ -18,19 +19,24 @@ import type { Journal } from '../../events/journal.ts';
 import { notesOf } from '../../events/request.ts';
 import { eventsOf } from '../../events/run-event.ts';
 import { isNamedLikeTests } from '../../git/path-kinds.ts';
-import { openCodeIndex, type CodeIndex, type IssueText } from '../../locate/code-index.ts';
+import { openCodeIndex, type CodeIndex, type IssueText, type RankedFile } from '../../locate/code-index.ts';
 import type { Model } from '../../model/model.ts';
 import type { RoundContext } from '../context.ts';
 
 /** How long the brief waits for the ranking. Whoever has just waited for setup will not notice the longer wait. */
-const WAIT_MS = { warm: 3000, cold: 10_000 };
+const WAIT_MS = { warm: 10_000, cold: 30_000 };
 const LATEST_STEP = 5;
-const MOST_PLACES = 9;
-const PLACES_FOR_REQUESTS = 4;
-const OUTLINED_PLACES = 3;
+const MOST_PLACES = 7;
+const PLACES_FOR_REQUESTS = 3;
+/** The first places keep their rank, and their folders are in the map and are searched for rules. */
+const LEADING_PLACES = 3;
 /** Tests rank low, as they are seldom at fault. But the best of them shows where the new test belongs. */
 const SEARCHED_FOR_TESTS = 100;
 const TEST_PLACES = 2;
+/** A file or a symbol leads clearly when the next has at most this share of its score. */
+const CLEAR_LEAD = 0.8;
+const SOURCE_LINES = 60;
+const SOURCE_CHARACTERS = 3000;
 
 /** Indexes beside the environment's preparation. If the brief cannot wait, it goes on for the next round's sake. */
 export function startIndexing(context: RoundContext): void {
@@ -73,12 +79,12 @@ export class CodeHintFinder {
     const ranking = await this.rankWithin(prepared?.environment.warm === false ? WAIT_MS.cold : WAIT_MS.warm);
     // The rules are read from the base, so that a patch cannot rewrite the rules that it is held to.
     const base = journal.round.preparation?.base ?? repoState.base;
-    const first = (ranking?.places ?? []).slice(0, OUTLINED_PLACES).map(({ path }) => path);
+    const first = (ranking?.places ?? []).slice(0, LEADING_PLACES).map(({ path }) => path);
     const guides = await readGuides(repoState.repository, base.commit, [`${recipe.directory}/`, ...first]);
     return { ranking, guides: fitGuides(guides, this.#reader) };
   }
 
-  async rankWithin(waitMs = WAIT_MS.warm): Promise<CodeHints['ranking']> {
+  async rankWithin(waitMs: number): Promise<CodeHints['ranking']> {
     const { signal, onProgress } = this.#context;
     const ranking = rank(this.#context, AbortSignal.any([signal, this.#stopping.signal])).then((whole) =>
       fitRanking(whole, this.#reader),
@@ -115,18 +121,33 @@ async function rank(context: RoundContext, signal: AbortSignal): Promise<CodeHin
   const commit = startCommitOf(context);
   const index = indexOf(context);
   const ranked = await rankAll(index, journal, signal);
-  const focus = ranked.slice(0, OUTLINED_PLACES).map(({ path }) => path);
-  const withOutline = async (place: RankedPlace): Promise<RankedPlace> => {
-    if (!focus.includes(place.path)) return place;
-    const bytes = await repository.readFile(commit, place.path);
-    const facts = bytes && (await factsOrNone(place.path, decodeText(bytes), signal).catch(() => undefined));
-    return { ...place, outline: facts?.outline ?? [] };
-  };
-  const [map, ...places] = await Promise.all([
+  const focus = ranked.slice(0, LEADING_PLACES).map(({ path }) => path);
+  const [map, source] = await Promise.all([
     index.map({ maxChars: MAP_CHARACTERS, focus, signal }),
-    ...ranked.map(withOutline),
+    likeliestSource(ranked, (path) => repository.readFile(commit, path)),
   ]);
+  const places = ranked.map((place, at): RankedPlace => (at === 0 ? { ...place, source } : place));
   return { map, places };
+}
+
+/** The source of the best function, if it is short and likely enough to save the model its first look. */
+async function likeliestSource(
+  [first, second]: readonly RankedFile[],
+  read: (path: string) => Promise<Buffer | undefined>,
+): Promise<string | undefined> {
+  const [symbol, nextSymbol] = first?.symbols ?? [];
+  if (!first || !symbol || !leadsClearly(first, second) || !leadsClearly(symbol, nextSymbol))
+    return undefined;
+  const { kind, startLine, endLine } = symbol;
+  if ((kind !== 'function' && kind !== 'method') || endLine - startLine >= SOURCE_LINES) return undefined;
+  const bytes = await read(first.path);
+  if (!bytes) return undefined;
+  const { text, last } = lineWindow(fileLines(decodeText(bytes)), startLine, endLine, SOURCE_CHARACTERS);
+  return last === endLine ? text : undefined;
+}
+
+function leadsClearly(best: { score: number }, next: { score: number } | undefined): boolean {
+  return !next || next.score <= best.score * CLEAR_LEAD;
 }
 
 /** What this round's requests point at comes before what the issue does. */
@@ -134,7 +155,7 @@ async function rankAll(
   index: CodeIndex,
   { run, round }: Journal,
   signal: AbortSignal,
-): Promise<RankedPlace[]> {
+): Promise<RankedFile[]> {
   const asked = round.requests.flatMap((request) => [
     ...(request.kind === 'ci-failure' ? [request.check.log] : []),
     ...notesOf(request).map(({ body, inline }) => paragraphs(inline?.path, visibleText(body))),
@@ -156,8 +177,8 @@ async function rankAll(
   const rankings = await Promise.all(queries.map(([text, limit]) => index.rank(text, { limit, signal })));
   const files = rankings.flat().filter(({ score }) => score > 0);
   const distinct = files.filter(({ path }, at) => files.findIndex((file) => file.path === path) === at);
-  const first = distinct.slice(0, OUTLINED_PLACES);
-  const rest = distinct.slice(OUTLINED_PLACES);
+  const first = distinct.slice(0, LEADING_PLACES);
+  const rest = distinct.slice(LEADING_PLACES);
   const tests = rest.filter(({ path }) => isNamedLikeTests(path)).slice(0, TEST_PLACES);
   const others = rest.filter((file) => !tests.includes(file));
   return [...first, ...others.slice(0, MOST_PLACES - first.length - tests.length), ...tests];
