@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Limits } from '../config/repo-config.ts';
+import type { Image } from '../events/image.ts';
 import type { Outcome } from '../events/outcome.ts';
 import type { ResultTag } from '../events/run-event.ts';
 import type { ActionSpec } from '../model/model.ts';
@@ -8,6 +9,8 @@ import { mendTypes, parseWithoutNulls } from './actions/arguments.ts';
 
 export interface ActionResult {
   output: string;
+  /** Shown to the model after the output. */
+  image?: Image;
   /** The output in about so many bytes, where cutting out its middle would make it untrue. */
   shorten?: (bytes: number) => string;
   /** Default: `done`. */

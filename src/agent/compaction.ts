@@ -1,6 +1,7 @@
 import { clip, oneLine, tail } from '../base/text.ts';
 import type { Journal } from '../events/journal.ts';
 import { eventsOf, type LoggedEvent, type RunEvent } from '../events/run-event.ts';
+import { imagesIn, imageTokens } from '../model/images.ts';
 import type { ActionSpec, ModelRequest } from '../model/model.ts';
 import { describeCall } from '../render/calls.ts';
 import type { WorkHistory } from './action.ts';
@@ -115,12 +116,11 @@ export function nearsWindow(
     messagesOf(events).map((message) =>
       'text' in message ? message.text : [message.reply.text, message.reply.calls],
     );
+  const added = last.type === 'model.replied' ? conversation.slice(at + 1) : conversation;
   // The server's own count holds until the history is cut.
   const tokens =
     last.type === 'model.replied'
-      ? last.reply.usage.inputTokens +
-        last.reply.usage.outputTokens +
-        tokensIn(textsOf(conversation.slice(at + 1)))
+      ? last.reply.usage.inputTokens + last.reply.usage.outputTokens + tokensIn(textsOf(added))
       : tokensIn([conversation[0], actions, textsOf(conversation)]);
-  return tokens > contextTokens * 0.85;
+  return tokens + imageTokens(imagesIn(messagesOf(added))) > contextTokens * 0.85;
 }

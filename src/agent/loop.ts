@@ -5,7 +5,7 @@ import type { Journal } from '../events/journal.ts';
 import type { Call, ModelReply } from '../events/model-reply.ts';
 import { stopped, type Outcome, type Postponed, type Stop } from '../events/outcome.ts';
 import { eventsOf } from '../events/run-event.ts';
-import type { ActionSpec, Model, ModelResult } from '../model/model.ts';
+import type { ActionSpec, Message, Model, ModelResult } from '../model/model.ts';
 import { SandboxLostError } from '../sandbox/sandbox.ts';
 import {
   failed,
@@ -18,7 +18,7 @@ import {
 } from './action.ts';
 import { deadlineOf, isRunningOut, limitReached, outOfTime } from './budget.ts';
 import { compact, leastTokens, nearsWindow } from './compaction.ts';
-import { messagesOf } from './conversation.ts';
+import { askWithImages, fitImages, withinImageLimit } from './images.ts';
 import * as notices from './prompts/notices.ts';
 import { fitActions, fitOutput } from './small-window.ts';
 import { correctCourse } from './stuck.ts';
@@ -81,6 +81,7 @@ async function askModel(loop: Loop): Promise<ModelReply | Stop> {
   const { journal, model } = loop;
   const { run } = journal;
   const actions = (): readonly ActionSpec[] => fitActions(listedActions(loop.actions), model);
+  await fitImages(journal, model);
   while (nearsWindow(run.conversation, model.contextTokens, actions())) {
     const compaction = await compact(journal, loop.history);
     if (!compaction) break;
@@ -90,27 +91,27 @@ async function askModel(loop: Loop): Promise<ModelReply | Stop> {
   const startedMs = Date.now();
   const deadline = deadlineOf(journal.round, loop.limits);
   const [start] = eventsOf(run.conversation, 'conversation.started');
-  for (;;) {
-    const prompt = {
-      instructions: start?.instructions ?? '',
-      messages: messagesOf(run.conversation),
-      actions: actions(),
-    };
-    const result =
-      overflowOf(prompt, model) ??
-      (await model
-        .complete({
+  const ask = async (messages: Message[]): Promise<ModelResult | Stop> => {
+    const prompt = { instructions: start?.instructions ?? '', messages, actions: actions() };
+    try {
+      return (
+        overflowOf(prompt, model) ??
+        (await model.complete({
           ...prompt,
           cacheKey: `fixwright-${start?.at}`,
           signal: AbortSignal.any([loop.signal, deadline]),
           onWait: (reason, waitMs) =>
             loop.onProgress(`Waiting ${Math.ceil(waitMs / 1000)} s for the model: ${reason}`),
-        })
-        .catch((error: unknown) => {
-          if (loop.signal.aborted || !deadline.aborted) throw error;
-          loop.area?.interrupt();
-          return outOfTime(loop.limits);
-        }));
+        }))
+      );
+    } catch (error) {
+      if (loop.signal.aborted || !deadline.aborted) throw error;
+      loop.area?.interrupt();
+      return outOfTime(loop.limits);
+    }
+  };
+  for (;;) {
+    const result = await askWithImages(journal, ask);
     switch (result.kind) {
       case 'stopped':
         return result;
@@ -161,7 +162,7 @@ async function act(loop: Loop, reply: ModelReply): Promise<Outcome | undefined> 
     const startedMs = Date.now();
     const result: ActionResult = outcome
       ? failed(notices.AFTER_THE_END)
-      : await perform(loop, call, { reply, troubled, deadline });
+      : withinImageLimit(await perform(loop, call, { reply, troubled, deadline }), loop.journal.round);
     if (result.check && !checks.has(result.check.subject)) checks.set(result.check.subject, result.check);
     const isLast = call === reply.calls.at(-1);
     const goesOn = !outcome && !result.outcome && !deadline.aborted;
@@ -172,6 +173,7 @@ async function act(loop: Loop, reply: ModelReply): Promise<Outcome | undefined> 
       type: 'action.finished',
       callId: call.id,
       output: joinLines(fitOutput(result, loop.model), ...warnings),
+      image: result.image,
       status,
       tag: result.tag,
       outcome: result.outcome,

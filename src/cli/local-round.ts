@@ -10,6 +10,7 @@ import { BARE, reviewRemarks, reviewSummary, reviewTroubles } from '../render/re
 import type { SolveRequest } from '../run/solve.ts';
 import { createFileLog } from '../store/file-log.ts';
 import { readIssueFile } from './inputs.ts';
+import { readIssueImages } from './issue-images.ts';
 import { progress, redactor } from './output.ts';
 import {
   isAddress,
@@ -28,7 +29,10 @@ export async function openIssueTarget(
 ): Promise<{ issue: Issue; target: CommandTarget }> {
   if (isAddress(source)) return openAddress(source, flags, settings, signal);
   const issue = await readIssueFile(source);
-  return { issue, target: await openLocalTarget(flags) };
+  // An issue that begins with an image has it for its title.
+  const { images, warnings } = await readIssueImages(paragraphs(issue.title, issue.body), source);
+  for (const warning of warnings) progress(warning);
+  return { issue: images.length > 0 ? { ...issue, images } : issue, target: await openLocalTarget(flags) };
 }
 
 /** Runs a round with its log in a new file under the data folder, whose path is returned as `trace`. */

@@ -12,6 +12,15 @@ export const SIZE_LIMITS = {
   patchBytes: 10 * MIB,
   patchFiles: 300,
   fileBytes: 5 * MIB,
+  /** In Base64 this is 4 MiB, the least that a large provider takes. */
+  imageBytes: 3 * MIB,
+  imageSidePixels: 8000,
+  issueImages: 4,
+  /** In one request to the model. Older images give way to newer ones. */
+  requestImages: 8,
+  requestImagesBytes: 12 * MIB,
+  /** All that a round's roles view. Every image stays in the log. */
+  roundImagesBytes: 30 * MIB,
 } as const;
 
 export function formatBytes(bytes: number): string {

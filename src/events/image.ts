@@ -10,3 +10,12 @@ export const imageSchema = z.object({
   data: exactText,
 });
 export type Image = z.infer<typeof imageSchema>;
+
+/** `name` is what the text that the image belongs to calls it, such as its path. */
+export const namedImageSchema = z.object({ name: z.string(), image: imageSchema });
+export type NamedImage = z.infer<typeof namedImageSchema>;
+
+/** The size of the images' files. */
+export function bytesOf(images: readonly Image[]): number {
+  return images.reduce((sum, { data }) => sum + Buffer.byteLength(data, 'base64'), 0);
+}

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { namedImageSchema } from './image.ts';
 import { exactText, nameText } from './redaction.ts';
 
 /** Set when the text's author has write access, and nobody without it has edited it. */
@@ -22,6 +23,8 @@ const issueSchema = z.object({
   author: z.string().nullable(),
   isByMaintainer,
   discussion: z.array(commentSchema),
+  /** The images that its text links, as far as they could be read. */
+  images: z.array(namedImageSchema).optional(),
 });
 export type Issue = z.infer<typeof issueSchema>;
 

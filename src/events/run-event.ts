@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { SERVICES } from '../base/errors.ts';
+import { imageSchema } from './image.ts';
 import { modelReplySchema, usageSchema } from './model-reply.ts';
 import { answerSchema, outcomeSchema, stopSchema } from './outcome.ts';
 import { proofSchema, resolutionSchema, wholeChangeSchema } from './proof.ts';
@@ -129,11 +130,14 @@ export const runEventSchema = z.discriminatedUnion('type', [
     text: z.string(),
     requestIds: z.array(exactText).optional(),
     tag: messageTagSchema.optional(),
+    /** It belongs to the task, so a message that has one survives compaction too. */
+    image: imageSchema.optional(),
   }),
   event('model.replied', { role: roleSchema.optional(), reply: modelReplySchema, durationMs: z.number() }),
   event('action.finished', {
     callId: nameText,
     output: z.string(),
+    image: imageSchema.optional(),
     /** `faulty`: the call itself was malformed. `failed`: it was understood but changed nothing. */
     status: z.enum(['done', 'failed', 'faulty']),
     tag: resultTagSchema.optional(),
@@ -143,6 +147,12 @@ export const runEventSchema = z.discriminatedUnion('type', [
   }),
   /** Steps before `fromSeq` give way to the summary, and outputs so far are clipped. */
   event('context.compacted', { fromSeq: z.number(), summary: z.string(), outputBytes: z.number() }),
+  /** From here on, the model gets a notice in place of the images of these events. `reason` is the server's. */
+  event('images.withheld', {
+    seqs: z.array(z.number()),
+    cause: z.enum(['no-vision', 'refused', 'replaced', 'no-room']),
+    reason: z.string().optional(),
+  }),
   /** The model found that these comments ask nothing of it. */
   event('notes.passed-over', { noteIds: z.array(exactText) }),
   event('plan.updated', { plan: planSchema }),

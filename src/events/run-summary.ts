@@ -32,6 +32,8 @@ export interface RunSummary {
   updatedAt?: string;
   /** The one that the run began with. */
   model?: string;
+  /** The operator's review model, once it has played a role. */
+  reviewModel?: string;
   rounds: number;
   steps: number;
   usage: Usage;
@@ -104,6 +106,9 @@ export function applyToSummary(summary: RunSummary, event: ShownEvent): void {
       break;
     case 'round.prepared':
       summary.model ??= event.preparation.model;
+      break;
+    case 'role.ended':
+      summary.reviewModel ??= event.model;
       break;
     case 'model.replied':
       summary.steps += 1;

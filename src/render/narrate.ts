@@ -6,6 +6,7 @@ import {
   preparationNotes,
   ROLE_NAMES,
   ROLE_OPENINGS,
+  imagesWithheld,
   roleSpending,
   trialCounts,
   whyMoved,
@@ -65,6 +66,8 @@ export function narrate(event: LoggedEvent): string[] {
       return [
         `  ! The model has ${event.trouble}: ${event.remedy === 'reflect' ? 'asking it to reflect' : 'rolling back'}`,
       ];
+    case 'images.withheld':
+      return [`  ! ${imagesWithheld(event)}${event.reason ? `: ${event.reason}` : ''}`];
     case 'notes.passed-over':
       return [`The model found no request in ${count(event.noteIds.length, 'comment')}`];
     case 'network.refused':

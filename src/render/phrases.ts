@@ -1,5 +1,6 @@
 // Phrases that the terminal, the comments and the trace share.
 import { count, duration } from '../base/text.ts';
+import { bytesOf, type Image } from '../events/image.ts';
 import type { Role, Trial } from '../events/review.ts';
 import type { EventOf, MoveCause, Preparation } from '../events/run-event.ts';
 import { costOf } from './spending.ts';
@@ -42,4 +43,22 @@ export function whyMoved({ cause = 'push' }: { cause?: MoveCause }): string {
 /** What a maintainer should know about the environment that a round got. */
 export function preparationNotes({ substitution, notes }: Preparation): string[] {
   return substitution ? [substitution, ...notes] : notes;
+}
+
+/** Such as `PNG image, 800×600, 12,345 bytes`. The exact size tells two screenshots apart. */
+export function describeImage(image: Image): string {
+  const type = image.mediaType.replace('image/', '').toUpperCase();
+  return `${type} image, ${image.width}×${image.height}, ${count(bytesOf([image]), 'byte')}`;
+}
+
+const WHY_WITHHELD = {
+  'no-vision': 'as the model takes none',
+  refused: "as the model's server refused the request",
+  replaced: 'to make room for newer ones',
+  'no-room': 'for lack of room',
+};
+
+/** Such as `1 image left out, as the model takes none`. */
+export function imagesWithheld({ seqs, cause }: EventOf<'images.withheld'>): string {
+  return `${count(seqs.length, 'image')} left out, ${WHY_WITHHELD[cause]}`;
 }

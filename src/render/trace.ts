@@ -5,7 +5,15 @@ import type { Round } from '../events/round-state.ts';
 import { eventsOf, type EventOf, type LoggedEvent } from '../events/run-event.ts';
 import { argumentsOf, describeCall } from './calls.ts';
 import { bullets, code, codeBlock, plain, prose, quote } from './markdown.ts';
-import { ROLE_NAMES, ROLE_OPENINGS, roleSpending, trialCounts, whyMoved } from './phrases.ts';
+import {
+  describeImage,
+  imagesWithheld,
+  ROLE_NAMES,
+  ROLE_OPENINGS,
+  roleSpending,
+  trialCounts,
+  whyMoved,
+} from './phrases.ts';
 
 /** Longer texts are split, so that every block fits in a comment whatever it holds. */
 const BLOCK_BYTES = 12_000;
@@ -43,6 +51,7 @@ type Result = EventOf<'action.finished'>;
 
 function actionBlocks(call: Call, result: Result | undefined): string[] {
   if (CONCLUDING.has(call.name) && result?.outcome) return [code(call.name)];
+  if (result?.image) return [`${code(describeCall(call))} (${describeImage(result.image)})`];
   const isPlain = SELF_EXPLAINING.has(call.name) && result?.status === 'done';
   return [...callBlocks(call), ...(isPlain ? [] : codeBlocks(result?.output ?? ''))];
 }
@@ -88,6 +97,10 @@ function asideBlocks(event: LoggedEvent): string[] {
     }
     case 'context.compacted':
       return ["*Earlier steps were summarized to fit the model's context window.*"];
+    case 'message':
+      return event.image ? [`*From the issue: ${describeImage(event.image)}.*`] : [];
+    case 'images.withheld':
+      return [`*${imagesWithheld(event)}.*`];
     case 'work.moved':
       return [`*${whyMoved(event)}; the work was carried onto ${event.start.commit}.*`];
     case 'round.resumed':
@@ -103,7 +116,6 @@ function asideBlocks(event: LoggedEvent): string[] {
     case 'round.started':
     case 'recipe.repaired':
     case 'round.prepared':
-    case 'message':
     case 'model.replied':
     case 'action.finished':
     case 'notes.passed-over':

@@ -147,7 +147,7 @@ function withFewWaits(model: Model): Model {
       const signal = AbortSignal.any([request.signal, givingUp.signal]);
       return model.complete({ ...request, signal, onWait }).catch((error: unknown) => {
         if (request.signal.aborted || !givingUp.signal.aborted) throw error;
-        return { kind: 'failed', message: String(givingUp.signal.reason), remedy: '' };
+        return { kind: 'failed', message: String(givingUp.signal.reason), remedy: '', outage: {} };
       });
     },
   };

@@ -4,6 +4,7 @@ import { lineWindow } from '../files/line-window.ts';
 import { explainReading, readPath } from '../files/sandbox-files.ts';
 import { fileLines } from '../files/text-file.ts';
 import { countArgument, pathArgument } from './arguments.ts';
+import { viewImage } from './view-image.ts';
 
 const WINDOW_LINES = 100;
 const MOST_ENTRIES = 300;
@@ -11,7 +12,7 @@ const MOST_ENTRIES = 300;
 export function viewAction(access: WorkspaceAccess): Action {
   return defineAction({
     name: 'view',
-    description: `Show a file from \`line\` on (${WINDOW_LINES} lines by default), or list a directory.`,
+    description: `Show a file from \`line\` on (${WINDOW_LINES} lines by default), an image, or a directory.`,
     schema: z.object({
       path: pathArgument,
       line: countArgument,
@@ -21,6 +22,8 @@ export function viewAction(access: WorkspaceAccess): Action {
       access.use(async ({ sandbox }) => {
         const reading = await readPath(sandbox, path, access.signal);
         if (reading.kind === 'directory') return { output: listing(reading.entries) };
+        const viewed = reading.kind === 'unreadable' && reading.bytes && viewImage(path, reading.bytes);
+        if (viewed) return viewed;
         if (reading.kind !== 'text')
           return failed(await explainReading(sandbox, path, reading, access.signal));
 

@@ -18,7 +18,8 @@ type PathContent =
   | { kind: 'text'; file: TextFile }
   | { kind: 'directory'; entries: string[] }
   | { kind: 'missing' }
-  | { kind: 'unreadable'; why: string };
+  /** `bytes` is a binary file's content, or the start of a file that is too large. */
+  | { kind: 'unreadable'; why: string; bytes?: Buffer };
 
 export async function readPath(sandbox: Sandbox, path: string, signal: AbortSignal): Promise<PathContent> {
   const maxBytes = SIZE_LIMITS.fileBytes + 1;
@@ -37,12 +38,13 @@ export async function readPath(sandbox: Sandbox, path: string, signal: AbortSign
     return {
       kind: 'unreadable',
       why: `is larger than ${formatBytes(SIZE_LIMITS.fileBytes)}; use bash on it`,
+      bytes: stdout,
     };
   }
   const file = decodeTextFile(stdout);
   return file
     ? { kind: 'text', file }
-    : { kind: 'unreadable', why: `is binary (${formatBytes(stdout.length)})` };
+    : { kind: 'unreadable', why: `is binary (${formatBytes(stdout.length)})`, bytes: stdout };
 }
 
 /** Writes a file in the sandbox. Returns the error, if there is one. */

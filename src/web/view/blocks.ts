@@ -1,5 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import { clip } from '../../base/text.ts';
+import type { Image } from '../../events/image.ts';
+import { describeImage } from '../../render/phrases.ts';
 import { markup, type Content, type Html } from './html.ts';
 
 const MOST_BLOCK_BYTES = 300_000;
@@ -13,6 +15,10 @@ export function proseBlock(text: string | undefined): Content {
 
 export function preformatted(text: string): Html {
   return markup`<pre>\n${stripVTControlCharacters(clip(text, MOST_BLOCK_BYTES))}</pre>`;
+}
+
+export function imageBlock(image: Image): Html {
+  return markup`<img class="shown" src="data:${image.mediaType};base64,${image.data}" alt="${describeImage(image)}">`;
 }
 
 export function fold(label: Content, body: Content, isOpen = false): Html {

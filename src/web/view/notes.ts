@@ -6,7 +6,7 @@ import { notesOf, type Request } from '../../events/request.ts';
 import type { ShownEvent } from '../../events/shown-event.ts';
 import { narrate } from '../../render/narrate.ts';
 import { trialCounts } from '../../render/phrases.ts';
-import { fold, patchDiff, preformatted, proseBlock } from './blocks.ts';
+import { fold, imageBlock, patchDiff, preformatted, proseBlock } from './blocks.ts';
 import { badge, list, markup, outwardLink, type Content, type Html } from './html.ts';
 import { proofView } from './proof.ts';
 
@@ -25,8 +25,9 @@ type FoldDetail = (label: Content, isOpen?: boolean) => Html;
 export function detailOf(event: ShownEvent): Html | undefined {
   switch (event.type) {
     case 'action.finished':
-      return preformatted(event.output);
+      return markup`${preformatted(event.output)}${event.image && imageBlock(event.image)}`;
     case 'message':
+      return markup`${preformatted(event.text)}${event.image && imageBlock(event.image)}`;
     case 'loop.corrected':
     case 'revision.requested':
       return preformatted(event.text);
@@ -61,7 +62,7 @@ export function noteView(event: ShownEvent, foldDetail: FoldDetail): Content {
       ];
     }
     case 'message':
-      return foldDetail('The model was told');
+      return foldDetail(event.image ? 'An image from the issue' : 'The model was told');
     case 'loop.corrected':
       return foldDetail(`The model has ${event.trouble}, and was told to ${event.remedy.replace('-', ' ')}`);
     case 'revision.requested':
@@ -122,6 +123,7 @@ export function noteView(event: ShownEvent, foldDetail: FoldDetail): Content {
     case 'action.finished':
     case 'notes.passed-over':
     case 'checkpoint':
+    case 'images.withheld':
     case 'network.refused':
     case 'work.moved':
     case 'base.renamed':

@@ -29,7 +29,15 @@ export function publishable(event: ShownEvent, redact: RedactText): ShownEvent {
     return redact(text);
   }
 
-  const bare =
-    event.type === 'model.replied' ? { ...event, reply: { ...event.reply, native: undefined } } : event;
-  return within(bare, ofEvent) as ShownEvent;
+  const redacted = within(withoutBulk(event), ofEvent) as ShownEvent;
+  // An image holds no text to redact, and a chance match in its Base64 would damage it.
+  return 'image' in event ? ({ ...redacted, image: event.image } as ShownEvent) : redacted;
+}
+
+/** An issue's images are shown where the model was given them. */
+function withoutBulk(event: ShownEvent): ShownEvent {
+  if (event.type === 'model.replied') return { ...event, reply: { ...event.reply, native: undefined } };
+  if (event.type === 'message' || event.type === 'action.finished') return { ...event, image: undefined };
+  if (event.type !== 'request.received' || event.request.kind !== 'issue') return event;
+  return { ...event, request: { ...event.request, issue: { ...event.request.issue, images: undefined } } };
 }

@@ -60,7 +60,7 @@ export function runUpdate(timeline: Timeline, afterSeq: number, extras: Extras):
 }
 
 function header({ summary, proofSeq }: Timeline, { controls, wait }: Extras): Html {
-  const { repository, issue, pull, model, rounds, steps, usage, activeMs, seq } = summary;
+  const { repository, issue, pull, model, reviewModel, rounds, steps, usage, activeMs, seq } = summary;
   // An interrupted round that waits for a worker is shown as queued, though its log says that it is working.
   const state = wait && summary.isWorking ? 'queued' : stateOf(summary);
   const resets = wait?.kind === 'cap' && ` It resets at ${minuteOf(wait.hold.until)}.`;
@@ -75,6 +75,7 @@ function header({ summary, proofSeq }: Timeline, { controls, wait }: Extras): Ht
 <div role="status">${wait && markup`<p class="card is-waiting">${waitHeadline(wait)}${resets}</p>`}</div>
 ${facts([
   ['Model', model],
+  ['Review model', reviewModel],
   ['Rounds', rounds],
   ['Steps', steps],
   ['Cost', costOf(usage)],

@@ -2,6 +2,7 @@ import { count } from '../../base/text.ts';
 import type { Call } from '../../events/model-reply.ts';
 import type { EventOf } from '../../events/run-event.ts';
 import { argumentsOf, describeCall } from '../../render/calls.ts';
+import { describeImage } from '../../render/phrases.ts';
 import { costOf } from '../../render/spending.ts';
 import { editDiff, elapsed, fold, displayLines, preformatted, proseBlock } from './blocks.ts';
 import { badge, markup, type Content, type Html } from './html.ts';
@@ -28,8 +29,8 @@ ${reasoning && markup`<div class="reasoning">${proseBlock(reasoning)}</div>`}${p
 ${calls.map((call, index) => markup`<div class="action">${callView(call)}${results[index] ?? noResult}</div>`)}`;
 }
 
-export function resultLabel({ output, status, durationMs }: EventOf<'action.finished'>): Html {
-  const size = count(displayLines(output).length, 'line');
+export function resultLabel({ output, image, status, durationMs }: EventOf<'action.finished'>): Html {
+  const size = image ? describeImage(image) : count(displayLines(output).length, 'line');
   return markup`${status !== 'done' && badge('failed', status)} Output · ${size} · ${elapsed(durationMs)}`;
 }
 
