@@ -16,7 +16,7 @@ import { unpricedIn } from '../model/usage.ts';
 import { NO_MODEL } from '../round/context.ts';
 import { describeBench, writeReport } from './bench-output.ts';
 import { loadLocalSettings, readConfigFile } from './inputs.ts';
-import { interruption, progress, redactor, type Result } from './output.ts';
+import { interruption, progress, redactor, type Result, warn } from './output.ts';
 import { resourcesFrom } from './resources.ts';
 import type { RepositoryFlags } from './target.ts';
 
@@ -47,7 +47,9 @@ export async function benchCommand(file: string, flags: Flags): Promise<Result> 
   const { config, keysOf } = await readSettings(flags, tasks);
   const predictions =
     flags.predictions === undefined ? undefined : await readPredictions(flags.predictions, tasks);
-  const model = predictions ? undefined : createModel(checkedModel(settings.model, flags));
+  const model = predictions
+    ? undefined
+    : createModel(checkedModel(settings.model, flags), { onWarning: warn });
   const resources = resourcesFrom(settings, flags.sandbox, model);
   const signal = interruption();
   if (flags.sandbox === 'host')

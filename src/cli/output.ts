@@ -26,6 +26,10 @@ export function progress(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
 }
 
+export function warn(text: string): void {
+  progress(`Warning: ${text}`);
+}
+
 export function printable(text: string): string {
   return stripVTControlCharacters(redactor.text(text)).replace(/[^\P{Cc}\n\t]/gu, '');
 }

@@ -32,7 +32,8 @@ export async function serveCommand(flags: { role: ProcessRole; sandbox?: Sandbox
   // The App gets its own redactor, so that the tokens that it adds hour by hour never displace the operator's secrets.
   const redactor = createRedactor(settings.secrets);
   const logger = createLogger({ level: settings.logLevel, redactor });
-  const resources = resourcesFrom(settings, 'docker', settings.model && createModel(settings.model));
+  const model = settings.model && createModel(settings.model, { onWarning: (text) => logger.warn(text) });
+  const resources = resourcesFrom(settings, 'docker', model);
   const signal = interruption();
   signal.addEventListener('abort', () => {
     const giveUp = (): void => {

@@ -12,7 +12,7 @@ import { solve } from '../run/solve.ts';
 import { describeVerification } from './describe-verification.ts';
 import { loadLocalSettings } from './inputs.ts';
 import { describeReview, openIssueTarget, reviewForJson, withTrace } from './local-round.ts';
-import { interruption, progress, type Result } from './output.ts';
+import { interruption, progress, type Result, warn } from './output.ts';
 import { resourcesFrom } from './resources.ts';
 import type { CommandTarget, RepositoryFlags } from './target.ts';
 
@@ -24,7 +24,8 @@ export async function solveCommand(source: string, flags: Flags): Promise<Result
   const { issue, target } = await openIssueTarget(source, flags, settings, signal);
   try {
     if (!settings.model) throw new ConfigError(NO_MODEL);
-    const resources = resourcesFrom(settings, flags.sandbox, createModel(settings.model));
+    const model = createModel(settings.model, { onWarning: warn });
+    const resources = resourcesFrom(settings, flags.sandbox, model);
     if (flags.apply && !target.apply)
       throw new ConfigError(
         `--apply needs a work tree. Run it in a clone of ${target.name}, or give --repo.`,

@@ -19,7 +19,7 @@ import { createVerifier } from '../verify/verifier.ts';
 import { describeVerification } from './describe-verification.ts';
 import { loadLocalSettings, readInput } from './inputs.ts';
 import { describeReview, openIssueTarget, reviewForJson, withTrace } from './local-round.ts';
-import { interruption, progress, redactor, type Result } from './output.ts';
+import { interruption, progress, redactor, type Result, warn } from './output.ts';
 import { resourcesFrom } from './resources.ts';
 import { openLocalTarget, type RepositoryFlags } from './target.ts';
 
@@ -33,7 +33,10 @@ export async function verifyCommand(flags: Flags): Promise<Result> {
   const settings = await loadLocalSettings();
   if (flags.issue !== undefined && !settings.model)
     throw new ConfigError(`--issue needs a model. ${NO_MODEL}`);
-  const model = flags.issue !== undefined && settings.model ? createModel(settings.model) : undefined;
+  const model =
+    flags.issue !== undefined && settings.model
+      ? createModel(settings.model, { onWarning: warn })
+      : undefined;
   const resources = resourcesFrom(settings, flags.sandbox, model);
   const diff = await readInput('patch', flags.patch, SIZE_LIMITS.patchBytes);
   const signal = interruption();

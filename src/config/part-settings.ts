@@ -2,7 +2,7 @@
 
 export interface ModelSettings {
   name: string;
-  api: 'responses' | 'chat';
+  api: 'responses' | 'chat' | 'messages';
   /** Actions are described, and called, in the text of the messages. */
   callsAsText?: boolean;
   /** False if no model of the server is to be sent an image. */
@@ -12,8 +12,8 @@ export interface ModelSettings {
   reasoningEffort?: string;
   maxOutputTokens?: number;
   contextTokens?: number;
-  /** Dollars per million tokens; overrides the published price. */
-  price?: { input: number; cachedInput: number; output: number };
+  /** Dollars per million tokens; overrides the published price. A write to the cache costs `input` by default. */
+  price?: { input: number; cachedInput: number; output: number; cacheWrite?: number };
   /** The model for second attempts. It shares the server and the other settings, but not the window or the price. */
   stronger?: Pick<ModelSettings, 'name' | 'price'>;
   /** The model for the roles that review a patch. It shares what `stronger` shares. */

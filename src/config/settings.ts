@@ -5,6 +5,7 @@ import { ConfigError } from '../base/errors.ts';
 import { readApp, type AppCredentials } from './app-credentials.ts';
 import { embeddedSecrets } from './embedded-secrets.ts';
 import { mapLimits, type Limits } from './limits.ts';
+import { readModel } from './model-settings.ts';
 import type { DailyCaps, DockerSettings, ModelSettings } from './part-settings.ts';
 import type { Problem } from './problems.ts';
 import { openVariables, type VariableSource } from './variable-source.ts';
@@ -14,7 +15,6 @@ import {
   CONTROL_VARIABLES,
   GITHUB_VARIABLES,
   isSecret,
-  MODEL_VARIABLES,
   NETWORK_VARIABLES,
   PROCESS_VARIABLES,
   SANDBOX_VARIABLES,
@@ -177,33 +177,6 @@ function readGitHub(source: VariableSource, problems: Problem[]): Settings['gith
   };
 }
 
-function readModel(source: VariableSource, problems: Problem[]): Settings['model'] {
-  const values = source.read(MODEL_VARIABLES, problems);
-  const { OPENAI_API_KEY: apiKey, OPENAI_BASE_URL: baseUrl } = values;
-  if (apiKey === undefined && baseUrl === undefined) return undefined;
-  const isOpenAi = baseUrl === undefined || /(^|\.)api\.openai\.com$/.test(new URL(baseUrl).hostname);
-  return {
-    name: values.FIXWRIGHT_MODEL,
-    api: values.FIXWRIGHT_MODEL_API ?? (isOpenAi ? 'responses' : 'chat'),
-    callsAsText: values.FIXWRIGHT_MODEL_CALLS === 'text' || undefined,
-    seesImages: values.FIXWRIGHT_MODEL_IMAGES,
-    baseUrl,
-    apiKey,
-    reasoningEffort: values.FIXWRIGHT_REASONING_EFFORT,
-    maxOutputTokens: values.FIXWRIGHT_OUTPUT_TOKENS,
-    contextTokens: values.FIXWRIGHT_CONTEXT_TOKENS,
-    price: values.FIXWRIGHT_PRICE,
-    stronger:
-      values.FIXWRIGHT_STRONG_MODEL === undefined
-        ? undefined
-        : { name: values.FIXWRIGHT_STRONG_MODEL, price: values.FIXWRIGHT_STRONG_PRICE },
-    reviewer:
-      values.FIXWRIGHT_REVIEW_MODEL === undefined
-        ? undefined
-        : { name: values.FIXWRIGHT_REVIEW_MODEL, price: values.FIXWRIGHT_REVIEW_PRICE },
-  };
-}
-
 function lendVariables(
   key: string,
   names: string[],
@@ -234,7 +207,9 @@ function defaultInstance(dataDir: string): string {
 
 function secretsOf(settings: Omit<Settings, 'secrets'>, source: VariableSource): string[] {
   const { env, files } = settings.setupSecrets;
-  const urls = ['DATABASE_URL', 'OPENAI_BASE_URL', 'DOCKER_HOST'].map((name) => source.get(name));
+  const urls = ['DATABASE_URL', 'OPENAI_BASE_URL', 'ANTHROPIC_BASE_URL', 'DOCKER_HOST'].map((name) =>
+    source.get(name),
+  );
   const carriers = [...urls, settings.docker.upstreamProxy, ...Object.values(env), ...Object.values(files)];
   const secrets = [
     ...[...VARIABLES.keys()].filter(isSecret).map((name) => source.get(name)),

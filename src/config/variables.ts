@@ -16,6 +16,7 @@ import {
 } from './fields.ts';
 import { mapLimits, type Limits } from './limits.ts';
 import { fileText, folderTexts, localPath } from './local-files.ts';
+import type { ModelSettings } from './part-settings.ts';
 import { readPrivateKey } from './private-key.ts';
 
 const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'] as const;
@@ -47,12 +48,15 @@ const privateKey = readAs(
   "This is not a whole RSA private key. Use the .pem file from the App's settings page, BEGIN and END lines included.",
 );
 
-const price = readAs((value) => {
+const price = readAs((value): ModelSettings['price'] => {
   const amounts = value.split(/\s*,\s*|\s+/).map((amount) => readDecimal(amount.replace(/^\$/, '')));
-  const [input, cachedInput, output] = amounts;
-  if (amounts.length > 3 || input === undefined || cachedInput === undefined || output === undefined) return;
-  return { input, cachedInput, output };
-}, 'Write dollars per million input, cached input and output tokens, such as 2,0.2,10.');
+  const [input, cachedInput, output, cacheWrite] = amounts;
+  if (input === undefined || cachedInput === undefined || output === undefined) return;
+  if (amounts.length === 3) return { input, cachedInput, output };
+  return amounts.length === 4 && cacheWrite !== undefined
+    ? { input, cachedInput, output, cacheWrite }
+    : undefined;
+}, 'Write dollars per million input, cached input and output tokens, such as 2,0.2,10. A fourth number prices cache writes.');
 
 const positiveDecimal = readAs(
   (value) => readDecimal(value) || undefined,
@@ -126,15 +130,32 @@ export const SERVER_VARIABLES = {
   FIXWRIGHT_CONCURRENCY: wholeNumber(1, 1000).default(2).describe('Rounds that one worker runs at once.'),
 };
 
+/** Each must have a published price, or no limit in dollars would apply to it. */
+export const DEFAULT_MODELS = { openAi: 'gpt-6.1-sol', anthropic: 'claude-sonnet-5-5' };
+
 export const MODEL_VARIABLES = {
   OPENAI_API_KEY: token
     .optional()
     .meta(secret('The key for OpenAI, or for the server at `OPENAI_BASE_URL`.')),
   OPENAI_BASE_URL: webUrl('http://localhost:8000/v1').optional().describe('An OpenAI-compatible server.'),
-  FIXWRIGHT_MODEL: text.default('gpt-6.1-sol').describe("The model's name."),
-  FIXWRIGHT_MODEL_API: oneOf(['responses', 'chat'])
+  ANTHROPIC_API_KEY: token
     .optional()
-    .describe("`responses` or `chat`. By default, `responses` on OpenAI's own host and `chat` elsewhere."),
+    .meta(secret('The key for Anthropic, or for the server at `ANTHROPIC_BASE_URL`.')),
+  ANTHROPIC_BASE_URL: webUrl('https://gateway.example.com')
+    // The SDK adds `/v1`, which the addresses of OpenAI's API end in.
+    .transform((value) => value.replace(/\/v1$/, ''))
+    .optional()
+    .describe("A server with Anthropic's Messages API."),
+  FIXWRIGHT_MODEL: text
+    .optional()
+    .describe(
+      `The model's name. By default, \`${DEFAULT_MODELS.openAi}\`, or \`${DEFAULT_MODELS.anthropic}\` with Anthropic's API.`,
+    ),
+  FIXWRIGHT_MODEL_API: oneOf(['responses', 'chat', 'messages'])
+    .optional()
+    .describe(
+      "`responses`, `chat` or `messages`. By default, `responses` on OpenAI's own host, `chat` elsewhere, and `messages` if only Anthropic's variables are set.",
+    ),
   FIXWRIGHT_MODEL_CALLS: oneOf(['native', 'text'])
     .default('native')
     .describe(
@@ -157,7 +178,9 @@ export const MODEL_VARIABLES = {
     ),
   FIXWRIGHT_PRICE: price
     .optional()
-    .describe('Dollars per million input, cached input and output tokens, such as `2,0.2,10`.'),
+    .describe(
+      'Dollars per million input, cached input and output tokens, such as `2,0.2,10`. A fourth number prices cache writes.',
+    ),
   FIXWRIGHT_STRONG_MODEL: text
     .optional()
     .describe(

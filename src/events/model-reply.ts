@@ -30,7 +30,18 @@ export const modelReplySchema = z.object({
   /** The reply ended at the output limit or a content filter. */
   cutOff: z.boolean(),
   usage: usageSchema,
+  /** Why the server would not pass on the call that the model made. The reply then has no calls. */
+  callError: z.string().optional(),
   /** What the server needs back in later requests, in its own form. */
-  native: z.object({ api: z.enum(['responses', 'chat']), items: nativeItems }).optional(),
+  native: z
+    .object({
+      api: z.enum(['responses', 'chat', 'messages']),
+      /** The model that it is good for. Older logs lack it. */
+      model: nameText.optional(),
+      /** The server refused the native form of the replies before this one, which is therefore not sent again. */
+      followsRefusal: z.boolean().optional(),
+      items: nativeItems,
+    })
+    .optional(),
 });
 export type ModelReply = z.infer<typeof modelReplySchema>;

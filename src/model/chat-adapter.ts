@@ -1,13 +1,12 @@
-import type { ChatCompletionMessageParam, ChatCompletionTool } from 'openai/resources/chat/completions';
+import type { ChatCompletionTool } from 'openai/resources/chat/completions';
 import { z } from 'zod';
-import type { Image } from '../events/image.ts';
-import type { Call, ModelReply } from '../events/model-reply.ts';
+import type { Call } from '../events/model-reply.ts';
 import type { Adapter, ClaimId, UnpricedReply } from './adapter.ts';
+import { assistantMessage, chatMessages } from './chat-history.ts';
 import { assembleChat, contentText } from './chat-stream.ts';
 import { errorInReply } from './failure.ts';
-import { argumentsText, EMPTY_REPLY, replayableCall } from './history.ts';
-import { dataUrl, withImagesAfterResults } from './images.ts';
-import type { ActionSpec, Message } from './model.ts';
+import { argumentsText, callName, replayableCall } from './history.ts';
+import type { ActionSpec } from './model.ts';
 
 const count = z.number().nullish();
 const callSchema = z.looseObject({
@@ -23,6 +22,7 @@ const choiceSchema = z.object({
   }),
 });
 const completionSchema = z.object({
+  system_fingerprint: z.string().optional().catch(undefined),
   choices: z.tuple([choiceSchema], z.unknown()),
   usage: z
     .object({
@@ -30,13 +30,19 @@ const completionSchema = z.object({
       completion_tokens: count,
       total_tokens: count,
       prompt_tokens_details: z.object({ cached_tokens: count, cache_write_tokens: count }).nullish(),
+      // DeepSeek's name for cached tokens, and the names that gateways pass on from Anthropic.
+      prompt_cache_hit_tokens: count,
+      cache_read_input_tokens: count,
+      cache_creation_input_tokens: count,
     })
     .nullish(),
 });
 
 export const chatAdapter: Adapter = {
+  api: 'chat',
   path: '/chat/completions',
   optional: [
+    'cache_control',
     'stream_options',
     'prompt_cache_key',
     'reasoning_effort',
@@ -45,24 +51,24 @@ export const chatAdapter: Adapter = {
     'response_format',
   ],
 
-  body: (request, settings, refused) => ({
-    model: settings.name,
-    stream: true,
-    store: refused.has('store') ? undefined : false,
-    stream_options: refused.has('stream_options') ? undefined : { include_usage: true },
-    prompt_cache_key: refused.has('prompt_cache_key') ? undefined : request.cacheKey,
-    reasoning_effort: refused.has('reasoning_effort') ? undefined : settings.reasoningEffort,
-    [refused.has('max_completion_tokens') ? 'max_tokens' : 'max_completion_tokens']: settings.maxOutputTokens,
-    tools: request.actions.length > 0 ? request.actions.map(toTool) : undefined,
-    response_format:
-      request.replySchema && !refused.has('response_format')
-        ? { type: 'json_schema', json_schema: { name: 'call', schema: request.replySchema } }
-        : undefined,
-    messages: [
-      { role: 'system', content: request.instructions.toWellFormed() },
-      ...withImagesAfterResults(request.messages).flatMap(toItems),
-    ],
-  }),
+  body(request, settings, habits) {
+    const takes = (parameter: string): boolean => !habits.refused.includes(parameter);
+    return {
+      model: settings.name,
+      stream: true,
+      store: takes('store') ? false : undefined,
+      stream_options: takes('stream_options') ? { include_usage: true } : undefined,
+      prompt_cache_key: takes('prompt_cache_key') ? request.cacheKey : undefined,
+      reasoning_effort: takes('reasoning_effort') ? settings.reasoningEffort : undefined,
+      [takes('max_completion_tokens') ? 'max_completion_tokens' : 'max_tokens']: settings.maxOutputTokens,
+      tools: request.actions.length > 0 ? request.actions.map(toTool) : undefined,
+      response_format:
+        request.replySchema && takes('response_format')
+          ? { type: 'json_schema', json_schema: { name: 'call', schema: request.replySchema } }
+          : undefined,
+      messages: chatMessages(request, habits),
+    };
+  },
 
   assemble: assembleChat,
   read,
@@ -72,45 +78,8 @@ function toTool({ name, description, parameters }: ActionSpec): ChatCompletionTo
   return { type: 'function', function: { name, description, parameters } };
 }
 
-function toItems(message: Message): unknown[] {
-  switch (message.role) {
-    case 'user':
-      return [{ role: 'user', content: toContent(message.text, message.images) }];
-    case 'result':
-      return [{ role: 'tool', tool_call_id: message.callId, content: message.text.toWellFormed() }];
-    case 'assistant': {
-      const { native } = message.reply;
-      return native?.api === 'chat' && native.items.length > 0 ? native.items : [rebuild(message.reply)];
-    }
-  }
-}
-
-function toContent(text: string, images: readonly Image[] = []): unknown {
-  if (images.length === 0) return text.toWellFormed();
-  return [
-    { type: 'text', text: text.toWellFormed() },
-    ...images.map((image) => ({ type: 'image_url', image_url: { url: dataUrl(image) } })),
-  ];
-}
-
-function rebuild({ text, calls }: ModelReply): ChatCompletionMessageParam {
-  const toolCalls = calls.map((call) => ({
-    id: call.id,
-    type: 'function' as const,
-    function: replayableCall(call),
-  }));
-  return assistantMessage(text, toolCalls);
-}
-
-function assistantMessage<ToolCall>(text: string, toolCalls: ToolCall[]) {
-  const content = text.trim() ? text.toWellFormed() : null;
-  return toolCalls.length > 0
-    ? { role: 'assistant' as const, content, tool_calls: toolCalls }
-    : { role: 'assistant' as const, content: content ?? EMPTY_REPLY };
-}
-
 function read(whole: unknown, claimId: ClaimId): UnpricedReply {
-  const { choices, usage } = completionSchema.parse(whole);
+  const { choices, usage, system_fingerprint: fingerprint } = completionSchema.parse(whole);
   const [{ message, error, finish_reason: finishReason }] = choices;
   if (error || finishReason === 'error') throw errorInReply(error);
 
@@ -119,7 +88,7 @@ function read(whole: unknown, claimId: ClaimId): UnpricedReply {
   const toolCalls = (rawCalls ?? []).map((raw) => {
     const call = {
       id: claimId(raw.id),
-      name: raw.function?.name ?? '',
+      name: callName(raw.function?.name),
       arguments: argumentsText(raw.function?.arguments),
     };
     calls.push(call);
@@ -142,10 +111,14 @@ function read(whole: unknown, claimId: ClaimId): UnpricedReply {
     calls,
     cutOff: finishReason === 'length' || finishReason === 'content_filter',
     items: [{ ...present, ...assistantMessage(text, toolCalls) }],
+    fingerprint,
     usage: {
       input: usage?.prompt_tokens,
-      cached: usage?.prompt_tokens_details?.cached_tokens,
-      cacheWrite: usage?.prompt_tokens_details?.cache_write_tokens,
+      cached:
+        usage?.prompt_tokens_details?.cached_tokens ??
+        usage?.prompt_cache_hit_tokens ??
+        usage?.cache_read_input_tokens,
+      cacheWrite: usage?.prompt_tokens_details?.cache_write_tokens ?? usage?.cache_creation_input_tokens,
       output: usage?.completion_tokens,
       total: usage?.total_tokens,
     },

@@ -13,6 +13,7 @@ type CallFragment = z.infer<typeof callFragmentSchema>;
 
 const chunkSchema = z.object({
   usage: z.unknown().optional(),
+  system_fingerprint: z.unknown().optional(),
   choices: z
     .array(
       z.object({
@@ -42,14 +43,18 @@ export async function assembleChat(events: AsyncIterable<unknown>, sawDone: () =
   const details: Fields[] = [];
   let finishReason: string | undefined;
   let usage: unknown;
+  let fingerprint: unknown;
 
   for await (const raw of events) {
     const chunk = chunkSchema.parse(raw);
     usage = chunk.usage ?? usage;
+    fingerprint ??= chunk.system_fingerprint;
     const choice = chunk.choices?.[0];
     if (choice?.error) throw errorInReply(choice.error);
     finishReason = choice?.finish_reason || finishReason;
     const { tool_calls: callFragments, reasoning_details: detailFragments, ...rest } = choice?.delta ?? {};
+    // A server that sends empty reasoning may insist on getting it back.
+    if (rest.reasoning_content === '') message.reasoning_content ??= '';
     merge(message, { ...rest, content: contentText(rest.content) });
     for (const fragment of callFragments ?? []) addCallFragment(calls, fragment);
     for (const fragment of detailFragments ?? []) addDetailFragment(details, fragment);
@@ -57,7 +62,11 @@ export async function assembleChat(events: AsyncIterable<unknown>, sawDone: () =
 
   if (!finishReason && !sawDone()) return undefined;
   if (details.length > 0) message.reasoning_details = details;
-  return { choices: [{ finish_reason: finishReason, message: { ...message, tool_calls: calls } }], usage };
+  return {
+    choices: [{ finish_reason: finishReason, message: { ...message, tool_calls: calls } }],
+    usage,
+    system_fingerprint: fingerprint,
+  };
 }
 
 /** Content is a string, or on some servers a list of parts. */

@@ -3,8 +3,9 @@ import { z } from 'zod';
 import type { Image } from '../events/image.ts';
 import type { Call, ModelReply } from '../events/model-reply.ts';
 import type { Adapter, ClaimId, UnpricedReply } from './adapter.ts';
+import { CACHE_MARK } from './cache-marks.ts';
 import { errorInReply } from './failure.ts';
-import { argumentsText, EMPTY_REPLY, replayableCall } from './history.ts';
+import { argumentsText, callName, EMPTY_REPLY, replayableCall } from './history.ts';
 import { dataUrl } from './images.ts';
 import type { ActionSpec, Message } from './model.ts';
 
@@ -38,18 +39,24 @@ const eventSchema = z.looseObject({
 });
 
 export const responsesAdapter: Adapter = {
+  api: 'responses',
   path: '/responses',
-  optional: ['prompt_cache_key', 'include', 'reasoning.summary', 'reasoning'],
+  optional: ['prompt_cache_key', 'include', 'reasoning.summary', 'reasoning', 'cache_control'],
 
-  body: (request, settings, refused) => ({
+  body: (request, settings, { refused, needsCacheMarks }) => ({
     model: settings.name,
     stream: true,
     store: false,
-    prompt_cache_key: refused.has('prompt_cache_key') ? undefined : request.cacheKey,
-    include: refused.has('include') ? undefined : ['reasoning.encrypted_content'],
-    reasoning: refused.has('reasoning')
+    prompt_cache_key: refused.includes('prompt_cache_key') ? undefined : request.cacheKey,
+    // This API has no marks within a prompt. Gateways that take one here put it on the last message.
+    cache_control: needsCacheMarks && !refused.includes('cache_control') ? CACHE_MARK : undefined,
+    include: refused.includes('include') ? undefined : ['reasoning.encrypted_content'],
+    reasoning: refused.includes('reasoning')
       ? undefined
-      : { effort: settings.reasoningEffort, summary: refused.has('reasoning.summary') ? undefined : 'auto' },
+      : {
+          effort: settings.reasoningEffort,
+          summary: refused.includes('reasoning.summary') ? undefined : 'auto',
+        },
     max_output_tokens: settings.maxOutputTokens,
     instructions: request.instructions.toWellFormed(),
     tools: request.actions.length > 0 ? request.actions.map(toTool) : undefined,
@@ -94,7 +101,7 @@ function toItems(message: Message): unknown[] {
       ];
     case 'assistant': {
       const { native } = message.reply;
-      return native?.api === 'responses' && native.items.length > 0 ? native.items : rebuild(message.reply);
+      return native?.items.length ? native.items : rebuild(message.reply);
     }
   }
 }
@@ -124,7 +131,7 @@ function read(whole: unknown, claimId: ClaimId): UnpricedReply {
     if (item.type !== 'function_call') return item;
     const call = {
       id: claimId(item.call_id),
-      name: item.name ?? '',
+      name: callName(item.name),
       arguments: argumentsText(item.arguments),
     };
     calls.push(call);

@@ -1,6 +1,5 @@
-import OpenAI from 'openai';
-import { Stream } from 'openai/streaming';
 import type { Adapter } from './adapter.ts';
+import { type Client, createClient } from './clients.ts';
 import { errorInReply, NotTheApiError } from './failure.ts';
 import { isRecord } from './history.ts';
 import type { ModelSettings } from './model.ts';
@@ -8,47 +7,14 @@ import type { ModelSettings } from './model.ts';
 const TAIL_BYTES = 64;
 
 /** Sends one request and returns the whole reply, whether or not the server streamed it. */
-export type SendRequest = (body: object, signal: AbortSignal) => Promise<unknown>;
+export type SendRequest = (adapter: Adapter, body: object, signal: AbortSignal) => Promise<unknown>;
 
-export function createSender(settings: ModelSettings, adapter: Adapter, stallMs: number): SendRequest {
-  // Null, unlike undefined, stops the SDK from looking in the environment.
-  const client = new OpenAI({
-    baseURL: settings.baseUrl ?? null,
-    // The SDK insists on a key; a local server may want none.
-    apiKey: settings.apiKey || 'none',
-    defaultHeaders: settings.apiKey ? undefined : { Authorization: null },
-    adminAPIKey: null,
-    organization: null,
-    project: null,
-    maxRetries: 0,
-    logLevel: 'off',
-  });
+export function createSender(settings: ModelSettings, stallMs: number): SendRequest {
+  let loading: Promise<Client> | undefined;
 
-  async function readStream(response: Response, sawDone: () => boolean): Promise<unknown> {
-    const events = Stream.fromSSEResponse(response, new AbortController(), client);
-    const whole = await adapter.assemble(events, sawDone);
-    if (whole === undefined) throw new Error('The reply ended before it was complete.');
-    return whole;
-  }
-
-  async function readReply(response: Response, signal: AbortSignal, onBytes: () => void): Promise<unknown> {
-    let tail = '';
-    const watcher = new TransformStream<Uint8Array, Uint8Array>({
-      transform(chunk, controller) {
-        onBytes();
-        tail = (tail + String.fromCharCode(...chunk.subarray(-TAIL_BYTES))).slice(-TAIL_BYTES);
-        controller.enqueue(chunk);
-      },
-    });
-    const sawDone = () => /\ndata: ?\[DONE\]/.test(tail);
-    const watched = new Response(response.body?.pipeThrough(watcher, { signal }));
-    if (response.headers.get('content-type')?.includes('text/event-stream'))
-      return readStream(watched, sawDone);
-    const text = (await watched.text()).trimStart();
-    return /^(data|event)?:/.test(text) ? readStream(new Response(text), sawDone) : parseWhole(text);
-  }
-
-  return async (body, signal) => {
+  return async (adapter, body, signal) => {
+    const client = await (loading ??= createClient(settings));
+    signal.throwIfAborted();
     const attempt = new AbortController();
     const stop = () => attempt.abort(signal.reason);
     const stall = setTimeout(
@@ -57,8 +23,13 @@ export function createSender(settings: ModelSettings, adapter: Adapter, stallMs:
     );
     signal.addEventListener('abort', stop);
     try {
-      const response = await client.post(adapter.path, { body, signal: attempt.signal }).asResponse();
-      return await readReply(response, attempt.signal, () => stall.refresh());
+      const response = await client.post(adapter.path, body, attempt.signal);
+      return await readReply(response, {
+        client,
+        adapter,
+        signal: attempt.signal,
+        onBytes: () => stall.refresh(),
+      });
     } catch (error) {
       attempt.signal.throwIfAborted();
       throw error;
@@ -67,6 +38,38 @@ export function createSender(settings: ModelSettings, adapter: Adapter, stallMs:
       signal.removeEventListener('abort', stop);
     }
   };
+}
+
+interface Reading {
+  client: Client;
+  adapter: Adapter;
+  signal: AbortSignal;
+  onBytes: () => void;
+}
+
+async function readReply(
+  response: Response,
+  { client, adapter, signal, onBytes }: Reading,
+): Promise<unknown> {
+  let tail = '';
+  const watcher = new TransformStream<Uint8Array, Uint8Array>({
+    transform(chunk, controller) {
+      onBytes();
+      tail = (tail + String.fromCharCode(...chunk.subarray(-TAIL_BYTES))).slice(-TAIL_BYTES);
+      controller.enqueue(chunk);
+    },
+  });
+
+  async function readStream(stream: Response): Promise<unknown> {
+    const whole = await adapter.assemble(client.eventsOf(stream), () => /\ndata: ?\[DONE\]/.test(tail));
+    if (whole === undefined) throw new Error('The reply ended before it was complete.');
+    return whole;
+  }
+
+  const watched = new Response(response.body?.pipeThrough(watcher, { signal }));
+  if (response.headers.get('content-type')?.includes('text/event-stream')) return readStream(watched);
+  const text = (await watched.text()).trimStart();
+  return /^(data|event)?:/.test(text) ? readStream(new Response(text)) : parseWhole(text);
 }
 
 function parseWhole(text: string): unknown {

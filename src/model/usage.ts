@@ -1,11 +1,13 @@
-import { calcPrice, type PriceCalculationResult } from '@pydantic/genai-prices';
+import type { PriceCalculationResult } from '@pydantic/genai-prices';
 import type { Usage } from '../events/model-reply.ts';
 import type { UnpricedReply } from './adapter.ts';
 import { imagesIn, imageTokens } from './images.ts';
 import { type ModelRequest, type ModelSettings, settingsOfOther } from './model.ts';
+import { publishedPrice } from './published-price.ts';
 
 /** Prose has about four bytes a token. Code has fewer, and an estimate should rather be too high. */
 const BYTES_PER_TOKEN = 3.5;
+const MOST_BYTES_PER_TOKEN = 5;
 
 interface Tokens {
   input: number;
@@ -43,8 +45,10 @@ export function publishedContextTokens(settings: ModelSettings): number | undefi
 export function priceUsd(tokens: Tokens, settings: ModelSettings): number | null {
   const { price } = settings;
   if (price) {
-    const { input, cached, output } = tokens;
-    return ((input - cached) * price.input + cached * price.cachedInput + output * price.output) / 1e6;
+    const { input, cached, cacheWrite, output } = tokens;
+    const plainUsd = (input - cached - cacheWrite) * price.input;
+    const cacheUsd = cached * price.cachedInput + cacheWrite * (price.cacheWrite ?? price.input);
+    return (plainUsd + cacheUsd + output * price.output) / 1e6;
   }
   // The data lists some models with no price at all; zero would switch the spending limit off.
   return published(tokens, settings)?.total_price || null;
@@ -57,15 +61,14 @@ export function unpricedIn(model: ModelSettings): ModelSettings | undefined {
   return models.find((each) => priceUsd({ input: 1, cached: 0, cacheWrite: 0, output: 1 }, each) === null);
 }
 
-/** The price by the library's bundled data. An unknown server is taken for a gateway to the model's maker. */
-function published(tokens: Tokens, { name, baseUrl }: ModelSettings): PriceCalculationResult {
+function published(tokens: Tokens, settings: ModelSettings): PriceCalculationResult {
   const usage = {
     input_tokens: tokens.input,
     cache_read_tokens: tokens.cached,
     cache_write_tokens: tokens.cacheWrite,
     output_tokens: tokens.output,
   };
-  return (baseUrl ? calcPrice(usage, name, { providerApiUrl: baseUrl }) : null) ?? calcPrice(usage, name);
+  return publishedPrice(usage, settings);
 }
 
 function estimateInput({ instructions, actions, messages }: ModelRequest): number {
@@ -73,6 +76,17 @@ function estimateInput({ instructions, actions, messages }: ModelRequest): numbe
     message.role === 'assistant' ? [message.reply.text, message.reply.calls] : message.text,
   );
   return estimate([instructions, actions, texts]) + imageTokens(imagesIn(messages));
+}
+
+/** A lower bound for a prompt's tokens, so that one which fits a window is never taken for too long. */
+export function leastTokens({
+  instructions,
+  actions,
+  messages,
+}: Pick<ModelRequest, 'instructions' | 'actions' | 'messages'>): number {
+  const texts = messages.map((message) => ('text' in message ? message.text : message.reply.text));
+  const text = [instructions, JSON.stringify(actions), ...texts].join().replace(/(\W)\1+/g, '$1');
+  return Math.round(text.length / MOST_BYTES_PER_TOKEN);
 }
 
 export function estimate(content: unknown): number {

@@ -1,12 +1,13 @@
 // Small models write their calls in the text, where the server does not always find them.
 import { tryJson } from '../base/try-json.ts';
 import type { Call } from '../events/model-reply.ts';
-import { argumentsText, isRecord } from './history.ts';
-import type { ModelRequest } from './model.ts';
+import { argumentsText, callName, isRecord } from './history.ts';
+import type { ActionSpec, ModelRequest } from './model.ts';
+import { leadingTaggedCall } from './tagged-calls.ts';
 
 const TAG = '<tool_call>';
 /** A tag, or a line that opens a fence or a JSON value. */
-const OPENINGS = /<tool_call>|^ {0,3}(?:```|\[TOOL_CALLS\]|[[{])/gm;
+const OPENINGS = /<tool_call>|<function=|^ {0,3}(?:```|\[TOOL_CALLS\]|[[{])/gm;
 /** What may stand around and between calls. */
 const WRAPPING = /(?:[\s,;]|<\/?tool_call>|\[TOOL_CALLS\]|```(?:json|xml|tool_call)?)*/y;
 const STRING_OR_BRACKET = /"(?:[^"\\]|\\.)*"|[[\]{}]/gs;
@@ -29,8 +30,8 @@ export function findWrittenCalls(
 ): WrittenCalls | undefined {
   for (const { index } of [...text.matchAll(OPENINGS)].slice(0, MOST_TRIES)) {
     const before = text.slice(0, index);
-    const sources = isInQuotation(before) ? undefined : valuesToTheEnd(text, index);
-    const calls = sources?.flatMap(parseLeniently).map(toCall);
+    const pieces = isInQuotation(before) ? undefined : piecesToTheEnd(text, index, actions);
+    const calls = pieces?.flatMap((piece) => piece.calls);
     if (!calls?.length || !calls.every((call) => call !== undefined)) continue;
     // Without the tag, only the name tells a call from other JSON.
     const isOffered = calls.every((call) => actions.some(({ name }) => name === call.name));
@@ -39,7 +40,7 @@ export function findWrittenCalls(
     const shown = squeeze(
       [instructions, ...messages.map((said) => ('text' in said ? said.text : ''))].join(),
     );
-    if (sources?.some((source) => shown.includes(squeeze(source)))) return undefined;
+    if (pieces?.some(({ source }) => shown.includes(squeeze(source)))) return undefined;
     return { text: before.trimEnd(), calls };
   }
   return undefined;
@@ -52,18 +53,31 @@ function isInQuotation(before: string): boolean {
   return isThinking || /^\s*>/.test(line) || isOdd(/`/g, line) || isOdd(/^ {0,3}```/gm, before);
 }
 
-/** The source of each JSON value, if nothing else follows. */
-function valuesToTheEnd(text: string, from: number): string[] | undefined {
-  const sources: string[] = [];
+/** A JSON value or a tagged call, and the calls in it. A value that is no call gives undefined. */
+interface Piece {
+  source: string;
+  calls: (Omit<Call, 'id'> | undefined)[];
+}
+
+/** Each piece from this place on, if nothing else follows. */
+function piecesToTheEnd(text: string, from: number, actions: readonly ActionSpec[]): Piece[] | undefined {
+  const pieces: Piece[] = [];
   for (let at = from; ;) {
     WRAPPING.lastIndex = at;
     at += WRAPPING.exec(text)?.[0].length ?? 0;
-    if (at === text.length) return sources;
-    const source = leadingValue(text.slice(at));
-    if (!source) return undefined;
-    sources.push(source);
-    at += source.length;
+    if (at === text.length) return pieces;
+    const piece = leadingPiece(text.slice(at), actions);
+    if (!piece) return undefined;
+    pieces.push(piece);
+    at += piece.source.length;
   }
+}
+
+function leadingPiece(text: string, actions: readonly ActionSpec[]): Piece | undefined {
+  const tagged = leadingTaggedCall(text, actions);
+  if (tagged) return { source: tagged.source, calls: [tagged.call] };
+  const source = leadingValue(text);
+  return source === undefined ? undefined : { source, calls: parseLeniently(source).map(toCall) };
 }
 
 function leadingValue(text: string): string | undefined {
@@ -90,7 +104,7 @@ function toCall(value: unknown): Omit<Call, 'id'> | undefined {
   // An object with a description is an action's definition that the model recites, and no call.
   if (!isRecord(call) || typeof call.name !== 'string' || 'description' in call) return undefined;
   const args = call.arguments ?? call.parameters;
-  return args === undefined ? undefined : { name: call.name, arguments: argumentsText(args) };
+  return args === undefined ? undefined : { name: callName(call.name), arguments: argumentsText(args) };
 }
 
 /** Removes spacing, and the line numbers that a file is shown with. */

@@ -11,7 +11,7 @@ import type { Verifier } from '../verify/verifier.ts';
 import type { Forge, RepoState } from './forge.ts';
 
 export const NO_MODEL =
-  'No model is configured. Set OPENAI_API_KEY, or OPENAI_BASE_URL and FIXWRIGHT_MODEL for a compatible server.';
+  'No model is configured. Set OPENAI_API_KEY or ANTHROPIC_API_KEY, or OPENAI_BASE_URL and FIXWRIGHT_MODEL for a compatible server.';
 
 /** What the operator provides to every run. */
 export interface Resources {

@@ -4,8 +4,8 @@ import { duration, oneLine } from '../../base/text.ts';
 import { tryJson } from '../../base/try-json.ts';
 import type { Call } from '../../events/model-reply.ts';
 import { createModel } from '../../model/create-model.ts';
-import { REMEDIES } from '../../model/failure.ts';
 import type { ActionSpec, Model, ModelSettings } from '../../model/model.ts';
+import { REMEDIES } from '../../model/remedies.ts';
 import { costOf } from '../../render/spending.ts';
 import { NO_MODEL } from '../../round/context.ts';
 

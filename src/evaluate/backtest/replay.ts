@@ -66,10 +66,11 @@ export async function replay(
     const out = join(options.out, folderOf(label));
     await mkdir(out, { recursive: true });
     replaceFile(join(out, LABEL_FILE), label);
+    const model = createModel(settings, { onWarning: (text) => options.onProgress(`Warning: ${text}`) });
     const run = await runTasks({
       ...options,
       out,
-      resources: { ...options.resources, model: createModel(settings) },
+      resources: { ...options.resources, model },
       keepsEnvironments: true,
       signal: AbortSignal.any([options.signal, failing.signal]),
       openRepo: ({ base_commit: commit }) =>

@@ -1,269 +1,174 @@
-import fc from 'fast-check';
-import { createModel } from '../../../src/model/create-model.ts';
-import type { ScriptedReply } from '../../support/model/server.ts';
-import { after, API_KEY, ask, modelAt, OPENING, replyTo, scripted } from './harness.ts';
+// One suite, run against the stand-in for each provider.
+import type { Image } from '../../../src/events/image.ts';
+import { chatAdapter } from '../../../src/model/chat-adapter.ts';
+import { expectedHabits } from '../../../src/model/habits.ts';
+import { historyFor } from '../../../src/model/history.ts';
+import type { Message } from '../../../src/model/model.ts';
+import { PROVIDERS } from '../../support/model/providers.ts';
+import { readRequest } from '../../support/model/request.ts';
+import { after, ask, OPENING, replyTo, requestOf, standIn } from './harness.ts';
 
 const LIST = { name: 'bash', args: { command: 'ls' } };
+const LOOK = {
+  text: 'Looking.',
+  reasoning: 'First look.',
+  calls: [LIST, { name: 'bash', args: { command: 'pwd' } }],
+};
 const DONE = { text: 'Done.' };
+const REMINDER: Message = { role: 'user', text: 'Little budget is left.' };
 
-describe.each(['responses', 'chat'] as const)('a model over the %s API', (api) => {
-  describe('replies', () => {
-    test('gives text, reasoning and calls from a stream', async () => {
-      const calls = [LIST, { name: 'edit', args: { path: 'café 😀' } }];
-      const { model, requests } = await scripted([{ text: 'Looking.', reasoning: 'First look.', calls }], {
-        api,
-      });
-      expect(await replyTo(model)).toMatchObject({
-        text: 'Looking.',
-        reasoning: 'First look.',
-        cutOff: false,
-        calls: [
-          { name: 'bash', arguments: '{"command":"ls"}' },
-          { name: 'edit', arguments: '{"path":"café 😀"}' },
-        ],
-        usage: { estimated: false },
-      });
-      expect(requests[0]).toMatchObject({
-        api,
-        instructions: 'Be careful.',
-        actions: ['bash'],
-        messages: OPENING,
-        headers: { authorization: `Bearer ${API_KEY}` },
-        body: { model: 'gpt-5', stream: true, store: false, prompt_cache_key: 'round-1' },
-      });
-    });
+function image(content: string): Image {
+  return { mediaType: 'image/png', width: 1, height: 1, data: Buffer.from(content).toString('base64') };
+}
 
-    test('sends no authorization when there is no key', async () => {
-      const { model, requests } = await scripted([DONE], { api, apiKey: undefined });
-      await replyTo(model);
-      expect(requests[0]?.headers.authorization).toBeUndefined();
-    });
+/** A history to which every provider has added a step with calls, and a reminder. */
+async function historyOfAll(): Promise<Message[]> {
+  let messages = OPENING;
+  for (const provider of Object.values(PROVIDERS)) {
+    const { model } = await standIn(provider, [LOOK]);
+    messages = [...after(await replyTo(model, messages), messages), REMINDER];
+  }
+  return messages;
+}
 
-    test('marks a reply that was cut off, and keeps its broken arguments out of the history', async () => {
-      const script = [{ calls: [{ name: 'edit', args: '{"path":"a' }], cutOff: true }, DONE];
-      const { model, requests } = await scripted(script, { api });
-      const reply = await replyTo(model);
-      expect(reply).toMatchObject({ cutOff: true, calls: [{ arguments: '{"path":"a' }] });
-      await replyTo(model, after(reply));
-      expect(JSON.stringify(requests[1]?.body)).toContain('"arguments":"{}"');
-    });
+let sharedHistory: Message[];
+beforeAll(async () => {
+  sharedHistory = await historyOfAll();
+});
 
-    test('sends half a surrogate pair as a replacement character', async () => {
-      const { model, requests } = await scripted([DONE], { api });
-      await replyTo(model, [{ role: 'user', text: '😀 \ud83d' }]);
-      expect(requests[0]?.messages[0]?.text).toBe('😀 \uFFFD');
-    });
+describe.each(Object.entries(PROVIDERS))('%s', (_name, provider) => {
+  test('plays a conversation with calls, reminders and faulty replies', async () => {
+    const script = [
+      LOOK,
+      { calls: [LIST] },
+      { calls: [{ name: 'a b', args: '{"path":"a' }], cutOff: true },
+      {},
+      { reasoning: 'Only thought.' },
+      LOOK,
+      DONE,
+    ];
+    const { model, requests, refusals } = await standIn(provider, script);
+    let messages = OPENING;
+    const replies = [];
+    while (replies.length < script.length) {
+      const reply = await replyTo(model, messages);
+      replies.push(reply);
+      messages = [...after(reply, messages), REMINDER];
+    }
+
+    expect(replies).toMatchObject([
+      { text: 'Looking.', calls: [{ arguments: '{"command":"ls"}' }, { arguments: '{"command":"pwd"}' }] },
+      { calls: [{ name: 'bash' }], cutOff: false, usage: { estimated: false } },
+      { calls: [{ arguments: '{"path":"a' }], cutOff: true },
+      { text: '', calls: [] },
+      { text: '', calls: [] },
+      { calls: [{ name: 'bash' }, { name: 'bash' }] },
+      DONE,
+    ]);
+    const seen = requests.at(-1)!.messages;
+    expect(seen.filter(({ role }) => role === 'result')).toHaveLength(6);
+    expect(seen.filter(({ role, text }) => role === 'user' && text.includes(REMINDER.text))).toHaveLength(6);
+    // A habit is learned from one refusal, and kept.
+    expect(refusals).toEqual([...new Set(refusals)]);
   });
 
-  describe('history', () => {
-    const anyReply = fc.record(
-      {
-        text: fc.string({ unit: 'grapheme' }),
-        reasoning: fc.string(),
-        cutOff: fc.boolean(),
-        calls: fc.array(
-          fc.record({ name: fc.string(), args: fc.oneof(fc.string(), fc.json(), fc.constant(LIST.args)) }),
-          {
-            maxLength: 3,
-          },
-        ),
-      },
-      { requiredKeys: [] },
+  test('is sent each prompt as an extension of the last, so that its cache holds', async () => {
+    const { model, requests } = await standIn(provider, () => LOOK);
+    let messages = OPENING;
+    for (let step = 0; step < 4; step++)
+      messages = [...after(await replyTo(model, messages), messages), REMINDER];
+    const prompts = requests.map(({ body }) =>
+      JSON.stringify([body.tools, body.messages ?? body.input], (key, value) =>
+        key === 'cache_control' ? undefined : value,
+      ),
     );
-
-    test('stays valid, and each request extends the last byte for byte, whatever the model says', async () => {
-      const replies = [{}, { reasoning: 'Only thought.' }, ...fc.sample(anyReply, { seed: 1, numRuns: 60 })];
-      const { model, requests } = await scripted(replies, { api });
-      let messages = OPENING;
-      while (requests.length < replies.length) messages = after(await replyTo(model, messages), messages);
-
-      const bodies = requests.map(({ body }) => JSON.stringify(body));
-      for (const [index, body] of bodies.slice(1).entries()) {
-        const before = bodies[index]!.slice(0, -']}'.length);
-        expect(body.slice(0, before.length)).toBe(before);
-      }
-    });
-
-    test.each(['the other API', 'no native form'])('is usable when made with %s', async (origin) => {
-      const script = [
-        { text: 'Looking.', reasoning: 'Hm.', calls: [LIST, { name: 'a b', args: '{' }] },
-        {},
-        DONE,
-      ];
-      const { model, url, requests } = await scripted(script, { api });
-      const other = modelAt(url, { api: api === 'chat' ? 'responses' : 'chat' });
-      let messages = OPENING;
-      for (let step = 0; step < 2; step++) {
-        const reply = await replyTo(other, messages);
-        messages = after(origin === 'no native form' ? { ...reply, native: undefined } : reply, messages);
-      }
-      await replyTo(model, messages);
-      expect(requests[2]?.messages.map(({ role, text }) => `${role}: ${text}`)).toEqual([
-        'user: Fix the bug.',
-        'assistant: Looking.',
-        'result: ok',
-        'result: ok',
-        'assistant: (no reply)',
-        'user: Go on.',
-      ]);
-    });
+    for (const [index, prompt] of prompts.slice(1).entries()) {
+      const before = prompts[index]!.slice(0, -']]'.length);
+      expect(prompt.slice(0, before.length)).toBe(before);
+    }
   });
 
-  describe('refusals', () => {
-    test.each([
-      ['OpenAI', 400, { code: 'context_length_exceeded', message: 'Too long.' }],
-      ['vLLM', 400, { message: "This model's maximum context length is 4096 tokens." }],
-      ['llama.cpp', 500, { type: 'exceed_context_size_error', message: 'Too long.' }],
-      ['Anthropic', 400, { message: 'prompt is too long: 210000 tokens > 200000 maximum' }],
-      [
-        'Gemini',
-        400,
-        { message: 'The input token count (9) exceeds the maximum number of tokens allowed (8).' },
-      ],
-      [
-        'a gateway',
-        400,
-        { message: 'Provider returned error', metadata: { raw: 'context_length_exceeded' } },
-      ],
-      ['a proxy', 413, { message: 'Payload Too Large' }],
-      [
-        'a small allowance',
-        429,
-        { code: 'rate_limit_exceeded', message: 'Request too large for gpt-5 on TPM.' },
-      ],
-    ])('recognises an overflow from %s', async (_server, status, error) => {
-      const { model } = await scripted([{ status, error }], { api });
-      expect(await ask(model)).toEqual({ kind: 'overflow', message: expect.stringContaining(error.message) });
-    });
+  test('takes over a history that all providers have added to', async () => {
+    const { model, requests } = await standIn(provider, [LOOK, DONE]);
+    const reply = await replyTo(model, sharedHistory);
+    expect(await replyTo(model, after(reply, sharedHistory))).toMatchObject(DONE);
+    expect(requests[0]?.messages.filter(({ role }) => role === 'result')).toHaveLength(20);
+  });
 
-    test.each([
-      [429, { type: 'insufficient_quota', message: 'No quota.' }, 'Add credit'],
-      [429, { code: 'project_spend_limit_exceeded', message: 'Limit.' }, 'Add credit'],
-      [402, { message: 'No credit.' }, 'Add credit'],
-      [401, { message: 'Incorrect API key.' }, 'OPENAI_API_KEY'],
-      [403, { message: 'Not for you.' }, 'OPENAI_API_KEY'],
-      [404, { code: 'model_not_found', message: 'No such model.' }, 'Set FIXWRIGHT_MODEL to'],
-      [404, { message: 'Not Found' }, 'OPENAI_BASE_URL'],
-      [400, { code: 'content_filter', message: 'Filtered.' }, 'content filter'],
-      [
-        400,
-        { message: 'Tools with reasoning_effort are not supported. Please use /v1/responses.' },
-        'API=responses',
-      ],
-      [
-        400,
-        { param: 'reasoning.effort', message: "Unsupported value: 'huge'." },
-        'FIXWRIGHT_REASONING_EFFORT',
-      ],
-      [400, { message: 'Something else.' }, 'FIXWRIGHT_MODEL_API'],
-    ])('stops at once on %i %j', async (status, error, remedy) => {
-      const { model, requests } = await scripted([{ status, error }], { api });
+  test(`${provider.takesImages ? 'is shown' : 'says at once that it takes no'} images, in results too`, async () => {
+    const { model, requests } = await standIn(provider, [LOOK, DONE]);
+    const reply = await replyTo(model);
+    const images = ['first', 'second', 'third'].map(image);
+    const result = await ask(model, [
+      ...OPENING,
+      { role: 'assistant', reply },
+      { role: 'result', callId: reply.calls[0]!.id, text: 'A plot.', images: [images[0]!] },
+      { role: 'result', callId: reply.calls[1]!.id, text: '', images: [images[1]!] },
+      { role: 'user', text: 'A screenshot.', images: [images[2]!] },
+    ]);
+    expect({ result, shown: requests[1]?.images }).toEqual(
+      provider.takesImages
+        ? { result: expect.objectContaining({ kind: 'reply' }), shown: images.map(({ data }) => data) }
+        : {
+            result: {
+              kind: 'failed',
+              message: expect.any(String),
+              remedy: expect.stringContaining('images'),
+            },
+          },
+    );
+  });
+
+  const { badKey, overflow } = provider;
+  if (badKey) {
+    test('names the variable of a wrong key', async () => {
+      const { model } = await standIn(provider, [badKey]);
+      const variable = provider.settings.api === 'messages' ? 'ANTHROPIC_API_KEY' : 'OPENAI_API_KEY';
       expect(await ask(model)).toEqual({
         kind: 'failed',
-        message: expect.stringContaining(error.message),
-        remedy: expect.stringContaining(remedy),
+        message: `${badKey.status} ${(badKey.error as { message: string }).message}`,
+        remedy: expect.stringContaining(`Set ${variable}`),
       });
-      expect(requests).toHaveLength(1);
     });
+  }
+  if (overflow) {
+    test('reports a prompt that is too long as an overflow', async () => {
+      const { model } = await standIn(provider, [overflow]);
+      expect(await ask(model)).toMatchObject({ kind: 'overflow' });
+    });
+  }
 
-    test('hides the key when the server quotes it', async () => {
-      const { model } = await scripted([{ status: 401, error: { message: `Bad key ${API_KEY}` } }], { api });
-      expect(await ask(model)).toMatchObject({ message: '401 Bad key [redacted]' });
-    });
-
-    test.each(
-      api === 'chat'
-        ? ['stream_options', 'prompt_cache_key', 'reasoning_effort', 'store', 'max_completion_tokens']
-        : ['prompt_cache_key', 'reasoning', 'include'],
-    )('drops %s when the server refuses it, and remembers', async (name) => {
-      const refusal = { status: 400, error: { message: `Unrecognized request argument supplied: ${name}` } };
-      const options = { api, reasoningEffort: 'low', maxOutputTokens: 99 };
-      const { model, requests } = await scripted(({ body }) => (name in body ? refusal : DONE), options);
-      await replyTo(model);
-      await replyTo(model);
-      expect(requests.map(({ body }) => name in body)).toEqual([true, false, false]);
-      expect(JSON.stringify(requests[2]?.body)).toContain('_tokens":99');
-    });
-
-    test('stops when the server goes on refusing a parameter that was dropped', async () => {
-      const refusal = { status: 400, error: { param: 'prompt_cache_key', message: 'Unknown parameter.' } };
-      const { model, requests } = await scripted(() => refusal, { api });
-      expect(await ask(model)).toMatchObject({ kind: 'failed' });
-      expect(requests).toHaveLength(2);
-    });
+  test('is waited for while it limits the rate or is down', async () => {
+    const limited = { status: 429, error: { message: 'Slow down.' }, headers: { 'retry-after-ms': '7' } };
+    const { model } = await standIn(provider, [limited, { status: 503, error: { message: 'Down.' } }, DONE]);
+    const reasons: string[] = [];
+    const result = await ask(model, OPENING, { onWait: (reason) => reasons.push(reason) });
+    expect(result).toMatchObject({ reply: DONE });
+    expect(reasons).toEqual(['429 Slow down.', '503 Down.']);
   });
 
-  describe('waiting', () => {
-    const limited = (headers: Record<string, string>): ScriptedReply => ({
-      status: 429,
-      error: { code: 'rate_limit_exceeded', message: 'Slow down.' },
-      headers,
-    });
-    const DOWN = { status: 503, error: { message: 'Overloaded.' } };
-
-    test('waits as long as a rate limit asks, and says so', async () => {
-      const script = [limited({ 'retry-after': '0.05' }), limited({ 'retry-after-ms': '20' }), DONE];
-      const { model } = await scripted(script, { api });
-      const waits: unknown[] = [];
-      expect(await ask(model, OPENING, { onWait: (...wait) => waits.push(wait) })).toMatchObject({
-        reply: DONE,
-      });
-      expect(waits).toEqual([
-        ['429 Slow down.', 50],
-        ['429 Slow down.', 20],
-      ]);
-    });
-
-    test('does not wait for a limit that lifts tomorrow', async () => {
-      const tomorrow = new Date(Date.now() + 86_400_000).toUTCString();
-      const { model } = await scripted([limited({ 'retry-after': tomorrow })], { api });
-      expect(await ask(model)).toMatchObject({
-        kind: 'failed',
-        remedy: expect.stringContaining('rate limit'),
-      });
-    });
-
-    test('bears with an outage only once the server has replied', async () => {
-      const { model } = await scripted([DOWN, DONE, DOWN, DOWN, DOWN, DONE], {
-        api,
-        patience: { firstContactMs: 0 },
-      });
-      expect(await ask(model)).toMatchObject({ kind: 'failed', message: '503 Overloaded.' });
-      await replyTo(model);
-      expect(await replyTo(model)).toMatchObject(DONE);
-    });
-
-    test("throws the signal's reason during a wait", async () => {
-      const { model } = await scripted([limited({ 'retry-after': '600' })], { api });
-      const controller = new AbortController();
-      const onWait = () => setImmediate(() => controller.abort('stopped'));
-      await expect(ask(model, OPENING, { signal: controller.signal, onWait })).rejects.toBe('stopped');
-    });
-
-    test("throws the signal's reason during a request", async () => {
-      const controller = new AbortController();
-      const { model } = await scripted(() => new Promise(() => controller.abort('stopped')), { api });
-      await expect(ask(model, OPENING, { signal: controller.signal })).rejects.toBe('stopped');
-    });
-  });
-
-  describe('cost', () => {
-    test('estimates missing usage', async () => {
-      const { model } = await scripted([{ omitUsage: true }], { api });
-      const { usage } = await replyTo(model);
-      expect(usage.estimated).toBe(true);
-      expect(Math.min(usage.inputTokens, usage.outputTokens, usage.usd ?? 0)).toBeGreaterThan(0);
-    });
-
-    test('has no price or window for an unknown model', async () => {
-      const { model } = await scripted([DONE], { api, name: 'our-own-model' });
-      expect((await replyTo(model)).usage.usd).toBeNull();
-      expect(model.contextTokens).toBeUndefined();
-    });
-
-    test('takes the window from the settings, else from the price data', () => {
-      expect(createModel({ api, name: 'gpt-5' }).contextTokens).toBe(400_000);
-      expect(createModel({ api, name: 'gpt-5', contextTokens: 8000 }).contextTokens).toBe(8000);
-    });
+  test('gets the limit on a reply under the name that it reads', async () => {
+    const { model, requests } = await standIn(provider, [LOOK, DONE], { maxOutputTokens: 99 });
+    // DeepSeek ignores the other name. Behind a proxy, only its refusal of another's reply gives it away.
+    await replyTo(model, sharedHistory);
+    expect(requests[0]?.body[provider.outputLimit]).toBe(99);
   });
 });
+
+// Azure is left out: it refuses one request, since a deployment's name does not tell which API its model needs.
+test.each(['Gemini', 'OpenRouter', 'DeepSeek', 'Mistral', 'Groq', 'vLLM', 'Ollama'] as const)(
+  'a request for %s at its own address is right the first time',
+  (name) => {
+    const { settings, behaviour, outputLimit } = PROVIDERS[name];
+    const habits = expectedHabits(settings);
+    const others = sharedHistory.map((message): Message =>
+      message.role === 'assistant' && message.reply.native?.model === settings.name
+        ? { ...message, reply: { ...message.reply, native: undefined } }
+        : message,
+    );
+    const request = requestOf(historyFor(others, settings, habits));
+    const body = chatAdapter.body(request, { ...settings, maxOutputTokens: 99 }, habits);
+    expect(behaviour().refuse?.(readRequest('chat', JSON.stringify(body), {}))).toBeUndefined();
+    expect(body).toHaveProperty(outputLimit, 99);
+  },
+);

@@ -3,10 +3,17 @@ import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import type { ModelReply } from '../../../src/events/model-reply.ts';
-import { createModel } from '../../../src/model/create-model.ts';
+import { createModel, type ModelOptions } from '../../../src/model/create-model.ts';
 import type { Message, Model, ModelRequest, ModelSettings } from '../../../src/model/model.ts';
 import type { RetryTiming } from '../../../src/model/retry-timing.ts';
-import { type Responder, inOrder, type ScriptedReply, startModelServer } from '../../support/model/server.ts';
+import type { Provider } from '../../support/model/providers.ts';
+import {
+  type Responder,
+  inOrder,
+  type ScriptedReply,
+  type ServerBehaviour,
+  startModelServer,
+} from '../../support/model/server.ts';
 
 export const API_KEY = 'test-key-0123456789';
 export const OPENING: Message[] = [{ role: 'user', text: 'Fix the bug.' }];
@@ -15,16 +22,27 @@ const QUICK = { firstWaitMs: 1, longestWaitMs: 5 };
 const closers: (() => unknown)[] = [];
 afterEach(() => Promise.all(closers.splice(0).map((close) => close())));
 
-type Options = Pick<ModelSettings, 'api'> & Partial<ModelSettings> & { patience?: Partial<RetryTiming> };
+type Options = Pick<ModelSettings, 'api'> &
+  Partial<ModelSettings> & { patience?: Partial<RetryTiming>; onWarning?: ModelOptions['onWarning'] };
+type Script = Responder | (ScriptedReply | Responder)[];
 
-export function modelAt(baseUrl: string, { patience, ...settings }: Options) {
-  return createModel({ name: 'gpt-5', apiKey: API_KEY, baseUrl, ...settings }, { ...QUICK, ...patience });
+export function modelAt(url: string, { patience, onWarning, ...settings }: Options) {
+  const baseUrl = settings.api === 'messages' ? url.replace(/\/v1$/, '') : url;
+  return createModel(
+    { name: 'gpt-5', apiKey: API_KEY, ...settings, baseUrl },
+    { ...QUICK, ...patience, onWarning },
+  );
 }
 
-export async function scripted(script: Responder | (ScriptedReply | Responder)[], options: Options) {
-  const server = await startModelServer(Array.isArray(script) ? inOrder(script) : script);
+export async function scripted(script: Script, options: Options, behaviour?: ServerBehaviour) {
+  const server = await startModelServer(Array.isArray(script) ? inOrder(script) : script, behaviour);
   closers.push(server.close);
   return { ...server, model: modelAt(server.url, options) };
+}
+
+/** The provider's stand-in is on loopback, so the model knows it only by name and by its answers, as behind a proxy. */
+export function standIn(provider: Provider, script: Script, options: Partial<Options> = {}) {
+  return scripted(script, { ...provider.settings, ...options }, provider.behaviour());
 }
 
 export type RawReply = (response: ServerResponse) => void;
@@ -61,15 +79,18 @@ export function plain(body: object): RawReply {
     response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(body));
 }
 
-export function ask(model: Model, messages = OPENING, overrides: Partial<ModelRequest> = {}) {
-  return model.complete({
+export function requestOf(messages: Message[]): ModelRequest {
+  return {
     instructions: 'Be careful.',
     messages,
     actions: [{ name: 'bash', description: 'Runs a command.', parameters: { type: 'object' } }],
     cacheKey: 'round-1',
     signal: new AbortController().signal,
-    ...overrides,
-  });
+  };
+}
+
+export function ask(model: Model, messages = OPENING, overrides: Partial<ModelRequest> = {}) {
+  return model.complete({ ...requestOf(messages), ...overrides });
 }
 
 export async function replyTo(model: Model, messages = OPENING) {

@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { z } from 'zod';
 import { tryJson } from '../../../src/base/try-json.ts';
+import { readMessages } from './anthropic.ts';
 
 export interface SeenMessage {
   role: 'user' | 'assistant' | 'result';
@@ -8,7 +9,7 @@ export interface SeenMessage {
 }
 
 export interface SeenRequest {
-  api: 'responses' | 'chat';
+  api: 'responses' | 'chat' | 'messages';
   /** The parsed JSON, as it was sent. */
   body: Record<string, unknown>;
   headers: IncomingHttpHeaders;
@@ -17,10 +18,12 @@ export interface SeenRequest {
   actions: string[];
   /** One entry for each reply, even if it holds only calls, whichever the API. */
   messages: SeenMessage[];
+  /** The Base64 of each image, in order. */
+  images: string[];
 }
 
-/** A history in the terms that both APIs share. */
-type Entry =
+/** A history in the terms that all APIs share. */
+export type Entry =
   | { kind: 'system' | 'user' | 'assistant'; text: string }
   | { kind: 'reasoning' }
   | { kind: 'call'; id: string; arguments: string }
@@ -87,6 +90,9 @@ const chatSchema = z.object({
   ),
 });
 
+const READERS = { responses: readResponses, chat: readChat, messages: readMessages };
+const IMAGE = /"(?:data:image\/\w+;base64,|image\/\w+","data":")([^"]+)"/g;
+
 /** Throws, with the reason, on a request that a real server would refuse. */
 export function readRequest(
   api: SeenRequest['api'],
@@ -94,10 +100,11 @@ export function readRequest(
   headers: IncomingHttpHeaders,
 ): SeenRequest {
   const body = JSON.parse(json) as Record<string, unknown>;
-  const { actions, entries } = api === 'responses' ? readResponses(body) : readChat(body);
+  const { actions, entries } = READERS[api](body);
   checkHistory(entries);
   const instructions = entries.flatMap((entry) => (entry.kind === 'system' ? [entry.text] : [])).join('\n');
-  return { api, body, headers, instructions, actions, messages: toMessages(entries) };
+  const images = [...json.matchAll(IMAGE)].map(([, data]) => data!);
+  return { api, body, headers, instructions, actions, messages: toMessages(entries), images };
 }
 
 function readResponses(body: unknown): { actions: string[]; entries: Entry[] } {

@@ -12,6 +12,20 @@ import type { SeenRequest } from './request.ts';
 export interface ScriptedAnswer extends ModelAnswer {
   cutOff?: boolean;
   omitUsage?: boolean;
+  /** Adds a block of encrypted thinking, in the Messages API. */
+  hasRedactedThinking?: boolean;
+}
+
+/** How a server's Chat Completions replies differ from the usual. */
+export interface ChatStyle {
+  /** The deltas that carry these pieces of reasoning. */
+  reasoning?(parts: string[]): object[];
+  /** More fields for the call with this index, or another id. */
+  call?(index: number): object;
+  /** The part of the usage that counts the prompt. */
+  input?(request: SeenRequest): { prompt_tokens: number };
+  alwaysReportsUsage?: boolean;
+  fingerprint?: string;
 }
 
 /** A reply in both of the forms that a request can ask for. */
@@ -56,7 +70,7 @@ export function responsesReply(answer: ScriptedAnswer, request: SeenRequest): Wi
     },
     ...whole.output.flatMap(itemEvents),
     { type: `response.${status}`, response: whole },
-  ].map((event, index) => `event: ${event.type}\n${dataFrame({ ...event, sequence_number: index })}`);
+  ].map((event, index) => namedFrame({ ...event, sequence_number: index }));
   return { whole, frames };
 }
 
@@ -88,29 +102,39 @@ function streamOf(item: OutputItem): { stream: keyof typeof PARTS; text: string 
   }
 }
 
-export function chatReply(answer: ScriptedAnswer, request: SeenRequest): WireReply {
+export function chatReply(answer: ScriptedAnswer, request: SeenRequest, style: ChatStyle = {}): WireReply {
   const calls = callsOf(answer);
   const finishReason = answer.cutOff ? 'length' : calls.length > 0 ? 'tool_calls' : 'stop';
-  const input = tokens(request.body);
+  const input = style.input?.(request) ?? { prompt_tokens: tokens(request.body) };
   const written = tokens(answer);
   const usage = answer.omitUsage
     ? undefined
-    : { prompt_tokens: input, completion_tokens: written, total_tokens: input + written };
-  const head = { id: newId('chatcmpl'), created: nowSeconds(), model: request.body.model };
+    : { ...input, completion_tokens: written, total_tokens: input.prompt_tokens + written };
+  const head = {
+    id: newId('chatcmpl'),
+    created: nowSeconds(),
+    model: request.body.model,
+    system_fingerprint: style.fingerprint,
+  };
+  const thoughts = pieces(answer.reasoning);
 
   const deltas = [
     { role: 'assistant', content: '' },
-    ...pieces(answer.reasoning).map((piece) => ({ reasoning_content: piece })),
+    ...(style.reasoning?.(thoughts) ?? thoughts.map((piece) => ({ reasoning_content: piece }))),
     ...pieces(answer.text).map((piece) => ({ content: piece })),
     ...calls.flatMap(({ id, name, arguments: text }, index) => [
-      { tool_calls: [{ index, id, type: 'function', function: { name, arguments: '' } }] },
+      {
+        tool_calls: [
+          { index, id, type: 'function', function: { name, arguments: '' }, ...style.call?.(index) },
+        ],
+      },
       ...pieces(text).map((piece) => ({ tool_calls: [{ index, function: { arguments: piece } }] })),
     ]),
   ];
   const chunks = [
     ...deltas.map((delta) => ({ choices: [{ index: 0, delta, finish_reason: null }] })),
     { choices: [{ index: 0, delta: {}, finish_reason: finishReason }] },
-    ...(usage && request.body.stream_options ? [{ choices: [], usage }] : []),
+    ...(usage && (request.body.stream_options || style.alwaysReportsUsage) ? [{ choices: [], usage }] : []),
   ];
   const message = {
     role: 'assistant',
@@ -134,7 +158,7 @@ export function chatReply(answer: ScriptedAnswer, request: SeenRequest): WireRep
   };
 }
 
-function pieces(text = ''): string[] {
+export function pieces(text = ''): string[] {
   const characters = [...text];
   const size = Math.ceil(characters.length / PIECES);
   return Array.from({ length: PIECES }, (_, index) =>
@@ -142,6 +166,10 @@ function pieces(text = ''): string[] {
   ).filter(Boolean);
 }
 
-function dataFrame(data: object): string {
+export function namedFrame<Event extends { type: string }>(event: Event): string {
+  return `event: ${event.type}\n${dataFrame(event)}`;
+}
+
+export function dataFrame(data: object): string {
   return `data: ${JSON.stringify(data)}\n\n`;
 }

@@ -52,6 +52,29 @@ test.each<[Record<string, string>, Record<string, unknown>]>([
   [{ OPENAI_BASE_URL: 'https://api.openai.com/v1' }, { model: { api: 'responses' } }],
   [{ OPENAI_BASE_URL: 'http://localhost:1/v1' }, { model: { api: 'chat', apiKey: undefined } }],
   [{ OPENAI_BASE_URL: 'http://a.test', FIXWRIGHT_MODEL_API: 'Responses' }, { model: { api: 'responses' } }],
+  [{ ANTHROPIC_API_KEY: 'a' }, { model: { api: 'messages', apiKey: 'a', baseUrl: undefined } }],
+  [{ ANTHROPIC_BASE_URL: 'http://a.test/v1/' }, { model: { api: 'messages', baseUrl: 'http://a.test' } }],
+  [
+    { OPENAI_API_KEY: 'k', ANTHROPIC_API_KEY: 'a', ANTHROPIC_BASE_URL: 'not a URL' },
+    { model: { api: 'responses', apiKey: 'k', baseUrl: undefined, name: expect.stringMatching(/^gpt/) } },
+  ],
+  [
+    { OPENAI_BASE_URL: 'http://a.test', ANTHROPIC_API_KEY: 'a' },
+    { model: { api: 'chat', apiKey: undefined } },
+  ],
+  [
+    {
+      OPENAI_API_KEY: 'k',
+      OPENAI_BASE_URL: 'http://a.test',
+      ANTHROPIC_API_KEY: 'a',
+      FIXWRIGHT_MODEL_API: 'messages',
+    },
+    { model: { api: 'messages', apiKey: 'a', baseUrl: undefined, name: expect.stringMatching(/^claude/) } },
+  ],
+  [
+    { OPENAI_API_KEY: 'k', FIXWRIGHT_PRICE: '2,0.2,10,2.5' },
+    { model: { price: { output: 10, cacheWrite: 2.5 } } },
+  ],
   [
     { OPENAI_API_KEY: 'k', FIXWRIGHT_PRICE: '$2, 0, 8' },
     { model: { price: { input: 2, cachedInput: 0, output: 8 } } },
@@ -88,9 +111,9 @@ test.each<[Record<string, string>, Record<string, unknown>]>([
   [{ LOG_LEVEL: 'WARNING' }, { logLevel: 'warn' }],
 ])('reads %j', (env, expected) => expect(fromEnv(env)).toMatchObject(expected));
 
-test('the default model has a published price', () => {
-  const { name } = fromEnv({ OPENAI_API_KEY: 'k' }).model!;
-  expect(calcPrice({ input_tokens: 1000 }, name, { providerId: 'openai' })?.total_price).toBeGreaterThan(0);
+test.each(['openai', 'anthropic'])('the default model of %s has a published price', (providerId) => {
+  const { name } = fromEnv({ [`${providerId.toUpperCase()}_API_KEY`]: 'k' }).model!;
+  expect(calcPrice({ input_tokens: 1000 }, name, { providerId })?.total_price).toBeGreaterThan(0);
 });
 
 test('the instance follows the data directory', () => {
@@ -109,6 +132,12 @@ test.each([
   ['OPENAI_BASE_URL=localhost:8000', 'Write a URL such as'],
   ['GHE_HOST=https://ghe.test', 'with no https://'],
   ['FIXWRIGHT_PRICE=2,10', 'cached input'],
+  ['FIXWRIGHT_PRICE=2,0.2,10,x', 'A fourth number'],
+  ['FIXWRIGHT_PRICE=2,0.2,10,2.5,4', 'A fourth number'],
+  ['ANTHROPIC_BASE_URL=localhost:8000', 'Write a URL such as'],
+  ['OPENAI_API_KEY=k\nFIXWRIGHT_MODEL_API=messages', 'takes ANTHROPIC_API_KEY'],
+  ['ANTHROPIC_API_KEY=k\nFIXWRIGHT_MODEL_API=chat', 'takes OPENAI_API_KEY'],
+  ['ANTHROPIC_API_KEY=k\nFIXWRIGHT_SANDBOX_ENV=ANTHROPIC_API_KEY', 'ANTHROPIC_API_KEY holds a secret'],
   ['FIXWRIGHT_SETUP_ENV=NPM_TOKEN', 'NPM_TOKEN is not set'],
   ['FIXWRIGHT_SETUP_HOME=/no/such/folder', '"/no/such/folder": It cannot be read (ENOENT)'],
   ['PORT=x\nLOG_LEVEL=y\n?', '3 mistakes in'],
@@ -119,6 +148,7 @@ test.each([
 
 test.each([
   'OPENAI_API_KEY=hunter2 x',
+  'ANTHROPIC_API_KEY=hunter2 x',
   'OPENAI_API_KEY hunter2',
   'DATABASE_URL=mysql://u:hunter2@h',
   'FIXWRIGHT_GIT_TOKENS=hunter2',
@@ -221,6 +251,8 @@ test('lends files and variables to setup, and lists every secret', () => {
     DATABASE_URL: 'postgres://u:db-value@h/d',
     HTTPS_PROXY: 'u:proxy-value@p:1',
     OPENAI_API_KEY: 'model-value',
+    ANTHROPIC_API_KEY: 'claude-value',
+    ANTHROPIC_BASE_URL: 'https://u:gateway-value@g.test',
     WEBHOOK_SECRET: 'hook-value',
     GH_TOKEN: 'gh-value',
     FIXWRIGHT_ADMIN_TOKEN: 'admin-value',
@@ -228,7 +260,7 @@ test('lends files and variables to setup, and lists every secret', () => {
   });
   expect(settings.setupSecrets).toEqual({ env: { LENT: 'lent-value' }, files });
   expect(settings.docker.caCertificates).toBe('authority');
-  const owners = 'npm maven netrc cargo lent db proxy model hook gh admin git'.split(' ');
+  const owners = 'npm maven netrc cargo lent db proxy model claude gateway hook gh admin git'.split(' ');
   const values = [...owners.map((owner) => `${owner}-value`), 'pip@value', 'g.test=git-value', 'pip%40value'];
   expect(settings.secrets.toSorted()).toEqual(values.toSorted());
 });
