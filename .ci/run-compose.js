@@ -24,7 +24,7 @@ const project = `fixwright-ci-${process.pid}`;
 const sample = await readSample();
 const github = await startGitHub();
 const doctorsReply = { calls: [{ name: 'bash', args: { command: 'echo ready' } }] };
-const model = await startModelServer(inOrder([...sample.transcript, doctorsReply]));
+const model = await startModelServer(inOrder([...sample.transcript, ...Array(3).fill(doctorsReply)]));
 const [webPort, databasePort] = await Promise.all([freePort(), freePort()]);
 const url = `http://127.0.0.1:${webPort}`;
 

@@ -14,18 +14,22 @@ export function createCacheWatch(settings: ModelSettings, warn?: (message: strin
   return ({ messages }, usage, habits) => {
     hasCached ||= usage.cachedTokens > 0;
     const previous = messages.findLast((message) => message.role === 'assistant')?.reply.usage;
-    const couldBeCached =
-      (previous?.inputTokens ?? 0) >= (habits.leastCachedTokens ?? USUAL_LEAST_CACHED_TOKENS);
+    const couldBeCached = (previous?.inputTokens ?? 0) >= leastCachedTokens(habits);
     if (hasCached || !couldBeCached || !usage.usd || usage.estimated) return;
     misses += 1;
     if (misses !== MISSES_TO_WARN) return;
     warn?.(
-      `${settings.name} has reported no cached input in ${misses} steps that repeated a prompt, so each step pays for its whole history. ${advice(settings, habits)}`,
+      `${settings.name} has reported no cached input in ${misses} steps that repeated a prompt, so each step pays for its whole history. ${cacheAdvice(settings, habits)}`,
     );
   };
 }
 
-function advice({ api }: ModelSettings, { needsCacheMarks }: Habits): string {
+export function leastCachedTokens(habits: Habits): number {
+  return habits.leastCachedTokens ?? USUAL_LEAST_CACHED_TOKENS;
+}
+
+/** What to check when nothing is cached. */
+export function cacheAdvice({ api }: ModelSettings, { needsCacheMarks }: Habits): string {
   if (api === 'messages') return 'Check that the server at ANTHROPIC_BASE_URL passes cache_control on.';
   if (needsCacheMarks)
     return 'Use a gateway that passes cache_control on, or set ANTHROPIC_API_KEY and FIXWRIGHT_MODEL_API=messages.';

@@ -10,7 +10,7 @@ import { checkModels } from './check-model.ts';
 type Check = { name: string } & Diagnosis;
 
 const STATUS_WIDTH = 9;
-const NAME_WIDTH = 15;
+const NAME_GAP = 2;
 
 /** Checks everything that `serve` needs. The checks run at once, and each is shown whether or not the others pass. */
 export async function checkSetUp(): Promise<Result> {
@@ -34,10 +34,11 @@ export async function checkSetUp(): Promise<Result> {
   const checks = [...Object.entries(app), ...rest].map(([name, finding]) => redact({ name, ...finding }));
   const failures = checks.filter(({ status }) => status === 'failed').length;
   const message = failures > 0 ? `Not ready: ${count(failures, 'check')} failed.` : 'Ready.';
+  const nameWidth = Math.max(...checks.map(({ name }) => name.length)) + NAME_GAP;
   return {
     exitCode: failures > 0 ? 1 : 0,
     json: { works: failures === 0, message, checks },
-    output: `${checks.map(describe).join('\n')}\n\n${message}\n`,
+    output: `${checks.map((check) => describe(check, nameWidth)).join('\n')}\n\n${message}\n`,
   };
 }
 
@@ -48,9 +49,9 @@ function redact(check: Check): Check {
     : { ...check, message };
 }
 
-function describe(check: Check): string {
+function describe(check: Check, nameWidth: number): string {
   const { name, status, message } = check;
   const text = 'remedy' in check ? `${message}\n→ ${check.remedy}` : message;
-  const head = (status === 'failed' ? 'FAILED' : status).padEnd(STATUS_WIDTH) + name.padEnd(NAME_WIDTH);
+  const head = (status === 'failed' ? 'FAILED' : status).padEnd(STATUS_WIDTH) + name.padEnd(nameWidth);
   return head + printable(text).replaceAll('\n', `\n${' '.repeat(head.length)}`);
 }

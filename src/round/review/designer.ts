@@ -52,7 +52,7 @@ async function brief(context: RoundContext): Promise<string> {
   const { run, round } = context.journal;
   const { repository, recipe } = (await preparedBase(context)).environment;
   const paths = (await repository.listFiles(startOf(round).commit)).map(({ path }) => path);
-  const hintFinder = new CodeHintFinder(context);
+  const hintFinder = new CodeHintFinder(context, reviewModelOf(context));
   const ranking = await hintFinder.rankWithin(RANKING_WAIT_MS).finally(() => hintFinder.stop());
   return designerBrief(run, { paths, recipe, ranking });
 }

@@ -7,7 +7,7 @@ import { checkApp } from '../../../src/github/setup/check-app.ts';
 import { checkDatabase } from '../../../src/store/check-database.ts';
 import { cli } from '../../support/cli.ts';
 import { startGitHub, type GitHubStandIn } from '../../support/github/stand-in.ts';
-import { inOrder, startModelServer, type ScriptedReply } from '../../support/model/server.ts';
+import { startModelServer, type ScriptedReply } from '../../support/model/server.ts';
 import { expectTrafficToMatchSpec } from '../../support/openapi.ts';
 import { describeWithPostgres, queryOnce, sharedPostgres } from '../../support/postgres.ts';
 import { bash, step } from '../../support/replies.ts';
@@ -132,12 +132,13 @@ test.each<[string, ScriptedReply, object]>([
     { status: 401, error: { message: 'Wrong key' } },
     finding('failed', 'Wrong key', 'OPENAI_API_KEY'),
   ],
-])('the model is asked once, and answers with %s', async (_, reply, expected) => {
-  const server = await startModelServer(inOrder([reply]));
+])('a model that answers with %s', async (_, reply, expected) => {
+  const server = await startModelServer(() => reply);
   const { model } = settingsOf({ OPENAI_BASE_URL: server.url, FIXWRIGHT_MODEL: 'gpt-5.4' });
   const found = await checkModels(model, new AbortController().signal).model;
   await server.close();
-  expect([found, server.requests.length]).toEqual([expected, 1]);
+  // A first turn that fails is the only one that is paid for.
+  expect([found, server.requests.length]).toEqual([expected, found?.status === 'ok' ? 3 : 1]);
 });
 
 describeWithPostgres('a PostgreSQL server', () => {

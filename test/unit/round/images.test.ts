@@ -1,3 +1,4 @@
+import { nearsWindow } from '../../../src/agent/compaction.ts';
 import { decodeImageFile } from '../../../src/agent/files/image-file.ts';
 import { createRedactor } from '../../../src/base/redact.ts';
 import { SIZE_LIMITS } from '../../../src/config/size-limits.ts';
@@ -7,6 +8,7 @@ import type { Request } from '../../../src/events/request.ts';
 import { eventsOf, runEventSchema, type LoggedEvent, type RunEvent } from '../../../src/events/run-event.ts';
 import { imagesIn } from '../../../src/model/images.ts';
 import type { Model, ModelRequest, ModelResult } from '../../../src/model/model.ts';
+import { usageOf } from '../../../src/model/usage.ts';
 import { traceBlocks } from '../../../src/render/trace.ts';
 import { runPage } from '../../../src/web/view/run-page.ts';
 import { Timeline } from '../../../src/web/view/timeline.ts';
@@ -223,4 +225,29 @@ test('the trace names an image, the page shows it, and redaction alters neither 
   expect(
     withImages.map((event) => redactBySchema(runEventSchema, event, (text) => redactor.text(text))),
   ).toEqual(withImages);
+});
+
+test('an image counts against the window before the server has counted it', async () => {
+  const { app } = await play({ programmer: [view('screen.png'), FIX] });
+  const viewed = app.log.events.findIndex(({ type }) => type === 'action.finished');
+  const events = app.log.events.slice(0, viewed + 1);
+  const withoutImage = events.map((event) => ({ ...event, image: undefined }));
+  expect([nearsWindow(events, 5000, []), nearsWindow(withoutImage, 5000, [])]).toEqual([true, false]);
+});
+
+test('an image is charged where the server reports no usage', () => {
+  const settings = { name: 'own', api: 'chat', price: { input: 1000, cachedInput: 0, output: 0 } } as const;
+  const draft = { text: '', reasoning: '', calls: [], cutOff: false, items: [], usage: {} };
+  const usdWith = (images: Image[]) => {
+    const messages = [{ role: 'user', text: 'Look.', images }] as const;
+    const request = {
+      instructions: '',
+      actions: [],
+      messages,
+      cacheKey: '',
+      signal: new AbortController().signal,
+    };
+    return usageOf(draft, request, settings).usd!;
+  };
+  expect(usdWith([imageOf(png({ width: 1000, height: 750 }))]) - usdWith([])).toBeCloseTo(1);
 });
