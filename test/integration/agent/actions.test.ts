@@ -162,7 +162,7 @@ test('a long output is shown by its ends, and the rest can be viewed and searche
     step(bash("seq -f 'row %g' 20000; exit 2")),
     ({ messages }) => {
       const [, path, line] = /are in (\S+); view it from line (\d+)/.exec(messages.at(-1)!.text)!;
-      return step(view({ path, line, count: 2 }), call('search', { pattern: '^row 12345$', path }));
+      return step(call('view', { path, line, count: 2 }), call('search', { pattern: '^row 12345$', path }));
     },
     step(bash('git status --short')),
     GIVE_UP,

@@ -21,7 +21,7 @@ const FAILURE =
 /** The steps that failed, without the setup before them and the clean-up after. */
 export function failureInLog(log: string): string {
   const text = stripVTControlCharacters(tail(upToLastError(log), READ_BYTES))
-    .replaceAll('\r\n', '\n')
+    .replace(/\r$/gm, '')
     .replace(TIMESTAMP, '');
   const failed = text.split(STEP_START).filter((step) => step.includes(ERROR));
   const steps = failed.length > 0 ? failed.slice(0, MOST_STEPS) : [text];
