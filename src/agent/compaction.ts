@@ -2,7 +2,7 @@ import { clip, oneLine, tail } from '../base/text.ts';
 import type { Journal } from '../events/journal.ts';
 import { eventsOf, type LoggedEvent, type RunEvent } from '../events/run-event.ts';
 import { imagesIn, imageTokens } from '../model/images.ts';
-import type { ActionSpec, ModelRequest } from '../model/model.ts';
+import type { ActionSpec } from '../model/model.ts';
 import { describeCall } from '../render/calls.ts';
 import type { WorkHistory } from './action.ts';
 import { messagesOf } from './conversation.ts';
@@ -20,7 +20,6 @@ const LEVELS = [
 /** The shares of the summary that the diff and the setbacks may take. The steps get the rest. */
 const SHARES = { diff: 0.4, ruledOut: 0.2 };
 const BYTES_PER_TOKEN = 3;
-const MOST_BYTES_PER_TOKEN = 5;
 const MOST_LISTED_STEPS = 200;
 
 /**
@@ -87,17 +86,6 @@ function lastLines(lines: readonly string[], bytes: number): string {
   const text = lines.join('\n');
   const end = tail(text, Math.floor(bytes));
   return end === text ? text : end.replace(/^.*\n/, '');
-}
-
-/** Errs low, so that a request is not refused which would have fitted. */
-export function leastTokens({
-  instructions,
-  actions,
-  messages,
-}: Omit<ModelRequest, 'cacheKey' | 'signal'>): number {
-  const texts = messages.map((message) => ('text' in message ? message.text : message.reply.text));
-  const text = [instructions, JSON.stringify(actions), ...texts].join().replace(/(\W)\1+/g, '$1');
-  return Math.round(text.length / MOST_BYTES_PER_TOKEN);
 }
 
 /** Some servers drop old messages silently instead of refusing, so a known window is not left to overflow. */

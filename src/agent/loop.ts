@@ -6,6 +6,7 @@ import type { Call, ModelReply } from '../events/model-reply.ts';
 import { stopped, type Outcome, type Postponed, type Stop } from '../events/outcome.ts';
 import { eventsOf } from '../events/run-event.ts';
 import type { ActionSpec, Message, Model, ModelResult } from '../model/model.ts';
+import { leastTokens } from '../model/usage.ts';
 import { SandboxLostError } from '../sandbox/sandbox.ts';
 import {
   failed,
@@ -17,7 +18,7 @@ import {
   type WorkHistory,
 } from './action.ts';
 import { deadlineOf, isRunningOut, limitReached, outOfTime } from './budget.ts';
-import { compact, leastTokens, nearsWindow } from './compaction.ts';
+import { compact, nearsWindow } from './compaction.ts';
 import { askWithImages, fitImages, withinImageLimit } from './images.ts';
 import * as notices from './prompts/notices.ts';
 import { fitActions, fitOutput } from './small-window.ts';

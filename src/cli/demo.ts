@@ -17,7 +17,7 @@ import type { Resources } from '../round/context.ts';
 import { EngineUnavailableError, ImageError } from '../sandbox/sandbox.ts';
 import type { Store } from '../store/store.ts';
 import { loadLocalSettings } from './inputs.ts';
-import { interruption, progress, redactor, type Result } from './output.ts';
+import { interruption, progress, redactor, type Result, warn } from './output.ts';
 import { resourcesFrom, type SandboxKind } from './resources.ts';
 
 const DEMO_TIMEOUT_MS = 3_600_000;
@@ -49,7 +49,7 @@ export async function demoCommand(flags: { sandbox?: SandboxKind; replay?: boole
     }
     const settings = demoSettings(given, github, dataDir);
     const sandbox = flags.sandbox ?? (await chooseSandbox(settings, signal));
-    const resources = resourcesFrom(settings, sandbox, createModel(model));
+    const resources = resourcesFrom(settings, sandbox, createModel(model, { onWarning: warn }));
     cleanUps.push(() => removeSnapshots(resources));
     progress(
       `Model: ${replayed ? 'replaying a model-written transcript, as no model is in use' : `${model.name}, as configured`}`,

@@ -52,7 +52,7 @@ const POLICY = /content_filter|content_policy|invalid_prompt|(cyber|bio)_policy|
 /** Groq's codes, and Ollama's words. */
 const BAD_CALL = /tool_use_failed|output_parse_failed|error parsing tool call/;
 const FOREIGN_REASONING =
-  /invalid_encrypted_content|`(redacted_)?thinking`|thinking.signature|thought.signature/i;
+  /invalid_encrypted_content|`(redacted_)?thinking` block|thinking.signature|thought.signature/i;
 const REFUSES_IMAGE = [
   /image input|(decode|load|process) (the )?image|image: unknown format/i, // llama.cpp, Ollama, OpenRouter, Anthropic
   /invalid_(base64_)?image|image_(too_|parse_error|dimensions)|unsupported_image|image_url is only supported/i, // OpenAI, Anthropic

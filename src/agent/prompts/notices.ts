@@ -56,7 +56,9 @@ export const NO_FAILING_TEST =
   'Nothing regressed, but no test fails without your change, so it is not proven. Add a test that fails before the fix and passes after it, and submit again. ' +
   'If no test can show this change, as with a refactoring, submit again as it is.';
 
-export function noAction({ text, cutOff }: ModelReply): string {
+export function noAction({ text, cutOff, callError }: ModelReply): string {
+  if (callError)
+    return `Your call was malformed, so nothing ran. Make it again. The server said: ${callError}`;
   return paragraphs(
     cutOff ? CUT_OFF : NO_ACTION,
     /```|<tool_call>|"arguments"/.test(text) && TEXT_IS_NOT_RUN,

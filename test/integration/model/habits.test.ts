@@ -1,4 +1,5 @@
 // What single providers do, beyond the suite that all of them pass.
+import { noAction } from '../../../src/agent/prompts/notices.ts';
 import type { Message } from '../../../src/model/model.ts';
 import { remedyFor } from '../../../src/model/remedies.ts';
 import { ollama, PROVIDERS } from '../../support/model/providers.ts';
@@ -46,6 +47,7 @@ describe("a call that the server cannot read is the model's fault", () => {
     });
     const reply = await replyTo(model);
     expect(reply).toMatchObject({ text: written, calls: [], callError: expect.stringContaining(message) });
+    expect(noAction(reply)).toContain(message);
     expect(reply.usage.usd).toBeGreaterThan(0);
     expect(await replyTo(model, after(reply))).toMatchObject(DONE);
   });
