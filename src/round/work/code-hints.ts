@@ -21,6 +21,7 @@ import { eventsOf } from '../../events/run-event.ts';
 import { isNamedLikeTests } from '../../git/path-kinds.ts';
 import { openCodeIndex, type CodeIndex, type IssueText, type RankedFile } from '../../locate/code-index.ts';
 import type { Model } from '../../model/model.ts';
+import { foldersAbove } from '../../worktree/work-tree.ts';
 import type { RoundContext } from '../context.ts';
 
 /** How long the brief waits for the ranking. Whoever has just waited for setup will not notice the longer wait. */
@@ -127,7 +128,14 @@ async function rank(context: RoundContext, signal: AbortSignal): Promise<CodeHin
     likeliestSource(ranked, (path) => repository.readFile(commit, path)),
   ]);
   const places = ranked.map((place, at): RankedPlace => (at === 0 ? { ...place, source } : place));
-  return { map, places };
+  return { map: linesLeadingTo(focus, map), places };
+}
+
+/** In a short map the folders that happen to fit are the smallest, so only those above the given paths are kept. */
+function linesLeadingTo(paths: readonly string[], map: string): string {
+  const folders = ['./', ...paths.flatMap(foldersAbove)];
+  const lines = map.split('\n').filter((line) => folders.some((folder) => line.startsWith(`${folder}:`)));
+  return lines.join('\n');
 }
 
 /** The source of the best function, if it is short and likely enough to save the model its first look. */
