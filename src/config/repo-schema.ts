@@ -172,6 +172,11 @@ export const REPO_FIELDS = {
     .describe(
       '`false` allows no model role but the main loop, so no test designer, critic, second attempt or repair of a failed setup.',
     ),
+  solver: flag
+    .default(false)
+    .describe(
+      'Whether the critic [searches for failing inputs](solver.md), with CrossHair or with property tests.',
+    ),
   memory: flag
     .default(true)
     .describe('`false` neither reads nor adds to what is [remembered across runs](maintainers.md#memory).'),

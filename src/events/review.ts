@@ -62,7 +62,15 @@ export const findingSchema = z.object({
   path: nameText.optional().describe('The file concerned, if it is one.'),
   text: z.string().trim().min(1).describe('What is wrong and how you know, in one or two sentences.'),
   /** The critic's command that shows the fault, as the harness itself ran it before and after the patch. */
-  example: z.object({ command: nameText, before: exampleRunSchema, after: exampleRunSchema }).optional(),
+  example: z
+    .object({
+      command: nameText,
+      before: exampleRunSchema,
+      after: exampleRunSchema,
+      /** The arguments in the command, if the solver found them. */
+      solverInput: z.string().optional(),
+    })
+    .optional(),
 });
 export type Finding = z.infer<typeof findingSchema>;
 export type Example = NonNullable<Finding['example']>;

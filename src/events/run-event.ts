@@ -14,6 +14,7 @@ import {
   roleSchema,
   trialSchema,
 } from './review.ts';
+import { solverSearchSchema } from './solver.ts';
 import { claimSchema, removalSchema, verificationSchema } from './verification.ts';
 
 /** Raised only together with a migration that keeps older logs readable. */
@@ -191,6 +192,7 @@ export const runEventSchema = z.discriminatedUnion('type', [
   event('review.started', {}),
   event('tests.designed', { design: designSchema }),
   event('tests.tried', { trial: trialSchema }),
+  event('solver.searched', { search: solverSearchSchema }),
   event('patch.criticized', { critique: critiqueSchema }),
   /** `unfinished` says why there is no result. What the role spent is already counted in its steps. */
   event('role.ended', {

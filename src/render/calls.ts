@@ -10,7 +10,7 @@ export function argumentsOf(call: Call): Record<string, unknown> {
 
 /** Such as `bash npm test` or `edit src/cart.js`. */
 export function describeCall(call: Call, characters = 100): string {
-  const { command, pattern, path, title, name } = argumentsOf(call);
-  const subject = [command, pattern, name, path, title].find((value) => typeof value === 'string');
+  const { command, pattern, path, title, name, goal } = argumentsOf(call);
+  const subject = [command, pattern, name, path, title, goal].find((value) => typeof value === 'string');
   return oneLine(`${call.name} ${subject ?? ''}`, characters);
 }

@@ -89,10 +89,12 @@ export function reviewDoubts({ review, submissions }: Round): Doubt[] {
 }
 
 /** A critic's example as a terminal would show it, with what it printed before and after the patch. */
-export function describeExample({ command, before, after }: Example): string {
+export function describeExample({ command, before, after, solverInput }: Example): string {
   const result = (when: string, { passes, output }: ExampleRun): string =>
     `${when}, it ${passes ? 'passes' : 'fails'}${output ? `:\n${output}` : '.'}`;
-  return paragraphs(`$ ${command}`, result('Before the change', before), result('With it', after));
+  const origin =
+    solverInput && `A solver (CrossHair) found the input ${solverInput}. This runs it without the solver:`;
+  return paragraphs(origin, `$ ${command}`, result('Before the change', before), result('With it', after));
 }
 
 /** The opening of a doubted pull request, check or comment. Empty when there is no doubt. */

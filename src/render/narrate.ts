@@ -50,6 +50,10 @@ export function narrate(event: LoggedEvent): string[] {
       return [`End of the ${roleSpending(event)}`];
     case 'tests.tried':
       return [`Independent tests: ${trialCounts(event.trial)}`];
+    case 'solver.searched': {
+      const { found } = event.search;
+      return found ? [`  ! The solver found ${found.id}: ${oneLine(found.input, 160)}`] : [];
+    }
     case 'patch.criticized':
       return event.critique.findings.map(({ kind, text }) => `  ! ${kind}: ${oneLine(text, 160)}`);
     case 'revision.requested':

@@ -2,6 +2,7 @@ import { count, oneLine } from '../base/text.ts';
 import { hasTests, openCounterexamples, openFindings } from '../events/review-state.ts';
 import { isAboutBehaviour, type Design, type Trial } from '../events/review.ts';
 import type { Review, Round } from '../events/round-state.ts';
+import { eventsOf } from '../events/run-event.ts';
 import { code, plain } from './markdown.ts';
 import { ROLE_NAMES } from './phrases.ts';
 
@@ -32,9 +33,18 @@ export function reviewSummary(round: Round, commit?: string): string {
   const sentences = [
     `${subject}: ${results.join('; ')}.`,
     unfinished && `It ${unfinished}`,
+    solverNote(round),
     revision?.dropped && `A revision ${revision.dropped}, so this is the earlier patch.`,
   ];
   return sentences.filter(Boolean).join(' ');
+}
+
+/** A search that finds nothing proves nothing, so the solver is mentioned only if it could not be had. */
+function solverNote({ events }: Round): string {
+  const last = eventsOf(events, 'solver.searched').at(-1)?.search;
+  return last?.outcome === 'unavailable'
+    ? 'The solver could not be installed, so the critic did without it.'
+    : '';
 }
 
 /** The parts of the review that were not carried out on the round's last patch. */

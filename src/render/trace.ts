@@ -128,6 +128,7 @@ function asideBlocks(event: LoggedEvent): string[] {
     case 'round.reopened':
     case 'review.started':
     case 'tests.designed':
+    case 'solver.searched':
     case 'patch.criticized':
     case 'attempt.failed':
     case 'lesson.drawn':
@@ -148,6 +149,8 @@ function callBlocks(call: Call): string[] {
   if (call.name === 'edit' && typeof old === 'string' && typeof replacement === 'string') {
     return [title, ...codeBlocks(`${old.replace(/^/gm, '-')}\n${replacement.replace(/^/gm, '+')}`, 'diff')];
   }
+  if (call.name === 'find_input' && typeof others.code === 'string')
+    return [title, ...codeBlocks(others.code, 'python')];
   if (call.name === 'create' && typeof content === 'string') return [title, ...codeBlocks(content)];
   if (typeof others.text === 'string' && ['insert', 'replace_lines'].includes(call.name)) {
     const { text, after = 'the end', first, last } = others;

@@ -6,7 +6,7 @@ import { lookUpActions } from '../../agent/actions/sets.ts';
 import { readGuides } from '../../agent/prompts/guides.ts';
 import { criticBrief } from '../../agent/prompts/review.ts';
 import { CRITIC_INSTRUCTIONS, unfoundedExamples } from '../../agent/prompts/roles.ts';
-import { count } from '../../base/text.ts';
+import { count, paragraphs } from '../../base/text.ts';
 import type { Postponed } from '../../events/outcome.ts';
 import { findingsToRecheck, openCounterexamples } from '../../events/review-state.ts';
 import { findingSchema, mistakenTestSchema, type Finding } from '../../events/review.ts';
@@ -16,6 +16,7 @@ import { reviewModelOf, type RoundContext } from '../context.ts';
 import { runRole } from '../run-role.ts';
 import { compareAction, replayExample, throwawayArea } from './before-and-after.ts';
 import { isSmallFollowUp } from './extent.ts';
+import { exampleCommand, solverActions, solverBrief } from './solver/find-input.ts';
 
 const MOST_STEPS = { whole: 8, smallFollowUp: 3 };
 const MOST_FINDINGS = 4;
@@ -41,11 +42,16 @@ export async function criticize(context: RoundContext, review: Review): Promise<
     equip() {
       const area = throwawayArea(context, 'after');
       return {
-        brief: async () => criticBrief(run, round, { review, conventions: await programmersGuides(context) }),
+        brief: async () =>
+          paragraphs(
+            criticBrief(run, round, { review, conventions: await programmersGuides(context) }),
+            await solverBrief(context),
+          ),
         actions: [
           ...lookUpActions(area),
           bashAction(area),
           compareAction(context),
+          ...solverActions(context, area),
           reportAction(context, review),
         ],
         area,
@@ -101,11 +107,12 @@ async function withExamples(
 ): Promise<{ findings: Finding[]; unfounded: string[] }> {
   const findings: Finding[] = [];
   const unfounded: string[] = [];
-  for (const { example: command, ...finding } of reported) {
+  for (const { example: given, ...finding } of reported) {
+    const { command, solverInput } = exampleCommand(context.journal.run, given);
     const replay = command ? await replayExample(context, command) : 'not-run';
-    const example = typeof replay === 'object' ? replay : undefined;
+    const example = typeof replay === 'object' ? { ...replay, solverInput } : undefined;
     const isNoRegression = finding.kind === 'regression' && example?.before.passes === false;
-    if (command && (replay === 'passes' || isNoRegression)) unfounded.push(command);
+    if (given && (!command || replay === 'passes' || isNoRegression)) unfounded.push(given);
     findings.push({ ...finding, example: isNoRegression ? undefined : example });
   }
   return { findings, unfounded };
@@ -125,7 +132,10 @@ async function stillShown(
     );
     if (!command || isRepeated) continue;
     const replay = await replayExample(context, command);
-    if (replay !== 'passes') standing.push(replay === 'not-run' ? finding : { ...finding, example: replay });
+    if (replay === 'passes') continue;
+    standing.push(
+      replay === 'not-run' ? finding : { ...finding, example: { ...finding.example, ...replay } },
+    );
   }
   return standing;
 }

@@ -130,6 +130,7 @@ export function noteView(event: ShownEvent, foldDetail: FoldDetail): Content {
     case 'round.reopened':
     case 'review.started':
     case 'tests.designed':
+    case 'solver.searched':
     case 'role.ended':
     case 'revision.ended':
     case 'attempt.failed':

@@ -36,6 +36,7 @@ test('defaults', () => {
     branchPrefix: 'fixwright/',
     draft: false,
     signOff: false,
+    solver: false,
     protectedPaths: [],
   });
 });
