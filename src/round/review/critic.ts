@@ -29,6 +29,18 @@ const reportedFindingSchema = findingSchema.extend({
     ),
 });
 
+const reportSchema = z.object({
+  findings: z.array(reportedFindingSchema).describe(`At most ${MOST_FINDINGS}. Empty if the patch is fine.`),
+  mistakenTests: z
+    .array(mistakenTestSchema)
+    .optional()
+    .describe('Failing independent tests that demand what neither the issue nor a maintainer asked for.'),
+  withdraws: z
+    .array(z.string())
+    .optional()
+    .describe('Earlier findings, such as E1, whose example is broken or that a maintainer has overruled.'),
+});
+
 /** Has the patch read by a model that took no part in writing it. What it does in its sandbox is thrown away. */
 export async function criticize(context: RoundContext, review: Review): Promise<Postponed | undefined> {
   const { run, round } = context.journal;
@@ -65,20 +77,10 @@ function reportAction(context: RoundContext, review: Review): Action {
   return defineAction({
     name: 'report',
     description: 'Finish the review.',
-    schema: z.object({
-      findings: z
-        .array(reportedFindingSchema)
-        .describe(`At most ${MOST_FINDINGS}. Empty if the patch is fine.`),
-      mistakenTests: z
-        .array(mistakenTestSchema)
-        .optional()
-        .describe('Failing independent tests that demand what neither the issue nor a maintainer asked for.'),
-      withdraws: z
-        .array(z.string())
-        .optional()
-        .describe(
-          'Earlier findings, such as E1, whose example is broken or that a maintainer has overruled.',
-        ),
+    schema: reportSchema,
+    listed: reportSchema.omit({
+      ...(openCounterexamples(review).length === 0 && { mistakenTests: true }),
+      ...(findingsToRecheck(review).length === 0 && { withdraws: true }),
     }),
     async run(report) {
       const { findings, unfounded } = await withExamples(context, report.findings.slice(0, MOST_FINDINGS));
