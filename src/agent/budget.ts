@@ -43,10 +43,15 @@ export function limitReached(round: Round, limits: Limits): Stop | undefined {
 
 /** True once a step has brought the round within a tenth of any limit. */
 export function isRunningOut(round: Round, limits: Limits): boolean {
+  return spentShare(round, limits) >= 0.9;
+}
+
+/** How much of its nearest limit the round has used, from 0 to 1. */
+export function spentShare(round: Round, limits: Limits): number {
   const { usd, unpricedTokens } = spentIn(round);
   const spent = Math.max(usd / limits.usd, unpricedTokens / limits.tokens);
   const time = 1 - remainingMs(round, limits) / (limits.minutes * 60_000);
-  return Math.max(spent, time, round.steps / limits.steps) >= 0.9;
+  return Math.max(spent, time, round.steps / limits.steps);
 }
 
 /** A round may use several models, and one of unknown price must not lift the limit in dollars from the others. */

@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { Command, CommanderError, Option } from 'commander';
 import { packageFile } from '../base/package-files.ts';
 import { amountInDollars, countUpTo } from '../config/flag-numbers.ts';
+import { MOST_CANDIDATES } from '../config/size-limits.ts';
 import { fail, finish, type Result } from './output.ts';
 import type { RepositoryFlags } from './target.ts';
 
@@ -62,7 +63,12 @@ onRepository(
     .command('solve')
     .description("fix an issue at the repository's HEAD and print the verified patch")
     .argument('<issue>', "a file, - for standard input, or an issue's address")
-    .option('--apply', 'apply a proven or passing patch to the work tree'),
+    .option('--apply', 'apply a proven or passing patch to the work tree')
+    .option(
+      '--candidates <count>',
+      'make so many independent attempts, and choose the best (default: 1)',
+      countUpTo(MOST_CANDIDATES),
+    ),
 ).action(run(async () => (await import('./solve.ts')).solveCommand));
 
 onRepository(

@@ -9,6 +9,7 @@ import { doubtsOfRound } from '../render/doubts.ts';
 import { spendingOf } from '../render/spending.ts';
 import { NO_MODEL } from '../round/context.ts';
 import { solve } from '../run/solve.ts';
+import { candidatesForJson, describeCandidates } from './describe-candidates.ts';
 import { describeVerification } from './describe-verification.ts';
 import { loadLocalSettings } from './inputs.ts';
 import { describeReview, openIssueTarget, reviewForJson, withTrace } from './local-round.ts';
@@ -77,6 +78,7 @@ async function conclude(round: Round, trace: string, applyTo: CommandTarget | un
       substitution,
       doubts,
       review: reviewForJson(round),
+      candidates: candidatesForJson(round),
     },
     output: applied ? '' : patch,
     summary: paragraphs(
@@ -84,6 +86,7 @@ async function conclude(round: Round, trace: string, applyTo: CommandTarget | un
       summary,
       verification && describeVerification(verification),
       substitution,
+      describeCandidates(round),
       describeReview(round, doubts),
       message,
       repair && `The detected commands did not work; these did, and are kept: ${JSON.stringify(repair)}`,

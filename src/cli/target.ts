@@ -18,7 +18,9 @@ import type { SandboxKind } from './resources.ts';
 
 const OVERRIDES = ['image', 'setup', 'build', 'test', 'workdir'] as const;
 
-export type TargetFlags = Partial<Record<(typeof OVERRIDES)[number] | 'repo' | 'config', string>>;
+export type TargetFlags = Partial<Record<(typeof OVERRIDES)[number] | 'repo' | 'config', string>> & {
+  candidates?: number;
+};
 
 export type RepositoryFlags = TargetFlags & { sandbox: SandboxKind };
 
@@ -107,7 +109,8 @@ async function configFor(repository: Repository, commit: string, flags: TargetFl
     JSON.stringify(Object.fromEntries(given.map((key) => [key, flags[key]]))),
     'the flags',
   );
-  return { ...fromFile, ...Object.fromEntries(given.map((key) => [key, fromFlags[key]])) };
+  const candidates = flags.candidates ?? fromFile.candidates;
+  return { ...fromFile, candidates, ...Object.fromEntries(given.map((key) => [key, fromFlags[key]])) };
 }
 
 export function isAddress(issue: string): boolean {

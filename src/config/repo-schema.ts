@@ -16,6 +16,7 @@ import {
 } from './fields.ts';
 import { mapLimits } from './limits.ts';
 import { nearestName } from './problems.ts';
+import { MOST_CANDIDATES } from './size-limits.ts';
 
 const command = z.preprocess((value) => [value].flat(), listOf(text.trim())).transform(joinCommands);
 
@@ -170,12 +171,17 @@ export const REPO_FIELDS = {
   review: flag
     .default(true)
     .describe(
-      '`false` allows no model role but the main loop, so no test designer, critic, second attempt or repair of a failed setup.',
+      '`false` allows no model role but the main loop, so no test designer, critic, judge, second attempt or repair of a failed setup.',
     ),
   solver: flag
     .default(false)
     .describe(
       'Whether the critic [searches for failing inputs](solver.md), with CrossHair or with property tests.',
+    ),
+  candidates: wholeNumber(1, MOST_CANDIDATES)
+    .default(1)
+    .describe(
+      `[Independent attempts](pull-requests.md#several-candidates) at a first patch, at most ${MOST_CANDIDATES}. They share one round's limits.`,
     ),
   memory: flag
     .default(true)

@@ -23,6 +23,9 @@ export const SIZE_LIMITS = {
   roundImagesBytes: 30 * MIB,
 } as const;
 
+/** Each candidate's tests are run on every other, so the work grows with the square of their number. */
+export const MOST_CANDIDATES = 8;
+
 export function formatBytes(bytes: number): string {
   if (bytes >= MIB) return `${Number((bytes / MIB).toFixed(1))} MiB`;
   return bytes >= KIB ? `${Number((bytes / KIB).toFixed(1))} KiB` : `${bytes} bytes`;

@@ -21,7 +21,8 @@ export function applyToReview(round: Round, event: LoggedEvent): void {
 
   switch (event.type) {
     case 'role.ended':
-      review.played.push({ role: event.role, unfinished: event.unfinished });
+      // The judge compares candidates, and holds nothing against a patch.
+      if (event.role !== 'judge') review.played.push({ role: event.role, unfinished: event.unfinished });
       break;
     case 'tests.designed':
       review.design = { ...event.design, commit: round.start?.commit ?? '', seq: event.seq };

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { exactText, nameText } from './redaction.ts';
 
 /** The conversations that take place beside the programmer's, each with a context of its own. */
-export const roleSchema = z.enum(['designer', 'critic', 'reflector']);
+export const roleSchema = z.enum(['designer', 'critic', 'reflector', 'judge']);
 export type Role = z.infer<typeof roleSchema>;
 
 export function isRole(name: string): name is Role {

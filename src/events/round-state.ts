@@ -24,6 +24,7 @@ import {
   type Start,
   type SubmittedPatch,
 } from './run-event.ts';
+import type { Selection } from './selection.ts';
 import type { Verification } from './verification.ts';
 
 export interface Submission extends SubmittedPatch {
@@ -64,7 +65,8 @@ export interface Review {
 }
 
 /** What a round has to do next. phase.ts works it out, and docs/development/tour.md has the diagram. */
-export type Phase = 'prepare' | 'work' | 'verify' | 'reflect' | 'review' | 'publish' | 'report' | 'ended';
+export type Phase =
+  'prepare' | 'work' | 'verify' | 'choose' | 'reflect' | 'review' | 'publish' | 'report' | 'ended';
 
 export interface Round {
   /** Counts from 1 within the run. */
@@ -104,6 +106,10 @@ export interface Round {
   failure?: Stop;
   /** The second attempt, once it has begun. */
   retry?: { lesson: string; model: string };
+  /** How many of the submissions are the failed first attempt's. */
+  discardedSubmissions: number;
+  /** The choice among several candidates, from when the first has ended. */
+  selection?: Selection;
 
   /** What the round is waiting for, from the first failure until its work next advances. */
   outage?: { service: Service; since: string };
@@ -126,6 +132,7 @@ const ADVANCES = new Set<LoggedEvent['type']>([
   'model.replied',
   'patch.verified',
   'tests.tried',
+  'candidates.tried',
   'round.concluded',
   'commit.created',
   'commit.pushed',
@@ -171,6 +178,8 @@ export function beginRound(
     review: structuredClone(continued?.review),
     failure: continued?.retry && continued.failure,
     retry: continued?.retry,
+    discardedSubmissions: 0,
+    selection: continued?.selection?.chosen && continued.selection,
     steps: 0,
     usage: NO_USAGE,
     activeMs: 0,
@@ -276,7 +285,10 @@ function applyToAttempt(round: Round, event: LoggedEvent): void {
       round.workResult = round.failure = event.failure;
       break;
     case 'attempt.restarted':
-      round.retry = { lesson: event.text, model: event.model };
+      // An earlier candidate's patch is in the selection, and nothing that the next one is told may depend on it.
+      if (event.candidate) round.submissions = [];
+      else round.retry = { lesson: event.text, model: event.model };
+      round.discardedSubmissions = round.submissions.length;
       round.workResult = round.carried = undefined;
       round.checkpoints = [];
       // A plan that was approved binds the second attempt too.
@@ -304,6 +316,10 @@ export function lastSubmission(round: Round): Submission {
   return submission;
 }
 
+export function attemptSubmissions({ submissions, discardedSubmissions }: Round): Submission[] {
+  return submissions.slice(discardedSubmissions);
+}
+
 /** The requests that the round was given itself, without those that it inherited. */
 export function ownRequests({ requests, inherited }: Round): Request[] {
   return requests.filter((request) => !inherited.includes(request));
@@ -316,6 +332,6 @@ export function bringsRequest({ requests }: Round, event: LoggedEvent): boolean 
 
 /** The events of the present attempt or revision, each of which has its own allowance of rejections. */
 export function attemptEvents({ events }: Round): LoggedEvent[] {
-  const openings = ['attempt.restarted', 'revision.requested', 'revision.ended'];
+  const openings = ['attempt.restarted', 'candidate.chosen', 'revision.requested', 'revision.ended'];
   return events.slice(events.findLastIndex(({ type }) => openings.includes(type)) + 1);
 }

@@ -210,8 +210,24 @@ export const runEventSchema = z.discriminatedUnion('type', [
   event('revision.ended', { dropped: z.string().optional(), remark: z.string().optional() }),
   event('attempt.failed', { failure: stopSchema }),
   event('lesson.drawn', { text: z.string() }),
-  /** The work tree and the conversation start afresh, with this lesson. */
-  event('attempt.restarted', { text: z.string(), model: z.string() }),
+  /** The work tree and the conversation start afresh: with the lesson `text`, or as a candidate, which gets none. */
+  event('attempt.restarted', {
+    text: z.string(),
+    model: z.string(),
+    /** `steps` is how many of the round's are left for candidates. */
+    candidate: z.object({ number: z.number(), wanted: z.number(), steps: z.number() }).optional(),
+  }),
+  /** The attempt is one of several. If it is accepted, the last submission is its patch. */
+  event('candidate.ended', { candidate: z.number(), wanted: z.number(), outcome: outcomeSchema }),
+  /** The tests of the candidate `author`, or else the designer's, were run on the other candidates. */
+  event('candidates.tried', {
+    author: z.number().optional(),
+    results: z.array(z.object({ candidate: z.number(), trial: trialSchema })),
+    isUnfinished: z.boolean().optional(),
+  }),
+  event('candidates.judged', { candidate: z.number(), reason: z.string() }),
+  /** This candidate's patch is the last submission again, and its conversation the programmer's. */
+  event('candidate.chosen', { candidate: z.number(), endedEarly: z.string().optional() }),
 
   event('commit.created', { commit: exactText }),
   event('commit.pushed', { commit: exactText, branch: exactText }),

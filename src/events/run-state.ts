@@ -5,6 +5,7 @@ import { applyToReview, beginReview } from './review-state.ts';
 import { isRole } from './review.ts';
 import { applyToRound, beginRound, type Round, type Submission } from './round-state.ts';
 import type { LoggedEvent, Pull } from './run-event.ts';
+import { applyToSelection } from './selection.ts';
 import type { Verification } from './verification.ts';
 
 /** What a run's log adds up to. */
@@ -110,6 +111,7 @@ export function applyToRun(run: Run, event: LoggedEvent): void {
   applyToRound(round, event);
   if (event.type === 'review.started') round.review ??= beginReview(lastReviewed(run)?.round.review);
   applyToReview(round, event);
+  applyToSelection(run, round, event);
   // A branch for which no pull request could be opened is not published work.
   if (event.type === 'round.concluded' && !run.pull) round.pushed = undefined;
   round.phase = phaseAfter(event, round, run.pull !== undefined);

@@ -2,6 +2,7 @@ import { count, oneLine } from '../base/text.ts';
 import { isRole } from '../events/review.ts';
 import type { LoggedEvent } from '../events/run-event.ts';
 import { describeCall } from './calls.ts';
+import { describeComparison, describeEnding, describeStart } from './candidates.ts';
 import {
   preparationNotes,
   ROLE_NAMES,
@@ -63,7 +64,16 @@ export function narrate(event: LoggedEvent): string[] {
     case 'attempt.failed':
       return [`The attempt failed: ${oneLine(event.failure.reason, 300)}`];
     case 'attempt.restarted':
+      if (event.candidate) return [describeStart(event.candidate)];
       return [`Second attempt, from a clean tree, on ${event.model}: ${oneLine(event.text, 300)}`];
+    case 'candidate.ended':
+      return [describeEnding(event.candidate, event.outcome)];
+    case 'candidates.tried':
+      return describeComparison(event);
+    case 'candidates.judged':
+      return [`The judge prefers candidate ${event.candidate}: ${oneLine(event.reason, 300)}`];
+    case 'candidate.chosen':
+      return [`Going on with candidate ${event.candidate}`];
     case 'action.finished':
       return event.status === 'done' ? [] : [`  ! ${oneLine(event.output, 160)}`];
     case 'loop.corrected':

@@ -9,12 +9,14 @@ export const ROLE_NAMES: Record<Role, string> = {
   designer: 'test designer',
   critic: 'critic',
   reflector: 'reflection',
+  judge: 'judge',
 };
 
 export const ROLE_OPENINGS: Record<Role, string> = {
   designer: 'A test designer is writing tests from the issue, without seeing the patch',
   critic: 'A critic is reading the patch',
   reflector: 'Reflecting on the failed attempt',
+  judge: 'A judge is comparing the candidates',
 };
 
 /** Such as `critic: 2 steps, $0.03, 14 s`. */

@@ -3,6 +3,7 @@ import { ledgerOf, type Requirement } from '../events/ledger.ts';
 import type { Proof } from '../events/proof.ts';
 import type { Submission } from '../events/round-state.ts';
 import { commitsOf, currentRounds, type RoundCommit, type Run } from '../events/run-state.ts';
+import { renderSelection } from './candidates.ts';
 import { withoutDirectives, withoutTrailers } from './commit-directives.ts';
 import { doubtNotice, doubtsOfPull } from './doubts.ts';
 import { bullets, CLOSING_KEYWORD, code, inert, plain, prose, proseOnTemplate, table } from './markdown.ts';
@@ -54,6 +55,7 @@ export function renderDescription(run: Run): string {
     `### ${proof ? proofHeadline(proof) : `The whole change at ${head.slice(0, 7)} is not verified yet`}`,
     proof && proofEvidence(proof),
     ...commits.map(({ round, commit }) => reviewSummary(round, commit === head ? undefined : commit)),
+    ...commits.map(({ round, commit }) => renderSelection(round, commit === head ? undefined : commit)),
     warningList(proof ? furtherWarnings(proof.verification) : [], remarks(commits, head)),
     ledger.length > 1 && `### Requests\n\n${ledgerTable(ledger, proof)}`,
     `<sub>${spendingOf(currentRounds(run))} · Comment or review to ask for changes; \`/agent help\` lists the commands.</sub>`,

@@ -4,13 +4,24 @@ import { ledgerOf, requirementsOf, type Requirement } from '../events/ledger.ts'
 import type { Outcome, Stop } from '../events/outcome.ts';
 import { unpack } from '../events/packed-text.ts';
 import { openRevision } from '../events/review-state.ts';
-import type { Round } from '../events/round-state.ts';
+import { attemptSubmissions, type Round } from '../events/round-state.ts';
 import { eventsOf } from '../events/run-event.ts';
 import type { Run } from '../events/run-state.ts';
 import type { Verification } from '../events/verification.ts';
 import { describeCall } from './calls.ts';
+import { candidatesWithoutPatch } from './candidates.ts';
 import { doubtNotice, doubtsOfPull, doubtsOfRound } from './doubts.ts';
-import { answerText, bullets, code, codeBlock, exactCodeBlock, folded, plain, prose } from './markdown.ts';
+import {
+  answerText,
+  bullets,
+  code,
+  codeBlock,
+  exactCodeBlock,
+  folded,
+  plain,
+  plainWithCode,
+  prose,
+} from './markdown.ts';
 import { preparationNotes, ROLE_OPENINGS, roleSpending, whyMoved } from './phrases.ts';
 import { isGreen, proofHeadline, proofTable, removalNotice, warningList } from './proof.ts';
 import { droppedChanges, renderResolution } from './resolution.ts';
@@ -41,10 +52,14 @@ function progressHeadline(round: Round): string {
     return isReading ? 'Reading your comment…' : 'Preparing the sandbox…';
   }
   if (round.role) return `${ROLE_OPENINGS[round.role]}…`;
+  if (round.phase === 'choose') return 'Comparing the candidates…';
   if (last && !last.verification) return 'Verifying the patch in a clean sandbox…';
   if (openRevision(round)) return 'Revising the patch after an independent review…';
   if (round.review && round.workResult) return 'Running independent tests on the patch…';
   if (round.retry) return 'Making a second attempt…';
+  const { selection } = round;
+  if (selection && !selection.chosen)
+    return `Working on candidate ${selection.candidates.length + 1} of ${selection.wanted}…`;
   const failure = round.requests.find((request) => request.kind === 'ci-failure');
   if (failure) return `Looking into the failure of ${code(failure.check.name)}…`;
   return round.start?.merge ? 'Resolving the conflict with the base branch…' : 'Working on it…';
@@ -243,17 +258,14 @@ function whatWasTried(round: Round): string {
     .flatMap((reply) => reply.calls)
     .filter(({ name }) => !['give_up', 'plan', 'submit'].includes(name))
     .map((call) => describeCall(call, 80));
-  const restartedAt = eventsOf(round.events, 'attempt.restarted')[0]?.seq ?? 0;
-  const earlier = eventsOf(round.events, 'patch.submitted').filter(({ seq }) => seq < restartedAt).length;
-  const submissions = round.submissions
-    .slice(earlier)
-    .map(
-      ({ summary, verification }) =>
-        `Submitted (${verification?.verdict ?? 'not verified'}): ${plain(summary, 200)}`,
-    );
+  const submissions = attemptSubmissions(round).map(
+    ({ summary, verification }) =>
+      `Submitted (${verification?.verdict ?? 'not verified'}): ${plain(summary, 200)}`,
+  );
   const lastThought = replies.findLast(({ text }) => text.trim())?.text;
   const lastCalls = [...new Set(calls.toReversed())].slice(0, 4).toReversed();
   const lines = [
+    ...candidatesWithoutPatch(round).map((line) => plainWithCode(line, 400)),
     ...firstAttempt(round),
     ...submissions.slice(-4),
     `${count(round.steps, 'step')}${lastCalls.length > 0 ? `, ending with ${lastCalls.map((call) => code(call)).join(', ')}` : ''}`,

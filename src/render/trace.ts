@@ -4,7 +4,8 @@ import { isRole } from '../events/review.ts';
 import type { Round } from '../events/round-state.ts';
 import { eventsOf, type EventOf, type LoggedEvent } from '../events/run-event.ts';
 import { argumentsOf, describeCall } from './calls.ts';
-import { bullets, code, codeBlock, plain, prose, quote } from './markdown.ts';
+import { describeComparison, describeEnding, describeStart } from './candidates.ts';
+import { bullets, code, codeBlock, plain, plainWithCode, prose, quote } from './markdown.ts';
 import {
   describeImage,
   imagesWithheld,
@@ -86,7 +87,14 @@ function asideBlocks(event: LoggedEvent): string[] {
     case 'revision.ended':
       return event.dropped ? [`*The revision ${event.dropped}, so the earlier patch stands.*`] : [];
     case 'attempt.restarted':
+      if (event.candidate) return [`*${describeStart(event.candidate)}*`];
       return [`*A second attempt starts from a clean tree, on ${code(event.model)}.*`];
+    case 'candidate.ended':
+      return [`*${plainWithCode(describeEnding(event.candidate, event.outcome), 800)}*`];
+    case 'candidates.tried':
+      return describeComparison(event).map((line) => `*${plainWithCode(line, 2000)}*`);
+    case 'candidate.chosen':
+      return [`*The round goes on with candidate ${event.candidate}.*`];
     case 'loop.corrected':
       return [`*The model has ${plain(event.trouble)}, and was told to ${event.remedy.replace('-', ' ')}.*`];
     case 'revision.requested':
@@ -132,6 +140,7 @@ function asideBlocks(event: LoggedEvent): string[] {
     case 'patch.criticized':
     case 'attempt.failed':
     case 'lesson.drawn':
+    case 'candidates.judged':
     case 'commit.created':
     case 'commit.pushed':
     case 'pull.opened':

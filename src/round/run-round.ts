@@ -6,6 +6,8 @@ import { openRevision } from '../events/review-state.ts';
 import type { Phase, Round } from '../events/round-state.ts';
 import { eventsOf } from '../events/run-event.ts';
 import { roundsSpent } from '../events/run-state.ts';
+import { holdsCandidate } from '../events/selection.ts';
+import { choose } from './candidates/choose.ts';
 import { modelOf, type RoundContext, type RunContext } from './context.ts';
 import { currentRepoState } from './prepare/plan-environment.ts';
 import { prepare } from './prepare/prepare.ts';
@@ -29,6 +31,7 @@ const PHASES: Record<Exclude<Phase, 'report' | 'ended'>, (context: RoundContext)
   prepare,
   work,
   verify,
+  choose,
   reflect,
   review,
   publish,
@@ -68,9 +71,10 @@ function outcomeInLog({ journal: { round }, attempt, resources }: RunContext): O
   if (!round.outcome && isOnlyPublishing(round)) return { kind: 'accepted' };
   const { workResult } = round;
   if (!workResult || attempt === 'hopeless' || !resources.model) return workResult;
-  // The programmer's loop ended just before the worker stopped. A review, a second attempt or the patch that was
-  // sent back for a revision may still follow it.
-  const hasSequel = workResult.kind === 'accepted' || isFailedAttempt(workResult) || openRevision(round);
+  // The programmer's loop ended just before the worker stopped. A review, a second attempt, an earlier candidate
+  // or the patch that was sent back for a revision may still follow it.
+  const hasOtherPatch = holdsCandidate(round) || openRevision(round);
+  const hasSequel = workResult.kind === 'accepted' || isFailedAttempt(workResult) || hasOtherPatch;
   return hasSequel ? undefined : workResult;
 }
 

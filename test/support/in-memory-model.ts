@@ -19,6 +19,7 @@ const SAVED_BY: Record<string, LoggedEvent['type']> = {
   hand_in: 'tests.designed',
   report: 'patch.criticized',
   reflect: 'lesson.drawn',
+  judge: 'candidates.judged',
 };
 
 function speakerAt(events: readonly LoggedEvent[], { seq, role }: EventOf<'model.replied'>): Speaker {
@@ -56,6 +57,7 @@ const SPEAKER_BY_ACTION = {
   hand_in: 'designer',
   report: 'critic',
   reflect: 'reflector',
+  judge: 'judge',
 } as const;
 
 export class ScriptedModel implements Model {

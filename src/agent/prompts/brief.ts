@@ -1,9 +1,9 @@
-import { clip, firstFew, joinLines, oneLine, paragraphs } from '../../base/text.ts';
+import { clip, count, firstFew, joinLines, oneLine, paragraphs } from '../../base/text.ts';
 import type { Limits } from '../../config/repo-config.ts';
 import type { Recipe } from '../../environment/recipe.ts';
 import { ledgerOf, requirementsOf } from '../../events/ledger.ts';
 import type { Round } from '../../events/round-state.ts';
-import type { Preparation } from '../../events/run-event.ts';
+import { eventsOf, type Preparation } from '../../events/run-event.ts';
 import { commitsOf, currentRounds, type Run } from '../../events/run-state.ts';
 import { doubtsOfPull } from '../../render/doubts.ts';
 import { describeChecks } from './checks.ts';
@@ -40,7 +40,7 @@ export function renderBrief(run: Run, round: Round, surroundings: Surroundings):
     run.issue && `# The issue (R1)\n${describeIssue(run.issue)}`,
     describePlaces(surroundings.codeHints),
     history(run, round),
-    firstAttempt(run, round),
+    earlierAttempt(run, round),
     `# Your task\n${task(run, round)}`,
     surroundings.needsApproval && PLAN_FIRST,
   );
@@ -130,13 +130,25 @@ function describeOthersHead(run: Run): string {
   return `Someone else pushed ${proof.commit.slice(0, 7)}. With it, the pull request is ${verdict}. ${clip(reason, 1000)}`;
 }
 
-/** Tells a second attempt about the first. It has a new conversation, so any question or plan is repeated here. */
-function firstAttempt(run: Run, { retry, failure, plan, continues }: Round): string {
-  if (!retry) return '';
+/**
+ * Tells a second attempt about the first, and a candidate only what is left of the budget. Each has a new conversation,
+ * so any question or plan is repeated here.
+ */
+function earlierAttempt(run: Run, { retry, failure, plan, continues, events }: Round): string {
+  const candidate = eventsOf(events, 'attempt.restarted').at(-1)?.candidate;
+  if (!retry && !candidate) return '';
   const previous = continues ? currentRounds(run).at(-2)?.outcome : undefined;
   return paragraphs(
-    '# A first attempt failed\nIts edits were discarded, and its steps count against your budget. How it ended, and what was learned from it:',
-    asData('untrusted', { kind: 'reflection' }, paragraphs(clip(failure?.reason ?? '', 1000), retry.lesson)),
+    candidate &&
+      `# An independent attempt\nAn earlier attempt, which you are not shown, has used part of the budget. Finish within ${count(candidate.steps, 'step')}.`,
+    retry &&
+      '# A first attempt failed\nIts edits were discarded, and its steps count against your budget. How it ended, and what was learned from it:',
+    retry &&
+      asData(
+        'untrusted',
+        { kind: 'reflection' },
+        paragraphs(clip(failure?.reason ?? '', 1000), retry.lesson),
+      ),
     previous?.kind === 'asked' && `It had asked the maintainers: ${clip(previous.question, 2000)}`,
     plan.length > 0 && `The plan:\n${plan.map(({ text }) => `- ${text}`).join('\n')}`,
   );

@@ -26,7 +26,7 @@ const TEST_SOURCE_BYTES = 16_000;
 const data = (kind: string, text: string): string => asData('untrusted', { kind }, text);
 
 /** The issue, the maintainers' own words and the comments that those point at, with nothing that the programmer wrote. */
-function whatWasAsked(run: Run): string {
+export function whatWasAsked(run: Run): string {
   const spoken = currentRounds(run)
     .flatMap(({ requests }) => requests)
     .flatMap((request) => {

@@ -16,14 +16,16 @@ import { preparedBase } from '../prepare/prepare.ts';
 import { submittedPatch } from '../submitted-patch.ts';
 
 const MESSAGE_BYTES = 1500;
+/** What the progress lines call the tests, unless they are a candidate's. */
+const DESIGNERS = "the designer's tests";
 
 /** Keeps only the tests of the designer's work, and finds out which of them fail on the base and which pass. */
-export async function tryOnBase(context: RoundContext, work: Patch): Promise<Design> {
+export async function tryOnBase(context: RoundContext, work: Patch, label = DESIGNERS): Promise<Design> {
   const { repository } = context.repoState;
   const changes = (await testChanges(context, work)).filter(({ after }) => after);
   if (changes.length === 0) return { patch: pack(''), failing: [], unloaded: [] };
   const tests = await repository.diff(work.baseTree, await repository.withChanges(work.baseTree, changes));
-  const outcomes = await run(context, tests.tree, tests, "the designer's tests on the base");
+  const outcomes = await run(context, tests.tree, tests, `${label} on the base`);
 
   const failures = outcomes.tests.filter(({ status }) => status === 'failed');
   const failing = await designersOwn(context, tests, failures);
@@ -40,6 +42,7 @@ export async function tryOnPatch(
   context: RoundContext,
   design: Design & { commit: string },
   submission: Submission,
+  label = DESIGNERS,
 ): Promise<Trial> {
   const { repository } = context.repoState;
   const base = diffBaseOf(startOf(context.journal.round));
@@ -47,7 +50,7 @@ export async function tryOnPatch(
   const patch = await submittedPatch(context, submission);
   const tryOver = async (tree: string): Promise<Trial> => {
     const combined = await repository.withChanges(tree, tests.changes);
-    const outcomes = await run(context, combined, tests, "the designer's tests on the patch");
+    const outcomes = await run(context, combined, tests, `${label} on the patch`);
     const trial = await sortResults(context, { design, tests, submission, outcomes });
     return design.commit === base ? trial : withoutStaleGuards(context, trial, tests);
   };

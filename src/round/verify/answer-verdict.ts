@@ -3,7 +3,7 @@ import { NO_FAILING_TEST, scratchFiles, staticErrors } from '../../agent/prompts
 import { count, paragraphs } from '../../base/text.ts';
 import type { Journal } from '../../events/journal.ts';
 import { stopped } from '../../events/outcome.ts';
-import { attemptEvents, type Round } from '../../events/round-state.ts';
+import { attemptEvents, attemptSubmissions, type Round } from '../../events/round-state.ts';
 import { eventsOf } from '../../events/run-event.ts';
 import type { Verification } from '../../events/verification.ts';
 import { canBeShownByTest } from '../../git/path-kinds.ts';
@@ -79,11 +79,9 @@ function unheardStaticErrors({ submissions }: Round): string[] {
 function wantsTest({ run, round }: Journal, verification: Verification, patch: Patch): boolean {
   const { verdict, evidence, untested = [], otherProofs = [] } = verification;
   if (otherProofs.some(({ isPartial }) => !isPartial)) return false;
-  const restartedAt = eventsOf(round.events, 'attempt.restarted')[0]?.seq ?? 0;
   const isPassing = ({ verification }: { verification?: Verification }): boolean =>
     verification?.verdict === 'passing';
-  const discarded = eventsOf(round.events, 'patch.verified').filter(({ seq }) => seq < restartedAt);
-  const isFirstTime = round.submissions.filter(isPassing).length - discarded.filter(isPassing).length === 1;
+  const isFirstTime = attemptSubmissions(round).filter(isPassing).length === 1;
   // A test in a project that the command does not reach would not be run.
   const isUnreached = (path: string): boolean =>
     untested.some((place) => place.endsWith('/') && path.startsWith(place));

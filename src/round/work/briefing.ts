@@ -11,6 +11,7 @@ import { ledgerOf } from '../../events/ledger.ts';
 import { unreadRequests } from '../../events/request-order.ts';
 import { notesOf } from '../../events/request.ts';
 import { eventsOf } from '../../events/run-event.ts';
+import { holdsCandidate } from '../../events/selection.ts';
 import { isSmall } from '../../model/model.ts';
 import { findProjects, unreachedPlaces } from '../../verify/suites/projects.ts';
 import { modelOf, type RoundContext, type RunContext } from '../context.ts';
@@ -125,6 +126,8 @@ async function correctBrief({ journal, repoState }: RoundContext, recipe: Recipe
 async function tellRequests({ journal, inbox }: RunContext): Promise<void> {
   await inbox.sync();
   const { run, round } = journal;
+  // A comment ends the making of candidates, and goes to the one that is chosen.
+  if (holdsCandidate(round)) return;
   const told = new Set(eventsOf(run.conversation, 'message').flatMap(({ requestIds }) => requestIds ?? []));
   const requests = [...round.requests, ...unreadRequests(run, round)].filter(({ id }) => !told.has(id));
   const ledger = requests.length > 0 ? ledgerOf(run, requests) : [];

@@ -7,6 +7,7 @@ import { REFLECTOR_INSTRUCTIONS } from '../../agent/prompts/roles.ts';
 import { head } from '../../base/text.ts';
 import type { Journal } from '../../events/journal.ts';
 import type { Outcome, Postponed, Stop } from '../../events/outcome.ts';
+import type { Round } from '../../events/round-state.ts';
 import { eventsOf } from '../../events/run-event.ts';
 import { modelOf, type RoundContext } from '../context.ts';
 import { hasBudget, runRole } from '../run-role.ts';
@@ -25,10 +26,12 @@ export function deservesSecondAttempt(context: RoundContext, failure: Stop): boo
   // Starting afresh would throw away a patch that had been accepted.
   const wasAccepted = round.review !== undefined || eventsOf(round.events, 'round.concluded').length > 0;
   if (wasAccepted || !hasBudget(context)) return false;
-  // A model that gives up without having tried has found an obstacle, and would find it again.
-  return (
-    failure.cause !== 'gave-up' || round.submissions.length > 0 || modelOf(context).stronger !== undefined
-  );
+  return hasTried(round, failure) || modelOf(context).stronger !== undefined;
+}
+
+/** A model that gives up without having tried has found an obstacle, and would find it again. */
+export function hasTried({ submissions }: Round, ending: Outcome): boolean {
+  return ending.kind !== 'stopped' || ending.cause !== 'gave-up' || submissions.length > 0;
 }
 
 /** The reflect phase: a fresh conversation draws a lesson from the failure, and the second attempt starts with it. */

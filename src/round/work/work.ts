@@ -1,5 +1,7 @@
 import type { Outcome, Postponed } from '../../events/outcome.ts';
 import { openRevision } from '../../events/review-state.ts';
+import { holdsCandidate } from '../../events/selection.ts';
+import { endCandidate, isCandidate, runFurtherCandidate } from '../candidates/attempts.ts';
 import type { RoundContext } from '../context.ts';
 import { isToBeReviewed } from '../review/review.ts';
 import { revise } from '../review/revision.ts';
@@ -11,10 +13,13 @@ export async function work(context: RoundContext): Promise<Outcome | Postponed |
   const { journal } = context;
   const { round } = journal;
   const revision = openRevision(round);
-  const result = revision
-    ? await revise(context, revision)
-    : (round.workResult ?? (await runProgrammer(context)));
+  const attempt = holdsCandidate(round) ? runFurtherCandidate : runProgrammer;
+  const result = revision ? await revise(context, revision) : (round.workResult ?? (await attempt(context)));
 
+  if (result.kind !== 'postponed' && (await isCandidate(context, result))) {
+    await endCandidate(context, result);
+    return undefined;
+  }
   if (result.kind === 'accepted' && (await isToBeReviewed(context))) {
     // A revised patch has already put the round back into its review.
     if (round.phase !== 'review') await journal.append({ type: 'review.started' });

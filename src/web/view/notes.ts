@@ -136,6 +136,10 @@ export function noteView(event: ShownEvent, foldDetail: FoldDetail): Content {
     case 'attempt.failed':
     case 'lesson.drawn':
     case 'attempt.restarted':
+    case 'candidate.ended':
+    case 'candidates.tried':
+    case 'candidates.judged':
+    case 'candidate.chosen':
     case 'commit.created':
     case 'commit.pushed':
     case 'pull.closed':

@@ -25,6 +25,8 @@ export class Timeline {
   readonly #entries = new Map<number, { html: Html; changedAt: number }>();
   /** The ids of requests that have no entry, such as a push to the base. Their dismissal gets no entry either. */
   readonly #unshownRequests = new Set<string>();
+  /** Each candidate's `proofSeq`, by its number. */
+  readonly #candidateProofs = new Map<number, number | undefined>();
   readonly #redact: RedactText;
   readonly #isLive: boolean;
   #round:
@@ -74,6 +76,9 @@ export class Timeline {
   }
 
   #followProof(event: ShownEvent): void {
+    if (event.type === 'candidate.ended') this.#candidateProofs.set(event.candidate, this.proofSeq);
+    if (event.type === 'attempt.restarted' && event.candidate) this.proofSeq = undefined;
+    if (event.type === 'candidate.chosen') this.proofSeq = this.#candidateProofs.get(event.candidate);
     if (event.type !== 'patch.verified' && event.type !== 'head.verified') return;
     const whole = event.type === 'head.verified' ? event.proof : event.whole;
     const verification =

@@ -58,6 +58,37 @@ describe('solve', () => {
     git(repo, 'apply', '--check', saved(json.patch));
   });
 
+  test('with --candidates chooses by their tests, and names the one on which they disagree', async () => {
+    const lastPays = step(
+      create(
+        'test/rest.test.js',
+        testFile('the rest', 'assert.equal(rest(7, 4), 3)', "{ rest } from '../src/split.js'"),
+      ),
+      create(
+        'src/split.js',
+        `${sample.files['src/split.js']!.replace('() => share', '(_, at) => (at < people - 1 ? share : cents - share * at)')}
+export const rest = (cents, people) => cents % people;\n`,
+      ),
+      call('submit', { summary: 'The last person pays the rest.' }),
+    );
+    answer = inOrder([lastPays, SOLUTION]);
+    const flags = ['--candidates', '2', '--config', saved('review: false'), '--json', ...HOST];
+    const { json, stderr } = await cli(['solve', saved(ISSUE), ...flags], {
+      cwd: createRepository(sample.files),
+      env: { OPENAI_BASE_URL: model.url },
+    });
+
+    // The first candidate's test needs a name that only its own patch has, so it is not held against the second.
+    expect(json.candidates).toMatchObject({
+      chosen: 2,
+      disagreements: [{ test: PROOF, author: 2, failsWith: [{ candidate: 1 }] }],
+    });
+    expect(json.verification.failToPass).toEqual([PROOF]);
+    expect(stderr).toMatch(
+      /shares add up` passes with candidate 2 \(chosen\) and fails with candidate 1: .*334/,
+    );
+  });
+
   test('prints only the patch on standard output, and applies it when asked', async () => {
     const cwd = createRepository(sample.files);
     expect((await solve(['-'], SOLUTION, { cwd })).stdout).toMatch(/^diff --git a\/src\/split\.js/);
@@ -270,6 +301,7 @@ describe('bad usage exits with 2 and names the cause', () => {
 
   test.each<[string, string[], Record<string, string>?]>([
     ['unknown option', ['solve', 'x', '--frobnicate']],
+    ['whole number from 1 to 8', solving(saved(ISSUE), '--candidates', '0')],
     ['no such file', solving('absent.md')],
     ['is empty', solving(saved('\ufeff\r\n'))],
     ['over the limit of 256 KiB', solving(saved('x'.repeat(SIZE_LIMITS.issueBytes + 1)))],

@@ -10,6 +10,7 @@ test('defaults', () => {
   expect(defaultRepoConfig()).toEqual({
     label: 'agent',
     approval: 'none',
+    candidates: 1,
     ciRepairs: 2,
     doubted: 'draft',
     requireMention: false,
