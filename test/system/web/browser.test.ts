@@ -1,9 +1,11 @@
+import { randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Browser, BrowserContextOptions } from 'playwright-core';
 import { describeWithChromium, startChromium } from '../../support/browser.ts';
 import { cli } from '../../support/cli.ts';
+import { png } from '../../support/images.ts';
 import { describeWithPostgres, queryOnce, sharedPostgres, type Databases } from '../../support/postgres.ts';
 import { tempDirectory } from '../../support/temp.ts';
 import { closing, failing, followUp, logged, longStretch, opening, publishing, step } from './logs.ts';
@@ -102,6 +104,24 @@ describeWithChromium('the viewer', () => {
     });
     const statusOf = async (url: string, init?: RequestInit) =>
       (await fetch(url, { redirect: 'manual', ...init })).status;
+
+    test('an image is fetched when its step is unfolded, and fits a phone', async () => {
+      const data = png({ tail: randomBytes(2 ** 20) }).toString('base64');
+      const image = { mediaType: 'image/png', width: 256, height: 128, data } as const;
+      const viewing = step('', 'view', { path: 'plot.png' }, 'plot.png');
+      const run = await web.addRun([
+        ...opening('A plot'),
+        ...viewing.map((event) => (event.type === 'action.finished' ? { ...event, image } : event)),
+      ]);
+      const { page, errors, overflow } = await open(run.link, PHONE);
+      expect(await page.locator('main img').count()).toBe(0);
+      await page.locator('.step summary', { hasText: 'PNG image, 256×128' }).press('Enter');
+      await page.locator('main img').waitFor();
+      const drawnWidth = 'document.images[0].decode().then(() => document.images[0].naturalWidth)';
+      expect(await page.evaluate(drawnWidth)).toBe(256);
+      expect(await overflow()).toBe(0);
+      expect(errors).toEqual([]);
+    });
 
     test("a link shows its own run as text, with a comment's redaction, and opens nothing else", async () => {
       const [run, other] = [await web.addRun(AWKWARD_LOG), await web.addRun(opening('Other'))];
