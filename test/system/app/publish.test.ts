@@ -1,6 +1,6 @@
 import { fromMarkdown } from 'mdast-util-from-markdown';
-import { git } from '../../support/git.ts';
 import { held, useApp } from '../../support/app.ts';
+import { git } from '../../support/git.ts';
 import {
   ADD_TEST,
   bash,
@@ -155,7 +155,10 @@ describe('a long and hostile trace', () => {
   const HOSTILE = '```\n</details> @someone fixes #9 <!-- ![x](http://images.example/x.png)\n````';
   const noisy = (index: number) => ({
     text: `Thought ${index}. ${HOSTILE}`,
-    ...step(bash(`cat <<'END'\n${HOSTILE}\nEND\nseq -f 'step-${index}-line-%g' 800`)),
+    ...step(
+      bash(`cat <<'END'\n${HOSTILE}\nEND\nseq -f 'step-${index}-line-%g' 400`),
+      bash(`seq -f 'step-${index}-line-%g' 401 800`),
+    ),
   });
 
   function expectHarmless(body: string) {
