@@ -30,6 +30,8 @@ export interface Selection {
   /** The judge has had its turn. `unfinished` says why it gave no judgement. */
   judge?: { unfinished?: string };
   chosen?: AcceptedCandidate;
+  /** The round ended before the choice, so `chosen` is merely the first that was accepted. */
+  isUnranked?: boolean;
   /** Why fewer candidates were made than were asked for. */
   endedEarly?: string;
 }
@@ -60,6 +62,7 @@ export function applyToSelection(run: Run, round: Round, event: LoggedEvent): vo
     case 'round.concluded':
       // A round that is stopped or fails before the choice still has an accepted patch, for `/agent publish`.
       takeUp(run, round, acceptedCandidates(round)[0]?.number);
+      selection.isUnranked = acceptedCandidates(round).length > 0;
       break;
     default:
   }

@@ -52,8 +52,9 @@ function howAlone(round: Round): string {
   return numbers.length > 1 ? `The same patch came from ${named(numbers)}.` : '';
 }
 
-function howChosen({ judgement, judge, chosen }: Selection): string {
-  if (judgement && judgement.candidate === chosen?.number)
+function howChosen({ judgement, judge, isUnranked }: Selection): string {
+  if (isUnranked) return 'It is merely the first that was accepted, as the round ended before the choice.';
+  if (judgement)
     return `A judge who saw the patches and their test results preferred it: ${sentence(judgement.reason)}`;
   return `It was ranked by test results alone${judge?.unfinished ? `, as the judge ${judge.unfinished}` : ''}.`;
 }

@@ -387,6 +387,10 @@ describe('a round with three candidates and a revision', () => {
       expect(app.committed).toEqual([]);
       app.post({ ...request, kind: 'publish', id: 'publish', at: '2099-01-02T00:00:00Z' });
       await app.advance();
+      expect(renderDescription(app.run)).toContain('Candidate 1 was chosen');
+      // A worker that resumes with the judgement in its log may choose before it notices the stop.
+      const wasChosen = eventsOf(app.log.events, 'candidate.chosen').length > 0;
+      expect(/ranked by|preferred/.test(renderDescription(app.run))).toBe(wasChosen);
       expect(app.greetings).toEqual(['hello world']);
     }
   });
