@@ -15,7 +15,6 @@ import { eventsOf, type Guide } from '../../events/run-event.ts';
 import { reviewModelOf, type RoundContext } from '../context.ts';
 import { runRole } from '../run-role.ts';
 import { compareAction, replayExample, throwawayArea } from './before-and-after.ts';
-import { isSmallFollowUp } from './extent.ts';
 import { exampleCommand, solverActions, solverBrief } from './solver/find-input.ts';
 
 const MOST_STEPS = { whole: 8, smallFollowUp: 3 };
@@ -42,9 +41,13 @@ const reportSchema = z.object({
 });
 
 /** Has the patch read by a model that took no part in writing it. What it does in its sandbox is thrown away. */
-export async function criticize(context: RoundContext, review: Review): Promise<Postponed | undefined> {
+export function criticize(
+  context: RoundContext,
+  review: Review,
+  isSmallFollowUp: boolean,
+): Promise<Postponed | undefined> {
   const { run, round } = context.journal;
-  const mostSteps = (await isSmallFollowUp(context)) ? MOST_STEPS.smallFollowUp : MOST_STEPS.whole;
+  const mostSteps = isSmallFollowUp ? MOST_STEPS.smallFollowUp : MOST_STEPS.whole;
   return runRole(context, {
     role: 'critic',
     instructions: CRITIC_INSTRUCTIONS,

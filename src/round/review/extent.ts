@@ -36,8 +36,7 @@ export async function isSmallFollowUp(context: RoundContext): Promise<boolean> {
 }
 
 /** Whether the test designer has yet to write tests for this round. */
-export async function wantsDesign(context: RoundContext, review: Review): Promise<boolean> {
-  const { run, round } = context.journal;
+export function wantsDesign({ run, round }: Journal, review: Review, isSmall: boolean): boolean {
   const { files, verification } = lastSubmission(round);
   if (round.role) return round.role === 'designer';
   if (review.played.some(({ role }) => role === 'designer')) return false;
@@ -45,5 +44,5 @@ export async function wantsDesign(context: RoundContext, review: Review): Promis
   if (!run.pull) return true;
   // New tests would take the place of earlier ones, which have to be run until they pass.
   const isSettled = openCounterexamples(review).length === 0;
-  return isSettled && hasMaintainersWord(run) && !round.start?.merge && !(await isSmallFollowUp(context));
+  return isSettled && hasMaintainersWord(run) && !round.start?.merge && !isSmall;
 }

@@ -11,7 +11,7 @@ import type { RoundContext } from '../context.ts';
 import { isLastChance, rethrowIfFatal } from '../faults.ts';
 import { criticize } from './critic.ts';
 import { designTests } from './designer.ts';
-import { deservesReview, wantsDesign } from './extent.ts';
+import { deservesReview, isSmallFollowUp, wantsDesign } from './extent.ts';
 import { tryOnPatch } from './independent-tests.ts';
 import { requestRevision } from './revision.ts';
 
@@ -45,14 +45,15 @@ export async function examinePatch(
   progress: Review,
 ): Promise<{ kind: 'examined' } | { kind: 'outdated' } | Postponed> {
   const { round } = context.journal;
-  if (await wantsDesign(context, progress)) {
+  const isSmall = await isSmallFollowUp(context);
+  if (wantsDesign(context.journal, progress, isSmall)) {
     const postponed = await designTests(context);
     if (postponed) return postponed;
   }
   await tryDesignersTests(context);
   if (await isOutdated(context)) return { kind: 'outdated' };
   const isToBeRead = round.role === 'critic' || wantsReading(progress, lastSubmission(round));
-  const postponed = isToBeRead ? await criticize(context, progress) : undefined;
+  const postponed = isToBeRead ? await criticize(context, progress, isSmall) : undefined;
   return postponed ?? { kind: 'examined' };
 }
 
