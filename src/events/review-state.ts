@@ -1,4 +1,4 @@
-import type { Counterexample, Design, Finding, Trial } from './review.ts';
+import type { Counterexample, Design, Finding, Mended, Trial } from './review.ts';
 import type { Review, Revision, Round, Submission } from './round-state.ts';
 import type { LoggedEvent } from './run-event.ts';
 
@@ -92,11 +92,15 @@ export function openRevision({ review }: Round): Revision | undefined {
 export type Answered<Objection> = Objection & { rebuttal?: string };
 
 /** The designer's tests that failed when they last ran, each with the programmer's reason if it gave one. */
-export function openCounterexamples({ trial, revision, mistakenTests }: Review): Answered<Counterexample>[] {
+export function openCounterexamples(
+  { trial, revision, mistakenTests }: Review,
+  mended?: Mended,
+): Answered<Counterexample>[] {
   const idOf = (name: string): string | undefined =>
     revision?.counterexamples.find((sent) => sent.name === name)?.id;
   return (trial?.failed ?? [])
     .filter(({ name }) => !mistakenTests.some((mistaken) => mistaken.name === name))
+    .filter(({ name }) => !mended?.tests.includes(name))
     .map((failure) => ({ ...failure, rebuttal: rebuttalOf(revision, idOf(failure.name)) }));
 }
 
@@ -112,11 +116,15 @@ export function disputedFindings({ revision }: Review): Answered<Finding>[] {
   });
 }
 
-/** A finding is closed only by a later reading that does not repeat it, never on the programmer's word. */
-export function openFindings(review: Review): Answered<Finding>[] {
+/**
+ * A finding is closed by a later reading that does not repeat it, or by a person's push with which its example passes.
+ * It is never closed on the programmer's word.
+ */
+export function openFindings(review: Review, mended?: Mended): Answered<Finding>[] {
   const disputed = disputedFindings(review);
   const latest = review.critiques.at(-1)?.findings ?? review.earlierFindings;
-  return [...disputed, ...latest.filter(({ text }) => !disputed.some((other) => other.text === text))];
+  const all = [...disputed, ...latest.filter(({ text }) => !disputed.some((other) => other.text === text))];
+  return all.filter(({ example }) => !example || !mended?.examples.includes(example.command));
 }
 
 function rebuttalOf(revision: Revision | undefined, id: string | undefined): string | undefined {

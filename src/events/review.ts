@@ -100,6 +100,14 @@ export const rebuttalSchema = z.object({
 });
 export type Rebuttal = z.infer<typeof rebuttalSchema>;
 
+/** The failing tests and examples of the review of the commit `reviewed` that pass on a later head. */
+export const mendedSchema = z.object({
+  reviewed: exactText,
+  tests: z.array(nameText),
+  examples: z.array(nameText),
+});
+export type Mended = z.infer<typeof mendedSchema>;
+
 /** What went back to the programmer. */
 export const objectionsSchema = z.object({
   counterexamples: z.array(counterexampleSchema.extend({ id: z.string() })),

@@ -9,6 +9,7 @@ import { requestSchema } from './request.ts';
 import {
   critiqueSchema,
   designSchema,
+  mendedSchema,
   objectionsSchema,
   rebuttalSchema,
   roleSchema,
@@ -233,7 +234,7 @@ export const runEventSchema = z.discriminatedUnion('type', [
   event('commit.pushed', { commit: exactText, branch: exactText }),
   event('pull.opened', { pull: pullSchema }),
   /** Between rounds: the pull request had a head that no round has verified, such as a person's commit. */
-  event('head.verified', { proof: proofSchema }),
+  event('head.verified', { proof: proofSchema, mended: mendedSchema.optional() }),
   /** `commit` is the one that the merge left on the base branch. */
   event('pull.closed', { merged: z.boolean(), commit: exactText.optional() }),
   /** Everyone has been told. */

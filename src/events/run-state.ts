@@ -2,7 +2,7 @@ import { phaseAfter } from './phase.ts';
 import type { Proof } from './proof.ts';
 import { notesOf, type Issue, type Request } from './request.ts';
 import { applyToReview, beginReview } from './review-state.ts';
-import { isRole } from './review.ts';
+import { isRole, type Mended } from './review.ts';
 import { applyToRound, beginRound, type Round, type Submission } from './round-state.ts';
 import type { LoggedEvent, Pull } from './run-event.ts';
 import { applyToSelection } from './selection.ts';
@@ -24,6 +24,8 @@ export interface Run {
   pull?: Pull;
   /** The proof of the latest head that the run knows of. Follow-ups in older logs have none. */
   proof?: Proof;
+  /** What the latest push by someone else has mended. */
+  mended?: Mended;
   closedPulls: (Pull & { merged: boolean; commit?: string })[];
   /** Everything since the model was last given its instructions. */
   conversation: LoggedEvent[];
@@ -93,6 +95,7 @@ export function applyToRun(run: Run, event: LoggedEvent): void {
       break;
     case 'head.verified':
       run.proof = event.proof;
+      run.mended = event.mended;
       break;
     case 'pull.opened':
       run.pull = event.pull;
@@ -199,6 +202,11 @@ export function commitsOf(run: Run): RoundCommit[] {
     if (!round.pushed || !submission?.verification) return [];
     return [{ round, commit: round.pushed.commit, submission, verification: submission.verification }];
   });
+}
+
+/** What someone else's push has mended of the latest review's objections. */
+export function mendedSinceReview(run: Run): Mended | undefined {
+  return run.mended?.reviewed === lastReviewed(run)?.commit ? run.mended : undefined;
 }
 
 /** The latest commit that was reviewed. Its review has taken over whatever stood against the commits before it. */

@@ -1,9 +1,9 @@
 // A patch that may be published is doubted while an objection to it stands. That never changes its verdict.
 import { backticked, clip, count, oneLine, paragraphs } from '../base/text.ts';
 import { openCounterexamples, openFindings } from '../events/review-state.ts';
-import { isAboutBehaviour, type Example, type ExampleRun } from '../events/review.ts';
+import { isAboutBehaviour, type Example, type ExampleRun, type Mended } from '../events/review.ts';
 import type { Round } from '../events/round-state.ts';
-import { commitsOf, lastReviewed, type Run } from '../events/run-state.ts';
+import { commitsOf, lastReviewed, mendedSinceReview, type Run } from '../events/run-state.ts';
 import { isPublishable, type Verification } from '../events/verification.ts';
 import { bullets, code, codeBlock, plain, plainWithCode } from './markdown.ts';
 
@@ -38,7 +38,7 @@ export function doubtsOfPull(run: Run): Doubt[] {
     ? ''
     : ` That was at ${reviewed?.commit.slice(0, 7)}, and later commits were not reviewed.`;
   return [
-    ...(reviewed ? reviewDoubts(reviewed.round) : []).map((doubt) => ({
+    ...(reviewed ? reviewDoubts(reviewed.round, mendedSinceReview(run)) : []).map((doubt) => ({
       ...doubt,
       message: doubt.message + since,
     })),
@@ -57,14 +57,14 @@ export function hollowProofDoubts({ hollowSigns = [] }: Verification): Doubt[] {
 }
 
 /** What the test designer and the critic hold against the round's last patch. */
-export function reviewDoubts({ review, submissions }: Round): Doubt[] {
+export function reviewDoubts({ review, submissions }: Round, mended?: Mended): Doubt[] {
   if (!review) return [];
   const tree = submissions.at(-1)?.tree;
   const notRunAgain = review.trial?.tree === tree ? '' : ' It was not run again after the last edits.';
   const notReadAgain =
     review.critiques.at(-1)?.tree === tree ? '' : ' The critic has not read the last edits.';
 
-  const counterexamples = openCounterexamples(review).map(
+  const counterexamples = openCounterexamples(review, mended).map(
     ({ name, file, message, isGuard, rebuttal }): Doubt => {
       const result = isGuard ? 'passes without this change and fails with it' : 'fails';
       return {
@@ -76,7 +76,7 @@ export function reviewDoubts({ review, submissions }: Round): Doubt[] {
       };
     },
   );
-  const findings = openFindings(review)
+  const findings = openFindings(review, mended)
     .filter(isAboutBehaviour)
     .map(({ kind, path, text, example, rebuttal }): Doubt => ({
       kind: kind === 'regression' ? 'regression' : 'finding',

@@ -2,7 +2,14 @@ import { clip, count, oneLine, paragraphs } from '../base/text.ts';
 import { ledgerOf, type Requirement } from '../events/ledger.ts';
 import type { Proof } from '../events/proof.ts';
 import type { Submission } from '../events/round-state.ts';
-import { commitsOf, currentRounds, type RoundCommit, type Run } from '../events/run-state.ts';
+import {
+  commitsOf,
+  currentRounds,
+  lastReviewed,
+  mendedSinceReview,
+  type RoundCommit,
+  type Run,
+} from '../events/run-state.ts';
 import { renderSelection } from './candidates.ts';
 import { withoutDirectives, withoutTrailers } from './commit-directives.ts';
 import { doubtNotice, doubtsOfPull } from './doubts.ts';
@@ -16,7 +23,7 @@ import {
   warningList,
 } from './proof.ts';
 import { droppedChanges } from './resolution.ts';
-import { reviewRemarks, reviewSummary } from './review.ts';
+import { MARKDOWN, reviewRemarks, reviewSummaries } from './review.ts';
 import { spendingOf } from './spending.ts';
 
 const TITLE_CHARACTERS = 100;
@@ -54,9 +61,9 @@ export function renderDescription(run: Run): string {
       'Others have pushed to this branch too. The proof includes their commits; the text above does not.',
     `### ${proof ? proofHeadline(proof) : `The whole change at ${head.slice(0, 7)} is not verified yet`}`,
     proof && proofEvidence(proof),
-    ...commits.map(({ round, commit }) => reviewSummary(round, commit === head ? undefined : commit)),
+    ...reviewSummaries(run, head),
     ...commits.map(({ round, commit }) => renderSelection(round, commit === head ? undefined : commit)),
-    warningList(proof ? furtherWarnings(proof.verification) : [], remarks(commits, head)),
+    warningList(proof ? furtherWarnings(proof.verification) : [], remarks(run, head)),
     ledger.length > 1 && `### Requests\n\n${ledgerTable(ledger, proof)}`,
     `<sub>${spendingOf(currentRounds(run))} · Comment or review to ask for changes; \`/agent help\` lists the commands.</sub>`,
   );
@@ -99,10 +106,11 @@ function account(commits: readonly RoundCommit[], issueNumber: number | null | u
 }
 
 /** What the review or a merge left unsettled. A line about an earlier commit than the head names that commit. */
-function remarks(commits: readonly RoundCommit[], head: string): string[] {
-  const reviewed = commits.findLast(({ round }) => round.review)?.round;
-  return commits.flatMap(({ round, commit }) =>
-    [...droppedChanges(round), ...(round === reviewed ? reviewRemarks(round) : [])].map((line) =>
+function remarks(run: Run, head: string): string[] {
+  const reviewed = lastReviewed(run)?.round;
+  const ofReview = reviewed ? reviewRemarks(reviewed, MARKDOWN, mendedSinceReview(run)) : [];
+  return commitsOf(run).flatMap(({ round, commit }) =>
+    [...droppedChanges(round), ...(round === reviewed ? ofReview : [])].map((line) =>
       commit === head ? line : `${commit}: ${line}`,
     ),
   );

@@ -1,8 +1,9 @@
 import { count, oneLine } from '../base/text.ts';
 import { hasTests, openCounterexamples, openFindings } from '../events/review-state.ts';
-import { isAboutBehaviour, type Design, type Trial } from '../events/review.ts';
+import { isAboutBehaviour, type Design, type Mended, type Trial } from '../events/review.ts';
 import type { Review, Round } from '../events/round-state.ts';
 import { eventsOf } from '../events/run-event.ts';
+import { commitsOf, lastReviewed, mendedSinceReview, type Run } from '../events/run-state.ts';
 import { code, plain } from './markdown.ts';
 import { ROLE_NAMES } from './phrases.ts';
 
@@ -11,11 +12,36 @@ interface Style {
   code: (text: string, characters: number) => string;
   plain: (text: string, characters: number) => string;
 }
-const MARKDOWN: Style = { code, plain };
+export const MARKDOWN: Style = { code, plain };
 export const BARE: Style = { code: oneLine, plain: oneLine };
 
+/** A line for each review of the pull request. One of an earlier commit than the head names that commit. */
+export function reviewSummaries(run: Run, head: string): string[] {
+  const latest = lastReviewed(run)?.round.review;
+  const mended = mendedSinceReview(run);
+  const areFindingsClosed = latest && openFindings(latest, mended).length === 0;
+  const summaries = commitsOf(run).map(({ round, commit }) => {
+    const isSuperseded = round.review !== latest || Boolean(mended?.examples.length);
+    const since = areFindingsClosed ? 'closed' : isSuperseded ? 'rechecked' : undefined;
+    return reviewSummary(round, commit === head ? undefined : commit, since);
+  });
+  return mended ? [...summaries, describeMended(mended)] : summaries;
+}
+
+function describeMended({ reviewed, tests, examples }: Mended): string {
+  const parts = [
+    tests.length > 0 && count(tests.length, 'independent test'),
+    examples.length > 0 && `${count(examples.length, 'example')} of the critic's`,
+  ];
+  const pass = tests.length + examples.length === 1 ? 'passes' : 'pass';
+  return `With the commits that others pushed, ${parts.filter(Boolean).join(' and ')} that failed at ${reviewed} now ${pass}.`;
+}
+
+/** What later commits have made of a review's findings: none is open, or some may be. */
+type Since = 'closed' | 'rechecked';
+
 /** One line on what the independent roles made of the round's last patch. Empty if there was no review. */
-export function reviewSummary(round: Round, commit?: string): string {
+export function reviewSummary(round: Round, commit?: string, since?: Since): string {
   const { review, submissions } = round;
   const tree = submissions.at(-1)?.tree;
   if (!review || !tree) return '';
@@ -25,7 +51,7 @@ export function reviewSummary(round: Round, commit?: string): string {
   const results = [
     design && hasOwnDesign(review) && !hasTests(design) && noTestsResult(design),
     ...(trial?.tree === tree ? testsResults(trial, review) : []),
-    criticResult(review, tree),
+    criticResult(review, tree, since),
   ].filter(Boolean);
   const subject = `Independent review${commit ? ` of ${commit}` : ''}`;
   const unfinished = troubles.length > 0 && `did not finish: ${troubles.join('; ')}.`;
@@ -88,18 +114,19 @@ function testsResults({ passed, kept = [] }: Trial, review: Review): string[] {
   ].filter((result) => result !== false);
 }
 
-function criticResult(review: Review, tree: string): string {
+function criticResult(review: Review, tree: string, since: Since | undefined): string {
   const last = review.critiques.at(-1);
   if (!last) return '';
   const open = openFindings(review).length;
+  if (open > 0 && since) return `a critic had ${count(open, 'finding')}, since ${since}`;
   const found = open > 0 ? `has ${count(open, 'open finding')}` : 'has no objection';
   return `a critic ${found}${last.tree === tree ? '' : ', from before the last edits'}`;
 }
 
 /** What the review leaves for the maintainer that is no doubt, a line each. */
-export function reviewRemarks({ review }: Round, style = MARKDOWN): string[] {
+export function reviewRemarks({ review }: Round, style = MARKDOWN, mended?: Mended): string[] {
   if (!review) return [];
-  const findings = openFindings(review)
+  const findings = openFindings(review, mended)
     .filter((finding) => !isAboutBehaviour(finding))
     .map(({ path, text, rebuttal }) => {
       const answer = rebuttal ? ` Fixwright disagrees: ${style.plain(rebuttal, 400)}` : '';

@@ -2,6 +2,7 @@
 import { ConfigError, messageOf } from '../base/errors.ts';
 import { SetupError } from '../environment/environment.ts';
 import type { Proof } from '../events/proof.ts';
+import type { Mended } from '../events/review.ts';
 import { commitsOf, type Run } from '../events/run-state.ts';
 import { mergeBase } from '../git/merge.ts';
 import type { RunContext } from '../round/context.ts';
@@ -13,6 +14,7 @@ import { verifyWhole } from '../round/verify/whole-change.ts';
 import { ImageError } from '../sandbox/sandbox.ts';
 import { toVerification } from '../verify/verdict/decision.ts';
 import { detailsOf } from './outages.ts';
+import { findMended } from './recheck-doubts.ts';
 
 const REMOVED_BY_A_PERSON = 'Removed or skipped by a commit that someone else pushed.';
 
@@ -33,10 +35,10 @@ export async function verifyHead(context: RunContext): Promise<void> {
   const { proof } = journal.run;
   const change = { commit: repoState.head, base };
   if (proof?.commit !== change.commit || proof.base !== change.base) {
-    const found = await prove(context, repoState, change).catch((error: unknown) =>
-      unverified(context, repoState, change, error),
-    );
-    await journal.append({ type: 'head.verified', proof: found });
+    const found = await prove(context, repoState, change).catch(async (error: unknown) => ({
+      proof: await unverified(context, repoState, change, error),
+    }));
+    await journal.append({ type: 'head.verified', ...found });
   } else if (isFromRound(journal.run, proof)) {
     return;
   }
@@ -48,7 +50,11 @@ function isFromRound(run: Run, { verification }: Proof): boolean {
   return commitsOf(run).some((made) => (made.submission.whole ?? made).verification === verification);
 }
 
-async function prove(context: RunContext, repoState: RepoState, change: Change): Promise<Proof> {
+async function prove(
+  context: RunContext,
+  repoState: RepoState,
+  change: Change,
+): Promise<{ proof: Proof; mended?: Mended }> {
   if (context.attempt === 'hopeless') throw new Error('The worker died each time that it tried.');
   const prepared = await prepareBase(context, repoState);
   const subject = { base: change.base, treeish: change.commit };
@@ -62,7 +68,8 @@ async function prove(context: RunContext, repoState: RepoState, change: Change):
     ({ verification } = await verifyWhole(context, prepared, subject, { removes }));
   }
   const { kind } = await context.resources.sandboxes();
-  return { ...change, verification, sandbox: kind, substitution: prepared.environment.substitution };
+  const proof = { ...change, verification, sandbox: kind, substitution: prepared.environment.substitution };
+  return { proof, mended: await findMended(context, prepared, change) };
 }
 
 /** Throws the error again when waiting or another attempt may help. */

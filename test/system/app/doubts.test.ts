@@ -31,10 +31,18 @@ describeWithPostgres('a doubted patch', () => {
     expect(repository.checkRuns()[1]!.title).not.toContain('Doubted');
   });
 
-  test('opens ready for review with `doubted: open`', async () => {
+  test("opens ready for review with `doubted: open`, and a person's push that mends it closes the doubt", async () => {
     const repository = await app.repository({ config: 'review: true\ndoubted: open' });
     await app.label(repository, QUICK, OBJECT, step(submit()));
     expect(repository.pull(2)).toMatchObject({ draft: false, body: expect.stringContaining('Doubted') });
     expect(repository.checkRuns()).toMatchObject([{ conclusion: 'neutral' }]);
+
+    await repository.push(repository.pull(2).head.ref, { 'first.md': 'First\nSecond\n' });
+    await app.settle();
+    expect(repository.pull(2).body).not.toContain('Doubted');
+    expect(repository.pull(2).body).toMatch(
+      /1 finding, since closed[^]*1 example of the critic's that failed/,
+    );
+    expect(repository.checkRuns().map(({ conclusion }) => conclusion)).toEqual(['neutral', 'success']);
   });
 });

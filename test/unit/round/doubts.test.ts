@@ -4,6 +4,8 @@ import type { Request } from '../../../src/events/request.ts';
 import { doubtNotice, doubtsOfPull, doubtsOfRound } from '../../../src/render/doubts.ts';
 import { renderDescription } from '../../../src/render/pull-request.ts';
 import { renderOutcome } from '../../../src/render/round-comment.ts';
+import type { RunContext } from '../../../src/round/context.ts';
+import { findMended } from '../../../src/run/recheck-doubts.ts';
 import type { Script, Step } from '../../support/in-memory-model.ts';
 import {
   FINDING,
@@ -16,6 +18,7 @@ import {
   REVISE,
   testFor,
 } from '../../support/in-memory-round.ts';
+import { InMemoryRun } from '../../support/in-memory-run.ts';
 import { commitId, feedback, roundOf, runOf, verificationOf } from '../../support/logs.ts';
 import { bash, call, step, submit } from '../../support/replies.ts';
 
@@ -315,6 +318,33 @@ describe('a follow-up', () => {
     expect(doubtsOfPull(app.run)).toHaveLength(doubts);
   });
 
+  test("changes the earlier commit's line, once its finding is closed or read again", async () => {
+    const first = { ...CLEAR, programmer: [FIX, UNCHANGED], critic: [FINDING] };
+    const closed = await followUp(first, COMMENT, { programmer: [REVISE], critic: [NO_FINDINGS] });
+    expect(renderDescription(closed.run)).toMatch(
+      /review of 1111111.*a critic had 1 finding, since closed\./,
+    );
+    expect(renderDescription(closed.run)).not.toContain('open finding');
+
+    const repeated = await followUp(first, COMMENT, { programmer: [REVISE, UNCHANGED], critic: [FINDING] });
+    expect(renderDescription(repeated.run)).toMatch(
+      /1 finding, since rechecked\.\s+Independent review: .*1 open finding/,
+    );
+  });
+
+  test('is measured once for the designer and the critic together', async () => {
+    const app = await played({ ...CLEAR, programmer: [FIX, REVISE], critic: [NO_FINDINGS, NO_FINDINGS] });
+    const applyPatch = app.repository.applyPatch.bind(app.repository);
+    let rebuilt = 0;
+    app.repository.applyPatch = (treeish, diff) => {
+      if (app.round.phase === 'review') rebuilt += 1;
+      return applyPatch(treeish, diff);
+    };
+    app.post(COMMENT);
+    await app.advance();
+    expect([app.committed.length, rebuilt]).toEqual([2, 1]);
+  });
+
   test('that only adds the document which a finding asked for is read, and closes it', async () => {
     const first = { ...CLEAR, programmer: [FIX, UNCHANGED], critic: [FINDING] };
     const app = await followUp(first, COMMENT, { programmer: [write('NOTES.md')], critic: [NO_FINDINGS] });
@@ -345,6 +375,50 @@ describe('a follow-up', () => {
     const app = await followUp(CLEAR, COMMENT, next, 'doubted: withhold');
     expect([app.committed.length, doubtsOfPull(app.run)]).toEqual([1, []]);
     expect(commentOf(app)).toMatch(/the branch is as it was[^]*It is curt[^]*push it anyway/);
+  });
+});
+
+describe("a person's push", () => {
+  const findings = report([
+    { kind: 'requirement', text: 'It is cold.', example: has('dear') },
+    { kind: 'symptom', text: 'It is curt.' },
+  ]);
+  const script = { programmer: [FIX, UNCHANGED], designer: [HAND_IN_FAILING], critic: [findings] };
+
+  /** Does to the log what verifying the pushed head does. */
+  async function push(app: InMemoryRound, words: string) {
+    const files = { ...app.repository.filesOf(commitId('1')), 'src/greet.sh': `echo ${words}\n` };
+    const proof = { ...app.run.proof!, commit: app.repository.writeCommit(files) };
+    const contexts: RunContext[] = [];
+    await InMemoryRun.prototype.advance.call(app, {}, (context) => contexts.push(context));
+    await app.log.append({
+      type: 'head.verified',
+      proof,
+      mended: await findMended(contexts[0]!, app.base, proof),
+    });
+    return doubtsOfPull(app.run).map(({ kind }) => kind);
+  }
+
+  test('closes the doubts whose test or example now passes, and the others name their commit', async () => {
+    const app = await played(script);
+    expect(await push(app, 'hello dear world, welcome')).toEqual(['finding']);
+    expect(renderDescription(app.run)).toMatch(/^.*It is curt\. That was at 1111111/);
+    expect(renderDescription(app.run)).toContain(
+      `1 independent test and 1 example of the critic's that failed at ${commitId('1')} now pass.`,
+    );
+    expect(app.base.workspaces.open).toBe(0);
+  });
+
+  test('that undoes the mend brings the doubt back', async () => {
+    const app = await played(script);
+    expect(await push(app, 'hello world, welcome')).toEqual(['finding', 'finding']);
+    expect(await push(app, 'hello world!')).toEqual(['counterexample', 'finding', 'finding']);
+  });
+
+  test('closes no doubt whose test cannot be run', async () => {
+    const app = await played(script);
+    app.base.verifier.outcomesOf = () => Promise.reject(new Error('No engine.'));
+    expect(await push(app, 'hello dear world, welcome')).toEqual(['counterexample', 'finding']);
   });
 });
 
