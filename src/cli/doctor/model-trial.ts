@@ -34,7 +34,7 @@ const ASK_FOR_COLOURS = "Now call bash to echo the colours of the image's four s
 
 export type Refusal = Exclude<ModelResult, { kind: 'reply' }>;
 
-export interface Trial {
+export interface ModelTrial {
   /** The reply of each turn that was answered. */
   replies: ModelReply[];
   /** What the second reply should echo: one opens the instructions, and one the first message. */
@@ -47,7 +47,7 @@ export interface Trial {
   imageRefusal?: Refusal;
 }
 
-export async function playTrial(model: Model, signal: AbortSignal): Promise<Trial> {
+export async function playTrial(model: Model, signal: AbortSignal): Promise<ModelTrial> {
   const prefixTokens = Math.min(PREFIX_TOKENS, (model.contextTokens ?? Infinity) * WINDOW_SHARE);
   const trial = await playTurns(model, prefixTokens, signal);
   if (!trial.refusal || !isOverWindow(trial.refusal)) return trial;
@@ -58,7 +58,7 @@ function isOverWindow(refusal: Refusal): boolean {
   return refusal.kind === 'overflow' || refusal.remedy === REMEDIES.window;
 }
 
-async function playTurns(model: Model, prefixTokens: number, signal: AbortSignal): Promise<Trial> {
+async function playTurns(model: Model, prefixTokens: number, signal: AbortSignal): Promise<ModelTrial> {
   const codes = [newCode(), newCode()];
   const filler = FILLER.repeat(Math.floor(prefixTokens / FILLER_TOKENS));
   const request = {

@@ -1,7 +1,7 @@
 import { saysOutOfSpace } from '../../base/disk.ts';
 import { ImageError, type ImageRequest, type ReadyImage, type SandboxProvider } from '../sandbox.ts';
 import { createImageRefresher } from './current-images.ts';
-import type { Image, ImageStore } from './image-store.ts';
+import type { EngineImage, ImageStore } from './image-store.ts';
 import type { PullError } from './pull-image.ts';
 import type { Watcher } from './shared-work.ts';
 
@@ -16,7 +16,7 @@ export function createImageChooser(images: ImageStore, debian: string): SandboxP
   const refresh = createImageRefresher(images);
 
   async function withPackages(
-    base: Image,
+    base: EngineImage,
     request: ImageRequest,
     newest: readonly string[] | undefined,
     watcher: Watcher,
@@ -32,7 +32,10 @@ export function createImageChooser(images: ImageStore, debian: string): SandboxP
     return { name, id };
   }
 
-  async function required(name: string, watcher: Watcher): Promise<{ image: Image; failure?: PullError }> {
+  async function required(
+    name: string,
+    watcher: Watcher,
+  ): Promise<{ image: EngineImage; failure?: PullError }> {
     const { image, failure } = await refresh(name, watcher, { hasSubstitute: false });
     if (!image) throw failure;
     return { image, failure };
@@ -99,7 +102,7 @@ export function createImageChooser(images: ImageStore, debian: string): SandboxP
 }
 
 /** Reports an old image only after a rate limit. An engine that reaches no registry is meant to use what it has. */
-function staleness({ name, createdAt }: Image, failure: PullError | undefined): string | undefined {
+function staleness({ name, createdAt }: EngineImage, failure: PullError | undefined): string | undefined {
   if (!failure?.isRateLimited) return undefined;
   const day = createdAt.toISOString().slice(0, 10);
   return `The image ${name} could not be refreshed ${RATE_LIMIT}, so a copy built on ${day} was used instead.`;

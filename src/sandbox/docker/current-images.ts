@@ -1,4 +1,4 @@
-import type { Image, ImageStore } from './image-store.ts';
+import type { EngineImage, ImageStore } from './image-store.ts';
 import { PullError } from './pull-image.ts';
 import { registryOf } from './registry-login.ts';
 import type { Watcher } from './shared-work.ts';
@@ -7,7 +7,7 @@ const REFRESH_AFTER_MS = 24 * 3_600_000;
 const RETRY_AFTER_MS = 30 * 60_000;
 
 /** When both are set, the image is the copy that the engine had before the pull failed. */
-export type Pulled = { image: Image; failure?: PullError } | { image?: undefined; failure: PullError };
+export type Pulled = { image: EngineImage; failure?: PullError } | { image?: undefined; failure: PullError };
 
 /** An absent image that has a substitute is not asked for again soon after a failure. */
 type Refresher = (name: string, watcher: Watcher, options: { hasSubstitute: boolean }) => Promise<Pulled>;
@@ -44,7 +44,7 @@ export function createImageRefresher(images: ImageStore): Refresher {
  * Some engines give a digest to images built on them as well. A name like `team/ci` is therefore left alone: it
  * may be the operator's own build, and a stranger's on Docker Hub.
  */
-function canBeRefreshed({ name, hasDigest }: Image): boolean {
+function canBeRefreshed({ name, hasDigest }: EngineImage): boolean {
   const isOfficial = !name.includes('/');
   return hasDigest && !name.includes('@') && (isOfficial || registryOf(name) !== undefined);
 }

@@ -11,7 +11,7 @@ import { sandboxVariables } from '../variables.ts';
 import { containerConnector } from './container-connector.ts';
 import { commitContainer, createContainer, HELD_OPEN, removeContainer } from './containers.ts';
 import type { Engine } from './engine.ts';
-import type { Image, ImageStore } from './image-store.ts';
+import type { EngineImage, ImageStore } from './image-store.ts';
 import { LABELS } from './labels.ts';
 import { preparedImage } from './prepared-image.ts';
 import { SandboxNetwork } from './sandbox-network.ts';
@@ -103,7 +103,7 @@ export async function openDockerSandbox(
  * The main process only waits for its input to end. It belongs to another user than the commands do, so that
  * nothing they kill takes the container down.
  */
-function createSandboxContainer(engine: Engine, image: Image): Promise<Docker.Container> {
+function createSandboxContainer(engine: Engine, image: EngineImage): Promise<Docker.Container> {
   return createContainer(engine, 'sandbox', {
     ...HELD_OPEN,
     Image: image.id,

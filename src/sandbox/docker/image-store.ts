@@ -14,7 +14,7 @@ import { SharedWork, type Watcher } from './shared-work.ts';
 const IMAGE_NAME = /^(?!.*\.\.)[A-Za-z0-9][\w./:@-]{0,400}$/;
 const FAILURE_LINES = 15;
 
-export interface Image {
+export interface EngineImage {
   name: string;
   id: string;
   labels: Record<string, string>;
@@ -29,7 +29,7 @@ type Make = (watcher: Required<Watcher>) => Promise<void>;
 export interface Build {
   /** Names `docker/KIND.Dockerfile` and the image. */
   kind: 'sandbox' | 'packages' | 'relay';
-  base: Image;
+  base: EngineImage;
   args?: Record<string, string>;
   /** Other files of `docker/` that the build copies. */
   files?: string[];
@@ -48,7 +48,7 @@ export class ImageStore {
     this.#engine = engine;
   }
 
-  async find(name: string): Promise<Image | undefined> {
+  async find(name: string): Promise<EngineImage | undefined> {
     if (!IMAGE_NAME.test(name)) {
       throw new ImageError(`"${name}" is not an image name. Write it like "python:3.12-bookworm".`);
     }
@@ -70,11 +70,11 @@ export class ImageStore {
     };
   }
 
-  async ensure(name: string, watcher: Watcher, make: Make): Promise<Image> {
+  async ensure(name: string, watcher: Watcher, make: Make): Promise<EngineImage> {
     return (await this.find(name)) ?? this.#make(name, watcher, make);
   }
 
-  async #make(name: string, watcher: Watcher, make: Make): Promise<Image> {
+  async #make(name: string, watcher: Watcher, make: Make): Promise<EngineImage> {
     await this.#work.join(name, watcher, make);
     const made = await this.find(name);
     if (!made) throw new ImageError(`The image ${name} vanished as soon as it was made. Try again.`);
@@ -82,23 +82,23 @@ export class ImageStore {
   }
 
   /** An image that a repository names. Snapshots are refused, since they hold another repository's code. */
-  async named(name: string, watcher: Watcher): Promise<Image> {
+  async named(name: string, watcher: Watcher): Promise<EngineImage> {
     const image = await this.pulled(name, watcher);
     if (!image.labels[LABELS.snapshotOf]) return image;
     throw new ImageError(`${name} is a repository's cached environment, and cannot be named as an image.`);
   }
 
-  pulled(name: string, watcher: Watcher): Promise<Image> {
+  pulled(name: string, watcher: Watcher): Promise<EngineImage> {
     return this.ensure(name, watcher, (shared) => pullImage(this.#engine, name, shared));
   }
 
   /** Pulls even if the image is present. */
-  pull(name: string, watcher: Watcher): Promise<Image> {
+  pull(name: string, watcher: Watcher): Promise<EngineImage> {
     return this.#make(name, watcher, (shared) => pullImage(this.#engine, name, shared));
   }
 
   /** The base is on the engine already, so a build pulls nothing and is given no login. */
-  built({ kind, base, args = {}, files = [] }: Build, watcher: Watcher): Promise<Image> {
+  built({ kind, base, args = {}, files = [] }: Build, watcher: Watcher): Promise<EngineImage> {
     const dockerfile = `${kind}.Dockerfile`;
     const context = [dockerfile, ...files].map(
       (name) => [name, readFileSync(packageFile(`docker/${name}`), 'utf8')] as const,

@@ -4,7 +4,7 @@ import { packageFile } from '../../base/package-files.ts';
 import { ImageError, type Sandbox } from '../sandbox.ts';
 import { commitContainer, createContainer, KEPT_LOG, readLog, removeContainer } from './containers.ts';
 import type { Engine } from './engine.ts';
-import { derivedName, type Image, type ImageStore } from './image-store.ts';
+import { derivedName, type EngineImage, type ImageStore } from './image-store.ts';
 import { LABELS } from './labels.ts';
 import type { Watcher } from './shared-work.ts';
 
@@ -20,7 +20,7 @@ export async function preparedImage(
   name: string,
   paths: Sandbox['paths'],
   watcher: Watcher,
-): Promise<Image> {
+): Promise<EngineImage> {
   const image = await images.pulled(name, watcher);
   if (image.labels[LABELS.workdir] === paths.work) return image;
 

@@ -7,7 +7,7 @@ import type { PolicyProxy } from '../network/policy-proxy.ts';
 import { SandboxLostError } from '../sandbox.ts';
 import { createContainer, HELD_OPEN, removeContainer } from './containers.ts';
 import { reasonOf, type Engine } from './engine.ts';
-import type { Image, ImageStore } from './image-store.ts';
+import type { EngineImage, ImageStore } from './image-store.ts';
 import type { Watcher } from './shared-work.ts';
 import { attach } from './streams.ts';
 
@@ -20,7 +20,7 @@ export interface Relay {
   close(): Promise<void>;
 }
 
-export async function relayImage(engine: Engine, images: ImageStore, watcher: Watcher): Promise<Image> {
+export async function relayImage(engine: Engine, images: ImageStore, watcher: Watcher): Promise<EngineImage> {
   const base = await images.pulled(engine.settings.baseImage, watcher);
   return images.built({ kind: 'relay', base, files: ['relay.js'] }, watcher);
 }
@@ -28,7 +28,7 @@ export async function relayImage(engine: Engine, images: ImageStore, watcher: Wa
 /** Starts `docker/relay.js` in the sandbox's network namespace, and hands its look-ups and connections to `proxy`. */
 export async function startRelay(
   engine: Engine,
-  image: Image,
+  image: EngineImage,
   sandboxId: string,
   proxy: PolicyProxy,
 ): Promise<Relay> {
