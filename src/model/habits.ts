@@ -41,6 +41,12 @@ interface Row {
 
 const OPENAI_ONLY = ['store', 'prompt_cache_key'];
 
+// Ollama's names have a tag, as in `qwen3:8b`, but gateways put colons in names too.
+/** The endings of Bedrock's versions, as in `-v1:0`, and of OpenRouter's variants. */
+const NOT_TAGS = '[0-9]+|free|batch|beta|nitro|floor|online|thinking|extended|exacto';
+/** Families whose weights are not published. */
+const CLOUD_ONLY = 'claude-|gemini-|gpt-[0-9]';
+
 const TABLE: Record<string, Row> = {
   Claude: { model: /claude/i, habits: { needsCacheMarks: true } },
   'Models that cache only long prompts': {
@@ -79,8 +85,7 @@ const TABLE: Record<string, Row> = {
   },
   Ollama: {
     host: /:11434$|^ollama(:|$)/,
-    // A name with a tag, as in `qwen3:8b`. Bedrock's end in a version such as `-v1:0`, and OpenRouter's in a variant.
-    model: /^ollama(_chat)?\/|^[^:]+:(?!(\d+|free|nitro|floor|online|thinking|extended|exacto)$)[^:]+$/i,
+    model: new RegExp(`^ollama(_chat)?/|^(?!.*(${CLOUD_ONLY}))[^:]+:(?!(${NOT_TAGS})$)[^:]+$`, 'i'),
     fingerprint: 'fp_ollama',
     // It ignores `max_completion_tokens` too.
     habits: { refused: ['max_completion_tokens'], cutsPrompts: true, isSelfHosted: true },

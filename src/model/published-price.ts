@@ -14,12 +14,14 @@ const SELLERS = new Map([
   ['vertex_ai', 'google'],
 ]);
 const BEDROCK_ID = /^([a-z-]+\.)?anthropic\.claude/;
+/** An owner, a capital or a distillation marks the name of downloaded weights. A seller's own ids have none. */
+const DOWNLOAD_NAME = /[/A-Z]|distill/;
 /** A size in a name, as in `-14B`, or a family that is mostly run from its weights. */
 const OPEN_WEIGHTS = /\db\b|gpt-oss|deepseek-r1/i;
 
 /**
  * The price by the library's bundled data: the server's own, else that of the seller in the model's name, else the
- * maker's. An unknown server is taken for a gateway, unless the model is one that people run themselves.
+ * maker's. An unknown server is taken for a gateway, unless the model has the name of weights that people run themselves.
  */
 export function publishedPrice(
   usage: Usage,
@@ -31,11 +33,13 @@ export function publishedPrice(
 
   const atServer = baseUrl ? first({ providerApiUrl: baseUrl }) : null;
   if (atServer) return atServer;
+  // OpenRouter's free variants have neither the maker's price nor its window.
+  if (name.endsWith(':free')) return null;
   if (baseUrl && expectedHabits({ name, baseUrl }).isSelfHosted) return null;
   const seller = SELLERS.get(name.split('/')[0] ?? '') ?? (BEDROCK_ID.test(name) ? 'aws' : undefined);
   const atSeller = seller ? first({ providerId: seller }) : null;
   if (atSeller) return atSeller;
-  return baseUrl && OPEN_WEIGHTS.test(name) ? null : first();
+  return baseUrl && OPEN_WEIGHTS.test(name) && DOWNLOAD_NAME.test(name) ? null : first();
 }
 
 /** For `a/b/c`, these three: `a/b/c`, `b/c` and `c`. */

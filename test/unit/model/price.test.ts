@@ -25,8 +25,13 @@ test.each([
   ['groq/openai/gpt-oss-120b', GATEWAY, 0.15],
   ['openai/gpt-oss-120b', 'https://api.groq.com/openai/v1', 0.15],
   ['ft:gpt-4o-mini-2024-07-18:acme::abc', 'https://api.openai.com/v1', 0.3],
+  ['ministral-8b-latest', GATEWAY, 0.15],
+  ['deepseek-r1', GATEWAY, expect.any(Number)],
+  ['gpt-oss-120b', GATEWAY, expect.any(Number)],
+  ['claude-sonnet-4-5:beta', GATEWAY, 3],
+  ['claude-sonnet-4-5:eu', GATEWAY, 3],
 ])('%s at %s has its price', (name, baseUrl, dollars) => {
-  expect(dollarsPerMillion(name, baseUrl)).toBe(dollars);
+  expect(dollarsPerMillion(name, baseUrl)).toEqual(dollars);
 });
 
 test.each([
@@ -36,10 +41,16 @@ test.each([
   ['ollama/deepseek-v4-pro', GATEWAY],
   ['hosted_vllm/deepseek-v4-pro', GATEWAY],
   ['deepseek-ai/DeepSeek-R1-Distill-Qwen-14B', GATEWAY],
+  ['DeepSeek-R1-0528', GATEWAY],
+  ['deepseek-r1-distill-qwen-7b', GATEWAY],
   ['openai/gpt-oss-120b', GATEWAY],
 ])("%s at %s is run locally, and has neither the cloud's price nor its window", (name, baseUrl) => {
   expect(dollarsPerMillion(name, baseUrl)).toBeNull();
   expect(publishedContextTokens({ api: 'chat', name, baseUrl })).toBeUndefined();
+});
+
+test("a free variant is not charged at its maker's price", () => {
+  expect(dollarsPerMillion('deepseek/deepseek-v4-pro:free', 'https://openrouter.ai/api/v1')).toBeNull();
 });
 
 test.each([
