@@ -12,3 +12,14 @@ export function inheritedEnvironment(names: readonly string[]): Record<string, s
 export function wholeEnvironment(): Record<string, string> {
   return inheritedEnvironment(Object.keys(process.env));
 }
+
+/** Hides a variable during a synchronous call, for a library that reads it and has no option not to. */
+export function withoutVariable<T>(name: string, call: () => T): T {
+  const value = process.env[name];
+  Reflect.deleteProperty(process.env, name);
+  try {
+    return call();
+  } finally {
+    if (value !== undefined) process.env[name] = value;
+  }
+}

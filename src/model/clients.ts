@@ -1,6 +1,7 @@
 // The providers' own SDKs, which authenticate requests and split streams into events. Retries are made above them.
 import OpenAI from 'openai';
 import { Stream } from 'openai/streaming';
+import { withoutVariable } from '../config/inherited-environment.ts';
 import { serverError } from './failure.ts';
 import { isRecord } from './history.ts';
 import type { ModelSettings } from './model.ts';
@@ -46,7 +47,9 @@ async function anthropicClient(settings: ModelSettings): Promise<Client> {
   const { apiKey, baseUrl } = settings;
   // The SDK sends the key as a bearer token. Some other servers with this API read only the older header.
   const olderHeader = apiKey && baseUrl ? { defaultHeaders: { 'X-Api-Key': apiKey } } : {};
-  const sdk = new Anthropic({ ...sharedOptions(settings), ...olderHeader, webhookKey: null });
+  const options = { ...sharedOptions(settings), ...olderHeader, webhookKey: null };
+  // The SDK would send this variable's headers, which may hold another program's credentials, even in place of the key.
+  const sdk = withoutVariable('ANTHROPIC_CUSTOM_HEADERS', () => new Anthropic(options));
   return {
     async post(path, body, signal) {
       try {

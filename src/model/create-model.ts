@@ -51,6 +51,7 @@ export function createModel(settings: ModelSettings, options: ModelOptions = {})
   /** What a refusal suggests is added only once a reply has borne it out. */
   let knownHabits = expectedHabits(settings);
   let hasReplied = false;
+  let hasTakenResults = false;
 
   async function attempt(
     request: ModelRequest,
@@ -76,12 +77,13 @@ export function createModel(settings: ModelSettings, options: ModelOptions = {})
       return { kind: 'reply', reply: { ...unread, usage, callError: message } };
     }
     hasReplied = true;
+    hasTakenResults ||= holdsResults(request);
     knownHabits = combineHabits(knownHabits, combineHabits(habits, habitsOfFingerprint(draft.fingerprint)));
 
     const counted = draft.usage.input ?? 0;
-    const uncut = knownHabits.cutsPrompts && detectCut(sent, counted);
-    if (uncut) {
-      const message = `The server cut the prompt to fit its window, and may have dropped the issue: it counted ${count(counted, 'token')} of at least ${count(uncut, 'token')}.`;
+    const leastSent = knownHabits.cutsPrompts && detectCut(sent, counted);
+    if (leastSent) {
+      const message = `The server cut the prompt to fit its window, and may have dropped the issue: it counted ${count(counted, 'token')} of at least ${count(leastSent, 'token')}.`;
       return { kind: 'failed', message, cause: 'window' };
     }
 
@@ -103,10 +105,14 @@ export function createModel(settings: ModelSettings, options: ModelOptions = {})
     return hasReplied || kind === 'overload' ? timing.outageMs : timing.firstContactMs;
   }
 
-  /** A gateway that cannot read cache marks may refuse the form of the messages without naming the marks. */
-  function mayRefuseMarks(cause: Cause, habits: Habits): boolean {
+  /**
+   * A gateway that cannot read cache marks may refuse the form of the messages without naming the marks. Some refuse
+   * it only in a call's result, which the first request does not have.
+   */
+  function mayRefuseMarks(cause: Cause, request: ModelRequest, habits: Habits): boolean {
+    const isNewForm = holdsResults(request) ? !hasTakenResults : !hasReplied;
     const isMarked = habits.needsCacheMarks === true && !habits.refused.includes('cache_control');
-    return isMarked && !hasReplied && settings.api !== 'messages' && ['request', 'images'].includes(cause);
+    return isMarked && isNewForm && settings.api !== 'messages' && ['request', 'images'].includes(cause);
   }
 
   function failed(message: string, cause: Cause): ModelResult & { kind: 'failed' } {
@@ -134,7 +140,7 @@ export function createModel(settings: ModelSettings, options: ModelOptions = {})
           request = { ...original, messages: withoutNative(original.messages) };
           break;
         case 'failed':
-          if (!mayRefuseMarks(outcome.cause, habits)) return failed(outcome.message, outcome.cause);
+          if (!mayRefuseMarks(outcome.cause, request, habits)) return failed(outcome.message, outcome.cause);
           habits = combineHabits(habits, { refused: ['cache_control'] });
           break;
         case 'rate-limit':
@@ -163,6 +169,10 @@ export function createModel(settings: ModelSettings, options: ModelOptions = {})
     reviewer,
     complete,
   };
+}
+
+function holdsResults({ messages }: ModelRequest): boolean {
+  return messages.some(({ role }) => role === 'result');
 }
 
 /** A server's words end up in public comments, and some servers quote the key they were sent. */

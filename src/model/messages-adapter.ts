@@ -13,10 +13,12 @@ import { placesToMark, withLastMarked } from './cache-marks.ts';
 import { errorInReply } from './failure.ts';
 import { argumentsText, callName, EMPTY_REPLY, NO_TEXT, replayableCall } from './history.ts';
 import { assembleMessage } from './messages-stream.ts';
-import type { ActionSpec, Message } from './model.ts';
+import type { ActionSpec, Message, ModelSettings } from './model.ts';
 
 /** The API requires a limit, which thinking counts against. Every model since Claude 4 accepts this one. */
 const DEFAULT_OUTPUT_TOKENS = 32_000;
+/** Servers such as vLLM refuse a request whose prompt and limit together exceed the window. */
+const WINDOW_SHARE = 1 / 4;
 const CUT_OFF_REASONS = ['max_tokens', 'model_context_window_exceeded'];
 
 const count = z.number().nullish();
@@ -63,7 +65,7 @@ export const messagesAdapter: Adapter = {
     return {
       model: settings.name,
       stream: true,
-      max_tokens: settings.maxOutputTokens ?? DEFAULT_OUTPUT_TOKENS,
+      max_tokens: outputLimit(settings),
       // Without `display`, newer models leave the text of their thinking out, and the trace would have none.
       thinking: refused.includes('thinking')
         ? undefined
@@ -82,6 +84,10 @@ export const messagesAdapter: Adapter = {
   assemble: assembleMessage,
   read,
 };
+
+function outputLimit({ maxOutputTokens, contextTokens = Infinity }: ModelSettings): number {
+  return maxOutputTokens ?? Math.min(DEFAULT_OUTPUT_TOKENS, Math.floor(contextTokens * WINDOW_SHARE));
+}
 
 function toTool({ name, description, parameters }: ActionSpec): object {
   return { name, description, input_schema: { type: 'object', ...parameters } };

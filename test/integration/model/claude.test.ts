@@ -1,4 +1,5 @@
 import Anthropic from '@anthropic-ai/sdk';
+import { jest } from '@jest/globals';
 import { createRedactor } from '../../../src/base/redact.ts';
 import { type ModelReply, modelReplySchema } from '../../../src/events/model-reply.ts';
 import { redactBySchema } from '../../../src/events/redaction.ts';
@@ -57,6 +58,35 @@ describe('a request', () => {
       },
       body: { thinking: { type: 'adaptive', display: 'summarized' }, output_config: { effort: 'low' } },
     });
+  });
+
+  test.each([API_KEY, undefined])(
+    'with the key %s takes no credential from the environment',
+    async (apiKey) => {
+      const env = jest.replaceProperty(process, 'env', {
+        ANTHROPIC_API_KEY: 'foreign',
+        ANTHROPIC_AUTH_TOKEN: 'foreign',
+        ANTHROPIC_CUSTOM_HEADERS: 'Authorization: Bearer foreign\nX-Gateway-Key: foreign',
+      });
+      try {
+        const { model, requests } = await scripted([DONE], { ...CLAUDE, apiKey });
+        await replyTo(model);
+        expect(JSON.stringify(requests[0]?.headers)).not.toContain('foreign');
+        expect(process.env.ANTHROPIC_CUSTOM_HEADERS).toContain('foreign');
+      } finally {
+        env.restore();
+      }
+    },
+  );
+
+  test.each([
+    [{}, 32_000],
+    [{ contextTokens: 32_768 }, 8192],
+    [{ contextTokens: 32_768, maxOutputTokens: 20_000 }, 20_000],
+  ])('with %j limits the reply to %i tokens', async (settings, limit) => {
+    const { model, requests } = await scripted([DONE], { ...CLAUDE, ...settings });
+    await replyTo(model);
+    expect(requests[0]?.body.max_tokens).toBe(limit);
   });
 
   test('does without the thinking and effort that an older model refuses, but keeps the cache', async () => {
@@ -139,6 +169,13 @@ describe('cache marks', () => {
     const { model, requests } = await scripted(refusing(message), { api, name: 'bedrock/claude-sonnet-4-6' });
     await play(model, 2);
     expect(requests.map(isMarked)).toEqual([true, false, false]);
+  });
+
+  test("are dropped when a gateway refuses their form only in a call's result", async () => {
+    const refusal = { status: 400, error: { message: 'Bad request.' } };
+    const { model, requests } = await scripted([THINK, refusal, THINK, DONE], { ...CLAUDE, api: 'chat' });
+    await play(model, 3);
+    expect(requests.map(isMarked)).toEqual([true, true, false, false]);
   });
 
   test('are kept after a refusal that had another cause', async () => {
