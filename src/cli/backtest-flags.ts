@@ -35,11 +35,12 @@ export interface Choices {
 }
 
 /** Throws `ConfigError`, so that a mistake shows before the minutes of mining. */
-export function readChoices(flags: BacktestFlags, { model }: Settings): Choices {
+export function readChoices(flags: BacktestFlags, { model, modelProblem }: Settings): Choices {
   const { tasks: wanted, depth, features = false, mineOnly = false, yes = false, jobs, github } = flags;
   if (typeof github === 'string' && !/^[\w.-]+\/[\w.-]+$/.test(github))
     throw new ConfigError(`--github takes OWNER/NAME, not "${github}". For another server, set GHE_HOST.`);
-  if (!model && !mineOnly) throw new ConfigError(`${NO_MODEL} To find tasks with no model, add --mine-only.`);
+  if (!model && !mineOnly)
+    throw new ConfigError(modelProblem ?? `${NO_MODEL} To find tasks with no model, add --mine-only.`);
 
   const models = flags.model?.map((given) => modelFrom(given, model)) ?? (model ? [model] : []);
   const twice = models.find(({ name }, index) => models.findIndex((other) => other.name === name) < index);

@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { ConfigError } from '../base/errors.ts';
+import type { ModelChoice } from '../config/model-settings.ts';
 import { defaultRepoConfig, parseRepoConfig, type RepoConfig } from '../config/repo-config.ts';
 import { Budget } from '../evaluate/resolve/budget.ts';
 import { readPredictions } from '../evaluate/resolve/predictions.ts';
@@ -47,9 +48,7 @@ export async function benchCommand(file: string, flags: Flags): Promise<Result> 
   const { config, keysOf } = await readSettings(flags, tasks);
   const predictions =
     flags.predictions === undefined ? undefined : await readPredictions(flags.predictions, tasks);
-  const model = predictions
-    ? undefined
-    : createModel(checkedModel(settings.model, flags), { onWarning: warn });
+  const model = predictions ? undefined : createModel(checkedModel(settings, flags), { onWarning: warn });
   const resources = resourcesFrom(settings, flags.sandbox, model);
   const signal = interruption();
   if (flags.sandbox === 'host')
@@ -101,8 +100,8 @@ async function readSettings(
   return { config, keysOf };
 }
 
-function checkedModel(model: ModelSettings | undefined, { budget }: Flags): ModelSettings {
-  if (!model) throw new ConfigError(`${NO_MODEL} To grade given patches, add --predictions.`);
+function checkedModel({ model, modelProblem }: ModelChoice, { budget }: Flags): ModelSettings {
+  if (!model) throw new ConfigError(modelProblem ?? `${NO_MODEL} To grade given patches, add --predictions.`);
   const unpriced = budget === undefined ? undefined : unpricedIn(model);
   if (!unpriced) return model;
   const isStronger = unpriced.name === model.stronger?.name && !model.stronger.price;

@@ -35,7 +35,8 @@ export async function demoCommand(flags: { sandbox?: SandboxKind; replay?: boole
     const github = await startDemoGitHub(sample, progress);
     cleanUps.push(() => github.close());
 
-    let model = flags.replay ? undefined : given.model;
+    // The demo is the first thing that a newcomer runs, so it must not spend a key that was set for another program.
+    let model = flags.replay || given.model?.isImplied ? undefined : given.model;
     const replayed = !model;
     if (!model) {
       const server = await startReplayServer([...sample.transcript, ...sample.review]);
@@ -54,6 +55,8 @@ export async function demoCommand(flags: { sandbox?: SandboxKind; replay?: boole
     progress(
       `Model: ${replayed ? 'replaying a model-written transcript, as no model is in use' : `${model.name}, as configured`}`,
     );
+    if (!flags.replay && given.model?.isImplied)
+      progress(`To use ${given.model.name} in the demo, at your cost, set FIXWRIGHT_MODEL_API=messages.`);
     progress(
       `Sandbox: ${sandbox === 'docker' ? 'Docker' : 'host (a temporary directory, with no isolation)'}`,
     );

@@ -56,7 +56,7 @@ export async function serveCommand(flags: { role: ProcessRole; sandbox?: Sandbox
     role !== 'web' &&
       (settings.model
         ? `Model: ${settings.model.name}${otherModelsOf(settings.model)}`
-        : `Missing: ${NO_MODEL} Put them in .env and restart.`),
+        : (settings.modelProblem ?? `Missing: ${NO_MODEL} Put them in .env and restart.`)),
     dockerProblem && `Missing: ${dockerProblem}`,
     app.setupUrl && `No GitHub App is registered yet. Register one here:\n\n  ${app.setupUrl}\n`,
   ];

@@ -24,7 +24,7 @@ export async function solveCommand(source: string, flags: Flags): Promise<Result
   const signal = interruption();
   const { issue, target } = await openIssueTarget(source, flags, settings, signal);
   try {
-    if (!settings.model) throw new ConfigError(NO_MODEL);
+    if (!settings.model) throw new ConfigError(settings.modelProblem ?? NO_MODEL);
     const model = createModel(settings.model, { onWarning: warn });
     const resources = resourcesFrom(settings, flags.sandbox, model);
     if (flags.apply && !target.apply)

@@ -32,7 +32,7 @@ export async function verifyCommand(flags: Flags): Promise<Result> {
     throw new ConfigError('Only one of --patch and --issue can be read from standard input.');
   const settings = await loadLocalSettings();
   if (flags.issue !== undefined && !settings.model)
-    throw new ConfigError(`--issue needs a model. ${NO_MODEL}`);
+    throw new ConfigError(`--issue needs a model. ${settings.modelProblem ?? NO_MODEL}`);
   const model =
     flags.issue !== undefined && settings.model
       ? createModel(settings.model, { onWarning: warn })

@@ -4,31 +4,50 @@ import type { Values, VariableSource } from './variable-source.ts';
 import { DEFAULT_MODELS, MODEL_VARIABLES } from './variables.ts';
 
 type ModelValues = Values<typeof MODEL_VARIABLES>;
-type Server = Pick<ModelSettings, 'api' | 'baseUrl' | 'apiKey'>;
+type Server = Pick<ModelSettings, 'api' | 'baseUrl' | 'apiKey' | 'isImplied'>;
 
-/** Undefined when no key and no server is set. */
-export function readModel(source: VariableSource, problems: Problem[]): ModelSettings | undefined {
+export interface ModelChoice {
+  /** Undefined when no key and no server is set. */
+  model: ModelSettings | undefined;
+  /** Why Anthropic's variables give no model. It stops only the commands that need one. */
+  modelProblem?: string;
+}
+
+/**
+ * Other programs read Anthropic's variables too, so a mistake in them is added to `problems` only if
+ * `FIXWRIGHT_MODEL_API` asks for that API.
+ */
+export function readModel(source: VariableSource, problems: Problem[]): ModelChoice {
   const found: Problem[] = [];
   const values = source.read(MODEL_VARIABLES, found);
+  const api = values.FIXWRIGHT_MODEL_API;
+  const tolerated = api === 'messages' ? [] : found.filter(({ key }) => key?.startsWith('ANTHROPIC_'));
+  problems.push(...found.filter((problem) => !tolerated.includes(problem)));
+
   const isSet = (provider: string): boolean =>
     [`${provider}_API_KEY`, `${provider}_BASE_URL`].some((name) => source.get(name) !== undefined);
-  const api = values.FIXWRIGHT_MODEL_API;
-  const isAnthropic = api === undefined ? !isSet('OPENAI') : api === 'messages';
-  // Where OpenAI's variables are the ones in use, Anthropic's may be meant for another program.
-  problems.push(...found.filter(({ key }) => isAnthropic || !key?.startsWith('ANTHROPIC_')));
-
-  const provider = isAnthropic ? 'ANTHROPIC' : 'OPENAI';
-  if (!isSet(provider)) {
-    // One provider's key is never sent to the other's server.
-    if (isSet('OPENAI') || isSet('ANTHROPIC')) {
-      const remedy = `This API takes ${provider}_API_KEY or ${provider}_BASE_URL. Set one, or remove this setting.`;
-      problems.push(source.problem('FIXWRIGHT_MODEL_API', remedy));
-    }
-    return undefined;
+  // One provider's key is never sent to the other's server.
+  const lacks = (provider: string): Problem =>
+    source.problem(
+      'FIXWRIGHT_MODEL_API',
+      `This API takes ${provider}_API_KEY or ${provider}_BASE_URL. Set one, or remove this setting.`,
+    );
+  if (api !== 'messages' && isSet('OPENAI')) return { model: modelAt(openAiServer(values), values) };
+  if (!isSet('ANTHROPIC')) {
+    if (isSet('OPENAI')) problems.push(lacks('ANTHROPIC'));
+    return { model: undefined };
   }
+  const obstacles = api === undefined || api === 'messages' ? tolerated : [lacks('OPENAI')];
+  if (obstacles.length > 0) return { model: undefined, modelProblem: source.error(obstacles).message };
+  return { model: modelAt(anthropicServer(values), values) };
+}
+
+function modelAt(server: Server, values: ModelValues): ModelSettings {
   return {
-    ...(isAnthropic ? anthropicServer(values) : openAiServer(values)),
-    name: values.FIXWRIGHT_MODEL ?? (isAnthropic ? DEFAULT_MODELS.anthropic : DEFAULT_MODELS.openAi),
+    ...server,
+    name:
+      values.FIXWRIGHT_MODEL ??
+      (server.api === 'messages' ? DEFAULT_MODELS.anthropic : DEFAULT_MODELS.openAi),
     callsAsText: values.FIXWRIGHT_MODEL_CALLS === 'text' || undefined,
     seesImages: values.FIXWRIGHT_MODEL_IMAGES,
     reasoningEffort: values.FIXWRIGHT_REASONING_EFFORT,
@@ -47,7 +66,12 @@ export function readModel(source: VariableSource, problems: Problem[]): ModelSet
 }
 
 function anthropicServer(values: ModelValues): Server {
-  return { api: 'messages', baseUrl: values.ANTHROPIC_BASE_URL, apiKey: values.ANTHROPIC_API_KEY };
+  return {
+    api: 'messages',
+    baseUrl: values.ANTHROPIC_BASE_URL,
+    apiKey: values.ANTHROPIC_API_KEY,
+    isImplied: values.FIXWRIGHT_MODEL_API === undefined,
+  };
 }
 
 function openAiServer(values: ModelValues): Server {

@@ -9,6 +9,8 @@ export interface ModelSettings {
   seesImages?: boolean;
   baseUrl?: string;
   apiKey?: string;
+  /** Only Anthropic's variables chose this server, and they may have been set for another program. */
+  isImplied?: boolean;
   reasoningEffort?: string;
   maxOutputTokens?: number;
   contextTokens?: number;

@@ -5,8 +5,8 @@ import { ConfigError } from '../base/errors.ts';
 import { readApp, type AppCredentials } from './app-credentials.ts';
 import { embeddedSecrets } from './embedded-secrets.ts';
 import { mapLimits, type Limits } from './limits.ts';
-import { readModel } from './model-settings.ts';
-import type { DailyCaps, DockerSettings, ModelSettings } from './part-settings.ts';
+import { readModel, type ModelChoice } from './model-settings.ts';
+import type { DailyCaps, DockerSettings } from './part-settings.ts';
 import type { Problem } from './problems.ts';
 import { openVariables, type VariableSource } from './variable-source.ts';
 import {
@@ -28,7 +28,7 @@ export { saveToEnvFile } from './env-file.ts';
 
 const GIB = 1024 ** 3;
 
-export interface Settings {
+export interface Settings extends ModelChoice {
   /** Undefined when the credentials are absent or faulty; `configuredApp` tells the two apart. */
   app: AppCredentials | undefined;
   /** Why the credentials cannot be used. It is not thrown at once, because only `serve` needs them. */
@@ -49,8 +49,6 @@ export interface Settings {
     webhookProxyUrl?: string;
     adminToken?: string;
   };
-  /** Undefined when neither a key nor a server is set. */
-  model: ModelSettings | undefined;
   docker: DockerSettings;
   store: { databaseUrl?: string; dataDir: string };
   dataDir: string;
@@ -104,7 +102,7 @@ export function loadSettings(options: SettingsOptions = {}): Settings {
       webhookProxyUrl: server.WEBHOOK_PROXY_URL,
       adminToken: server.FIXWRIGHT_ADMIN_TOKEN,
     },
-    model: readModel(source, problems),
+    ...readModel(source, problems),
     docker: {
       host: sandbox.DOCKER_HOST,
       certPath: sandbox.DOCKER_CERT_PATH,

@@ -9,7 +9,7 @@ import { settingsOfOther, type Model, type ModelSettings } from '../../model/mod
 import { REMEDIES } from '../../model/remedies.ts';
 import { costOf } from '../../render/spending.ts';
 import { NO_MODEL } from '../../round/context.ts';
-import { COLOURS, commandOf, playTrial, type Trial } from './model-trial.ts';
+import { COLOURS, commandOf, playTrial, type ModelTrial } from './model-trial.ts';
 
 /** A diagnosis reports a busy or silent server instead of waiting for it. */
 const PATIENCE = { rateLimitMs: 5000, outageMs: 2000, firstContactMs: 2000, stallMs: 300_000 };
@@ -27,7 +27,7 @@ const VARIABLES = {
 };
 type CheckName = keyof typeof VARIABLES;
 
-interface Played extends Trial {
+interface Played extends ModelTrial {
   check: CheckName;
   model: Model;
   settings: ModelSettings;
@@ -38,7 +38,10 @@ interface Played extends Trial {
 export function checkModels(
   settings: ModelSettings | undefined,
   signal: AbortSignal,
+  modelProblem?: string,
 ): Record<string, Promise<Diagnosis>> {
+  if (modelProblem)
+    return { model: Promise.resolve(failure(modelProblem, 'Correct this, or set another model.')) };
   if (!settings) return { model: Promise.resolve(failureFrom(NO_MODEL, '')) };
   const { stronger, reviewer } = settings;
   return {

@@ -23,7 +23,7 @@ export async function checkSetUp(): Promise<Result> {
     database: checkDatabase(settings.store).catch((error: unknown) =>
       failureFrom(error, 'Check DATABASE_URL and FIXWRIGHT_DATA_DIR.'),
     ),
-    ...checkModels(settings.model, signal),
+    ...checkModels(settings.model, signal, settings.modelProblem),
   }).map(
     async ([name, finding]) =>
       [name, await finding.catch((error: unknown) => failureFrom(error, 'Try again.'))] as const,

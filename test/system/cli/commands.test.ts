@@ -263,9 +263,13 @@ test('doctor shows what was detected and that it works', async () => {
   ]);
 });
 
-test('demo opens a proven pull request, and says that it replayed a transcript', async () => {
+test('demo opens a proven pull request, and says that it replayed a transcript and spent no key', async () => {
   const { exitCode, json, stderr } = await cli(['demo', '--json'], {
-    env: { DOCKER_HOST: `unix://${tempDirectory()}/absent.sock` },
+    env: {
+      DOCKER_HOST: `unix://${tempDirectory()}/absent.sock`,
+      ANTHROPIC_API_KEY: 'for-another-program',
+      ANTHROPIC_BASE_URL: model.url,
+    },
   });
   expect({ exitCode, ...json }).toMatchObject({
     exitCode: 0,
@@ -274,6 +278,7 @@ test('demo opens a proven pull request, and says that it replayed a transcript',
     replayed: true,
     pull: { body: expect.stringMatching(/Fixes #1[^]*2 of 2 tests .* a critic has no objection/) },
   });
+  expect(stderr).toContain('set FIXWRIGHT_MODEL_API=messages');
   expect(stderr).toMatch(/model-written transcript[^]*Sandbox: host[^]*\[test designer\][^]*\[critic\]/);
   expect(stderr).not.toContain(UNKNOWN_ROUTE);
 });

@@ -116,6 +116,22 @@ test.each(['openai', 'anthropic'])('the default model of %s has a published pric
   expect(calcPrice({ input_tokens: 1000 }, name, { providerId })?.total_price).toBeGreaterThan(0);
 });
 
+test.each([
+  [{ ANTHROPIC_API_KEY: 'hunter2 x' }, 'ANTHROPIC_API_KEY'],
+  [{ ANTHROPIC_API_KEY: 'hunter2', ANTHROPIC_BASE_URL: 'localhost:8000' }, 'Write a URL such as'],
+  [{ ANTHROPIC_API_KEY: 'hunter2', FIXWRIGHT_MODEL_API: 'chat' }, 'takes OPENAI_API_KEY'],
+])('%j gives no model and says why, but stops no command that needs none', (env, message) => {
+  const { model, modelProblem } = fromEnv(env);
+  expect(model).toBeUndefined();
+  expect(modelProblem).toContain(message);
+  expect(modelProblem).not.toContain('hunter2');
+});
+
+test("Anthropic's variables alone only imply a model", () => {
+  expect(fromEnv({ ANTHROPIC_API_KEY: 'a' }).model?.isImplied).toBe(true);
+  expect(fromEnv({ ANTHROPIC_API_KEY: 'a', FIXWRIGHT_MODEL_API: 'messages' }).model?.isImplied).toBe(false);
+});
+
 test('the instance follows the data directory', () => {
   const instance = (FIXWRIGHT_DATA_DIR: string) => fromEnv({ FIXWRIGHT_DATA_DIR }).docker.instance;
   expect(instance('/a')).toBe(instance('/a/'));
@@ -134,9 +150,8 @@ test.each([
   ['FIXWRIGHT_PRICE=2,10', 'cached input'],
   ['FIXWRIGHT_PRICE=2,0.2,10,x', 'A fourth number'],
   ['FIXWRIGHT_PRICE=2,0.2,10,2.5,4', 'A fourth number'],
-  ['ANTHROPIC_BASE_URL=localhost:8000', 'Write a URL such as'],
+  ['ANTHROPIC_BASE_URL=localhost:8000\nFIXWRIGHT_MODEL_API=messages', 'Write a URL such as'],
   ['OPENAI_API_KEY=k\nFIXWRIGHT_MODEL_API=messages', 'takes ANTHROPIC_API_KEY'],
-  ['ANTHROPIC_API_KEY=k\nFIXWRIGHT_MODEL_API=chat', 'takes OPENAI_API_KEY'],
   ['ANTHROPIC_API_KEY=k\nFIXWRIGHT_SANDBOX_ENV=ANTHROPIC_API_KEY', 'ANTHROPIC_API_KEY holds a secret'],
   ['FIXWRIGHT_SETUP_ENV=NPM_TOKEN', 'NPM_TOKEN is not set'],
   ['FIXWRIGHT_SETUP_HOME=/no/such/folder', '"/no/such/folder": It cannot be read (ENOENT)'],
@@ -148,7 +163,7 @@ test.each([
 
 test.each([
   'OPENAI_API_KEY=hunter2 x',
-  'ANTHROPIC_API_KEY=hunter2 x',
+  'ANTHROPIC_API_KEY=hunter2 x\nFIXWRIGHT_MODEL_API=messages',
   'OPENAI_API_KEY hunter2',
   'DATABASE_URL=mysql://u:hunter2@h',
   'FIXWRIGHT_GIT_TOKENS=hunter2',
