@@ -31,6 +31,9 @@ export function applyToReview(round: Round, event: LoggedEvent): void {
     case 'tests.tried':
       review.trial = keepingSilenced(event.trial, review.trial);
       break;
+    case 'solver.searched':
+      review.lacksSolver = event.search.outcome === 'unavailable';
+      break;
     case 'patch.criticized':
       // A report that went back to the critic stands until the same reading gives another.
       review.critiques.splice(finishedReadings(review), 1, event.critique);

@@ -61,6 +61,8 @@ export interface Review {
   /** What stood against the commit before this one. It stands until the critic has read the follow-up. */
   earlierFindings: Finding[];
   critiques: Critique[];
+  /** The critic's latest search found that the solver could not be installed. */
+  lacksSolver?: boolean;
   revision?: Revision;
 }
 

@@ -2,7 +2,6 @@ import { count, oneLine } from '../base/text.ts';
 import { hasTests, openCounterexamples, openFindings } from '../events/review-state.ts';
 import { isAboutBehaviour, type Design, type Mended, type Trial } from '../events/review.ts';
 import type { Review, Round } from '../events/round-state.ts';
-import { eventsOf } from '../events/run-event.ts';
 import { commitsOf, lastReviewed, mendedSinceReview, type Run } from '../events/run-state.ts';
 import { code, plain } from './markdown.ts';
 import { ROLE_NAMES } from './phrases.ts';
@@ -59,30 +58,27 @@ export function reviewSummary(round: Round, commit?: string, since?: Since): str
   const sentences = [
     `${subject}: ${results.join('; ')}.`,
     unfinished && `It ${unfinished}`,
-    solverNote(round),
+    // A search that finds nothing proves nothing, so the solver is mentioned only if it could not be had.
+    review.lacksSolver && 'The solver could not be installed, so the critic did without it.',
     revision?.dropped && `A revision ${revision.dropped}, so this is the earlier patch.`,
   ];
   return sentences.filter(Boolean).join(' ');
 }
 
-/** A search that finds nothing proves nothing, so the solver is mentioned only if it could not be had. */
-function solverNote({ events }: Round): string {
-  const last = eventsOf(events, 'solver.searched').at(-1)?.search;
-  return last?.outcome === 'unavailable'
-    ? 'The solver could not be installed, so the critic did without it.'
-    : '';
-}
-
 /** The parts of the review that were not carried out on the round's last patch. */
 export function reviewTroubles({ review, submissions }: Round): string[] {
   if (!review) return [];
-  const { design, trial, played } = review;
+  const { design, trial, played, critiques } = review;
   const troubles = played.flatMap(({ role, unfinished }) =>
     unfinished ? [`the ${ROLE_NAMES[role]} ${unfinished}`] : [],
   );
   const isUntried =
     design && hasOwnDesign(review) && hasTests(design) && trial?.tree !== submissions.at(-1)?.tree;
-  return isUntried ? [...troubles, "the designer's tests were not run on this patch"] : troubles;
+  if (isUntried) troubles.push("the designer's tests were not run on this patch");
+  // A round that is stopped logs no end of a role, and `/agent publish` does not take the review up again.
+  const isUnread = critiques.length === 0 && !played.some(({ role }) => role === 'critic');
+  if (isUnread) troubles.push('the critic never reviewed the patch');
+  return troubles;
 }
 
 /** The tests were written in this round, and not taken over from an earlier commit's review. */

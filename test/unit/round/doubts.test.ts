@@ -8,6 +8,7 @@ import type { RunContext } from '../../../src/round/context.ts';
 import { findMended } from '../../../src/run/recheck-doubts.ts';
 import type { Script, Step } from '../../support/in-memory-model.ts';
 import {
+  capAfter,
   FINDING,
   FIX,
   greet,
@@ -223,6 +224,20 @@ test('with `doubted: withhold`, a doubted patch waits for `/agent publish`, and 
   await app.advance();
   expect([app.greetings, app.requests.length]).toEqual([['hello world'], asked]);
   expect(renderDescription(app.run)).toMatch(/^⚠️ \*\*Doubted.*It is curt/);
+});
+
+test('a review that was stopped before the critic says so when `/agent publish` releases the patch', async () => {
+  const app = new InMemoryRound({ programmer: [FIX], designer: [HAND_IN_PASSING] });
+  await app.advance({ gate: capAfter(2) });
+  const request = { actor: 'ada', on: 1, notes: [] };
+  app.post({ ...request, kind: 'stop', cause: 'command', id: 'stop', at: '2099-01-01T00:00:00Z' });
+  await app.advance();
+  app.post({ ...request, kind: 'publish', id: 'publish', at: '2099-01-02T00:00:00Z' });
+  await app.advance();
+  expect(app.speakers).toEqual(['programmer', 'designer']);
+  expect(renderDescription(app.run)).toContain(
+    '1 of 1 test written without seeing the patch passes. It did not finish: the critic never reviewed the patch.',
+  );
 });
 
 describe('a follow-up', () => {

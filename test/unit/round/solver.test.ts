@@ -6,7 +6,14 @@ import { traceBlocks } from '../../../src/render/trace.ts';
 import type { SolverAnswer, SolverRequest } from '../../../src/round/review/solver/crosshair.ts';
 import { replayCommand } from '../../../src/round/review/solver/replay.ts';
 import type { Step } from '../../support/in-memory-model.ts';
-import { FIX, GREETER, HAND_IN_PASSING, InMemoryRound, NO_FINDINGS } from '../../support/in-memory-round.ts';
+import {
+  FINDING,
+  FIX,
+  GREETER,
+  HAND_IN_PASSING,
+  InMemoryRound,
+  NO_FINDINGS,
+} from '../../support/in-memory-round.ts';
 import { bash, call, step, submit } from '../../support/replies.ts';
 
 const write = (text: string) => bash(`echo '${text}' > src/ship.py`);
@@ -173,6 +180,15 @@ test('a solver that cannot be installed is tried once, and the review goes on an
   expect(renderDescription(app.run)).toContain(
     'a critic has no objection. The solver could not be installed',
   );
+});
+
+test('a withheld patch that is published later still says that the solver was missing', async () => {
+  const config = 'solver: true\ndoubted: withhold';
+  const { app } = await played([search(), FINDING], { config, installationError: 'No index.' });
+  expect(app.committed).toEqual([]);
+  app.post({ kind: 'publish', id: 'publish', at: '2099-01-01T00:00:00Z', actor: 'ada', on: 1 });
+  await app.advance();
+  expect(renderDescription(app.run)).toContain('The solver could not be installed');
 });
 
 test("a replay runs in the project's folder, and no line of the code can end its heredoc", () => {
