@@ -90,7 +90,7 @@ export type Pull = z.infer<typeof pullSchema>;
  * Tags say what a text for the model is about, so that the harness never has to recognize its own wording.
  * Older logs have none, so a run that resumes from one may get a notice a second time.
  */
-const messageTagSchema = z.enum(['new-sandbox', 'running-out', 'preparation']);
+const messageTagSchema = z.enum(['new-sandbox', 'running-out', 'last-step', 'preparation']);
 const resultTagSchema = z.enum(['command-failed', 'no-test-fails', 'unfounded-example']);
 export type ResultTag = z.infer<typeof resultTagSchema>;
 

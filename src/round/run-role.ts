@@ -24,7 +24,7 @@ const LONGEST_WAIT_MS = 60_000;
 
 const NO_BUDGET = 'had no budget left';
 
-/** A role beside the programmer: the test designer, the critic or the reflection. */
+/** A role beside the programmer: the test designer, the critic, the judge or the reflection. */
 export interface RoleDefinition {
   role: Role;
   instructions: string;
@@ -114,7 +114,9 @@ async function takeSteps(
       limits,
       bound,
       async beforeStep() {
-        if (steps() === mostSteps - 1) await journal.append({ type: 'message', text: LAST_STEP });
+        const isTold = eventsOf(own(), 'message').some(({ tag }) => tag === 'last-step');
+        if (steps() === mostSteps - 1 && !isTold)
+          await journal.append({ type: 'message', text: LAST_STEP, tag: 'last-step' });
       },
       afterStep: () => writes && area?.startCheckpoint(),
     });

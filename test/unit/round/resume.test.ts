@@ -10,6 +10,7 @@ import {
   FIX,
   greet,
   HAND_IN_FAILING,
+  HAND_IN_PASSING,
   InMemoryRound,
   LESSON,
   NO_FINDINGS,
@@ -120,6 +121,16 @@ describe('what was said in other words is still known:', () => {
     expect(tagged(earlier, 'running-out')).toHaveLength(1);
     expect(eventsOf(all, 'model.replied')).toHaveLength(10);
     expect(tagged(all, 'running-out')).toHaveLength(1);
+  });
+
+  test("that a role's next step is its last", async () => {
+    const probe = (index: number) => step(call('compare', { command: `grep -q ${index} src/greet.sh` }));
+    const looks = Array.from({ length: 7 }, (_, index) => probe(index));
+    const script = { programmer: [FIX], designer: [HAND_IN_PASSING], critic: [...looks, NO_FINDINGS] };
+    const { earlier, all } = await resumedInOtherWords(script, [9, 0]);
+    expect(tagged(earlier, 'last-step')).toHaveLength(1);
+    expect(tagged(all, 'last-step')).toHaveLength(1);
+    expect(eventsOf(all, 'patch.criticized')).toHaveLength(1);
   });
 
   test('that no test of the designer failed', async () => {
