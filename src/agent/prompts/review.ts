@@ -7,7 +7,7 @@ import { unpack } from '../../events/packed-text.ts';
 import { citedIn, notesOf } from '../../events/request.ts';
 import { disputedFindings, findingsToRecheck, openCounterexamples } from '../../events/review-state.ts';
 import type { Finding, Objections } from '../../events/review.ts';
-import { lastSubmission, type Review, type Round } from '../../events/round-state.ts';
+import { attemptEvents, lastSubmission, type Review, type Round } from '../../events/round-state.ts';
 import { eventsOf } from '../../events/run-event.ts';
 import { currentRounds, type Run } from '../../events/run-state.ts';
 import type { Verification } from '../../events/verification.ts';
@@ -183,13 +183,14 @@ export function revisionRequest(objections: Objections, testSource: string, step
 }
 
 export function reflectorBrief(run: Run, round: Round, failure: Stop): string {
-  const steps = round.events.flatMap((event) => {
+  const events = attemptEvents(round);
+  const steps = events.flatMap((event) => {
     if (event.type === 'action.finished') return [`   → ${oneLine(clip(event.output, 400), 400)}`];
     if (event.type !== 'model.replied') return [];
     const { text, calls } = event.reply;
     return [`${oneLine(text, 300)} [${calls.map((call) => describeCall(call, 160)).join('; ')}]`];
   });
-  const last = eventsOf(round.events, 'patch.submitted').at(-1)?.submission;
+  const last = eventsOf(events, 'patch.submitted').at(-1)?.submission;
   return paragraphs(
     whatWasAsked(run),
     `# The attempt's steps\n${data('steps', tail(steps.join('\n'), 16_000))}`,

@@ -61,9 +61,9 @@ export async function answerVerdict(
   return { output: heading, outcome: { kind: 'accepted' } };
 }
 
-/** The last submission's lint and type errors, unless the model has had its chances or has chosen to keep them. */
-function unheardStaticErrors({ submissions }: Round): string[] {
-  const all = submissions.map(({ verification }) =>
+/** The last submission's lint and type errors, unless this attempt has had its chances or has chosen to keep them. */
+function unheardStaticErrors(round: Round): string[] {
+  const all = attemptSubmissions(round).map(({ verification }) =>
     (verification?.warnings ?? [])
       .filter(({ kind }) => kind === 'lint' || kind === 'typecheck')
       .map(({ message }) => message),

@@ -197,6 +197,14 @@ describe('a candidate without a patch', () => {
     expect(app.greetings).toEqual(['hello world']);
   });
 
+  test("is reflected on alone, without an earlier candidate's steps", async () => {
+    const curt = step(greet('hi'), submit());
+    const script = { programmer: [curt, BREAK], reflector: [GIVE_UP] };
+    const [brief] = seenBy(await played(script, `${TWO}limits: { rejections: 0 }`), 'reflector');
+    expect(brief).toContain('echo hello');
+    expect(brief).not.toContain('echo hi');
+  });
+
   test('is listed in the comment when all fail', async () => {
     const app = await played({ programmer: [BREAK, BREAK] }, `${TWO_UNREVIEWED}limits: { rejections: 0 }`);
     expect(app.round.outcome).toMatchObject({ cause: 'rejected' });
