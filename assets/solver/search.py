@@ -16,6 +16,9 @@ import typing
 
 from versions import Version
 
+# The project may have a module of that name.
+del sys.modules["versions"]
+
 DIRECTORY = sys.path.pop(0)
 LIBRARIES = os.path.join(DIRECTORY, "lib")
 CODE_FILE = os.path.join(DIRECTORY, "given_code.py")

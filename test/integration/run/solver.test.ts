@@ -16,10 +16,13 @@ import { tempDirectory } from '../../support/temp.ts';
 const FILES = {
   'shop/__init__.py': '',
   'shop/rates.py': 'def is_free(cents):\n    return False\n',
+  // The solver has a module of this name too.
+  'versions.py': 'FEE = 499\n',
   'shop/cart.py': `from shop.rates import is_free
+from versions import FEE
 
 def shipping(cents):
-    return 0 if is_free(cents) else 499
+    return 0 if is_free(cents) else FEE
 
 def log(cents):
     open("orders.log", "a").write(str(cents))
