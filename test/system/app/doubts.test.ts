@@ -1,7 +1,7 @@
 // What a doubt does on GitHub. Which objections are doubts is tested in memory.
 import { useApp } from '../../support/app.ts';
 import { describeWithPostgres } from '../../support/postgres.ts';
-import { bash, call, QUICK, step, submit } from '../../support/replies.ts';
+import { bash, call, create, QUICK, step, submit } from '../../support/replies.ts';
 
 const EXAMPLE = 'grep Second first.md || { echo "only: $(cat first.md)"; exit 1; }';
 const OBJECT = step(
@@ -29,6 +29,20 @@ describeWithPostgres('a doubted patch', () => {
     expect(repository.pull(2).body).not.toContain('Doubted');
     expect(repository.checkRuns().map(({ conclusion }) => conclusion)).toEqual(['neutral', 'success']);
     expect(repository.checkRuns()[1]!.title).not.toContain('Doubted');
+  });
+
+  test("can come of a conflict's resolution, which the critic reads and which is not sent back", async () => {
+    const repository = await app.repository({ config: 'review: true' });
+    const noFindings = step(call('report', { findings: [] }));
+    await app.label(repository, step(create('site.css', 'Ours\n'), submit()), noFindings);
+
+    const finding = { kind: 'regression', text: 'The line of main is gone.' };
+    app.script(step(create('site.css', 'Ours\n'), submit()), step(call('report', { findings: [finding] })));
+    await repository.push('main', { 'site.css': 'Theirs\n' });
+    await app.settle();
+    expect(app.prompt).toMatch(/kind="diff">[^]*-Theirs/);
+    expect(repository.pull(2).body).toContain('**Doubted.** A critic objects: The line of main is gone.');
+    expect(repository.checkRuns().at(-1)).toMatchObject({ conclusion: 'neutral' });
   });
 
   test("opens ready for review with `doubted: open`, and a person's push that mends it closes the doubt", async () => {
