@@ -1,5 +1,5 @@
 import { Readable } from 'node:stream';
-import { SerialQueue } from '../base/serial-queue.ts';
+import type { SerialQueue } from '../base/serial-queue.ts';
 import { BoundedOutput } from './bounded-output.ts';
 import {
   CommandServer,

@@ -2,9 +2,9 @@ import type { Postponed } from '../../events/outcome.ts';
 import { unreadRequests } from '../../events/request-order.ts';
 import type { Round } from '../../events/round-state.ts';
 import { distinctCandidates, type Selection } from '../../events/selection.ts';
-import { canBeShownByTest } from '../../git/path-kinds.ts';
 import type { RoundContext } from '../context.ts';
 import { designTests } from '../review/designer.ts';
+import { suitsIndependentTests } from '../review/extent.ts';
 import { startCandidate, whyNoMore } from './attempts.ts';
 import { tryDesignOnAll, tryEachOthersTests } from './cross-tests.ts';
 import { judge } from './judge.ts';
@@ -53,10 +53,7 @@ async function compare(context: RoundContext, selection: Selection): Promise<Pos
 
 function wantsDesign(round: Round): boolean {
   if (round.role || round.review?.played.some(({ role }) => role === 'designer')) return false;
-  return distinctCandidates(round).some(
-    ({ submission }) =>
-      submission.verification?.evidence === 'per-test' && submission.files.some(canBeShownByTest),
-  );
+  return distinctCandidates(round).some(({ submission }) => suitsIndependentTests(submission));
 }
 
 /** A maintainer who has just spoken is not kept waiting for opinions on patches that are about to change. */

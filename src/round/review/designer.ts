@@ -6,7 +6,7 @@ import { editingActions, lookUpActions } from '../../agent/actions/sets.ts';
 import { designerBrief } from '../../agent/prompts/review.ts';
 import { DESIGNER_INSTRUCTIONS, NO_TEST_FAILS } from '../../agent/prompts/roles.ts';
 import { count } from '../../base/text.ts';
-import { Journal } from '../../events/journal.ts';
+import type { Journal } from '../../events/journal.ts';
 import type { Postponed } from '../../events/outcome.ts';
 import { pack } from '../../events/packed-text.ts';
 import { startOf } from '../../events/round-state.ts';

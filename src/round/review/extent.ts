@@ -1,8 +1,8 @@
 // How much review a patch gets. A pull request's first patch gets all of it, and a follow-up what its size calls for.
-import { Journal } from '../../events/journal.ts';
+import type { Journal } from '../../events/journal.ts';
 import { openCounterexamples, openFindings } from '../../events/review-state.ts';
 import { isAboutBehaviour } from '../../events/review.ts';
-import { lastSubmission, startOf, type Review } from '../../events/round-state.ts';
+import { lastSubmission, startOf, type Review, type Submission } from '../../events/round-state.ts';
 import { lastReviewed } from '../../events/run-state.ts';
 import { canBeShownByTest, isDocumentation, isNamedLikeTests } from '../../git/path-kinds.ts';
 import type { RoundContext } from '../context.ts';
@@ -35,12 +35,16 @@ export async function isSmallFollowUp(context: RoundContext): Promise<boolean> {
   return lines < LARGE_FOLLOW_UP_LINES;
 }
 
+/** A test could show the change, and the runner would say which test failed. */
+export function suitsIndependentTests({ files, verification }: Submission): boolean {
+  return verification?.evidence === 'per-test' && files.some(canBeShownByTest);
+}
+
 /** Whether the test designer has yet to write tests for this round. */
 export function wantsDesign({ run, round }: Journal, review: Review, isSmall: boolean): boolean {
-  const { files, verification } = lastSubmission(round);
   if (round.role) return round.role === 'designer';
   if (review.played.some(({ role }) => role === 'designer')) return false;
-  if (verification?.evidence !== 'per-test' || !files.some(canBeShownByTest)) return false;
+  if (!suitsIndependentTests(lastSubmission(round))) return false;
   if (!run.pull) return true;
   // New tests would take the place of earlier ones, which have to be run until they pass.
   const isSettled = openCounterexamples(review).length === 0;
