@@ -6,7 +6,8 @@ import { unpricedIn } from '../../../src/model/usage.ts';
 import { spendingOf } from '../../../src/render/spending.ts';
 import { traceBlocks } from '../../../src/render/trace.ts';
 import { ScriptedModel, type Script } from '../../support/in-memory-model.ts';
-import { FIX, HAND_IN_PASSING, InMemoryRound, NO_FINDINGS } from '../../support/in-memory-round.ts';
+import { FIX, HAND_IN_PASSING, InMemoryRound, NO_FINDINGS, REVISE } from '../../support/in-memory-round.ts';
+import { call, step } from '../../support/replies.ts';
 
 function modelThatPlays(name: string, script: Script, usage: Partial<Usage>): Model {
   const scripted = new ScriptedModel(script, []);
@@ -42,6 +43,16 @@ test('the review model plays the designer and the critic, at its own price, and 
   ]);
   expect(spendingOf([round])).toContain('dear · review by cheap · 3 steps · $1.50');
   expect(traceBlocks(round).join('\n')).toContain('critic (cheap): 1 step, $0.25');
+});
+
+test('the review model judges candidates too', async () => {
+  const app = new InMemoryRound({}, { config: 'candidates: 2' });
+  const judge = [step(call('judge', { candidate: 2, reason: 'It welcomes.' }))];
+  const reviewer = modelThatPlays('cheap', { designer: [HAND_IN_PASSING], judge, critic: [NO_FINDINGS] }, {});
+  const main = modelThatPlays('dear', { programmer: [FIX, REVISE] }, {});
+  await app.advance({ resources: { ...app.resources, model: { ...main, reviewer } } });
+  expect(app.greetings).toEqual(['hello world, welcome']);
+  expect(traceBlocks(app.round).join('\n')).toContain('judge (cheap): 1 step');
 });
 
 test('a review model of unknown price is held to the tokens, and the other model still to the dollars', async () => {
