@@ -6,7 +6,14 @@ import { unpricedIn } from '../../../src/model/usage.ts';
 import { spendingOf } from '../../../src/render/spending.ts';
 import { traceBlocks } from '../../../src/render/trace.ts';
 import { ScriptedModel, type Script } from '../../support/in-memory-model.ts';
-import { FIX, HAND_IN_PASSING, InMemoryRound, NO_FINDINGS, REVISE } from '../../support/in-memory-round.ts';
+import {
+  FIX,
+  HAND_IN_PASSING,
+  InMemoryRound,
+  NO_FINDINGS,
+  REVISE,
+  testFor,
+} from '../../support/in-memory-round.ts';
 import { call, step } from '../../support/replies.ts';
 
 function modelThatPlays(name: string, script: Script, usage: Partial<Usage>): Model {
@@ -49,7 +56,8 @@ test('the review model judges candidates too', async () => {
   const app = new InMemoryRound({}, { config: 'candidates: 2' });
   const judge = [step(call('judge', { candidate: 2, reason: 'It welcomes.' }))];
   const reviewer = modelThatPlays('cheap', { designer: [HAND_IN_PASSING], judge, critic: [NO_FINDINGS] }, {});
-  const main = modelThatPlays('dear', { programmer: [FIX, REVISE] }, {});
+  const welcoming = step(testFor('welcome'), ...REVISE.calls);
+  const main = modelThatPlays('dear', { programmer: [FIX, welcoming] }, {});
   await app.advance({ resources: { ...app.resources, model: { ...main, reviewer } } });
   expect(app.greetings).toEqual(['hello world, welcome']);
   expect(traceBlocks(app.round).join('\n')).toContain('judge (cheap): 1 step');
