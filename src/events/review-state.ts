@@ -1,5 +1,6 @@
 import type { Counterexample, Design, Finding, Mended, Trial } from './review.ts';
-import type { Review, Revision, Round, Submission } from './round-state.ts';
+import type { Review, Revision, Round } from './round-state.ts';
+import type { Submission } from './submission.ts';
 import type { LoggedEvent } from './run-event.ts';
 
 /** @param earlier The review of an earlier commit of the same pull request. */

@@ -1,7 +1,6 @@
 import type { Service } from '../base/errors.ts';
 import type { Usage } from './model-reply.ts';
 import type { Outcome, Stop } from './outcome.ts';
-import type { WholeChange } from './proof.ts';
 import type { Request } from './request.ts';
 import {
   isRole,
@@ -22,19 +21,9 @@ import {
   type Preparation,
   type Repair,
   type Start,
-  type SubmittedPatch,
 } from './run-event.ts';
 import type { Selection } from './selection.ts';
-import type { Verification } from './verification.ts';
-
-export interface Submission extends SubmittedPatch {
-  verification?: Verification;
-  whole?: WholeChange;
-  /** The work has moved since, so the patch no longer applies to the round's start. */
-  isOutdated?: boolean;
-  /** The round's requests at the time of the submission. */
-  requests: Request[];
-}
+import type { Submission } from './submission.ts';
 
 export interface Revision extends Objections {
   /** The verified patch that was sent back, and that is published if nothing better comes. */

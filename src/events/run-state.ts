@@ -1,11 +1,12 @@
+import { applyToSelection } from './apply-to-selection.ts';
 import { phaseAfter } from './phase.ts';
 import type { Proof } from './proof.ts';
 import { notesOf, type Issue, type Request } from './request.ts';
 import { applyToReview, beginReview } from './review-state.ts';
 import { isRole, type Mended } from './review.ts';
-import { applyToRound, beginRound, type Round, type Submission } from './round-state.ts';
+import { applyToRound, beginRound, type Round } from './round-state.ts';
+import type { Submission } from './submission.ts';
 import type { LoggedEvent, Pull } from './run-event.ts';
-import { applyToSelection } from './selection.ts';
 import type { Verification } from './verification.ts';
 
 /** What a run's log adds up to. */

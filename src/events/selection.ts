@@ -1,9 +1,8 @@
 // With `candidates`, a run's first patch is chosen among several independent attempts. This is the state of that choice.
 import type { Outcome } from './outcome.ts';
 import type { Trial } from './review.ts';
-import type { Round, Submission } from './round-state.ts';
+import type { Submission } from './submission.ts';
 import type { EventOf, LoggedEvent, Plan } from './run-event.ts';
-import type { Run } from './run-state.ts';
 
 /** An attempt that has ended. */
 export interface Candidate {
@@ -36,78 +35,28 @@ export interface Selection {
   endedEarly?: string;
 }
 
-export function applyToSelection(run: Run, round: Round, event: LoggedEvent): void {
-  if (event.type === 'candidate.ended') return addCandidate(run, round, event);
-  const { selection } = round;
-  if (!selection || selection.chosen) return;
-
-  switch (event.type) {
-    case 'attempt.restarted':
-      selection.isAttempting = true;
-      break;
-    case 'candidates.tried':
-      selection.comparisons.push(event);
-      break;
-    case 'candidates.judged':
-      selection.judgement = event;
-      break;
-    case 'role.ended':
-      if (event.role === 'judge') selection.judge = { unfinished: event.unfinished };
-      break;
-    case 'candidate.chosen':
-      selection.endedEarly = event.endedEarly;
-      takeUp(run, round, event.candidate);
-      round.workResult = { kind: 'accepted' };
-      break;
-    case 'round.concluded':
-      // A round that is stopped or fails before the choice still has an accepted patch, for `/agent publish`.
-      takeUp(run, round, acceptedCandidates(round)[0]?.number);
-      selection.isUnranked = acceptedCandidates(round).length > 0;
-      break;
-    default:
-  }
+/** The part of a round that the questions below are about. */
+interface Selecting {
+  selection?: Selection;
 }
 
-function addCandidate(run: Run, round: Round, event: EventOf<'candidate.ended'>): void {
-  const { candidate: number, wanted, outcome } = event;
-  const submission = outcome.kind === 'accepted' ? round.submissions.at(-1) : undefined;
-  const candidate = { number, outcome, submission, plan: round.plan, conversation: [...run.conversation] };
-  const candidates = [...(round.selection?.candidates ?? []), candidate];
-  round.selection = { wanted, candidates, isAttempting: false, comparisons: [] };
-  round.workResult = undefined;
-}
-
-/** The round goes on as if this candidate had been its only attempt. */
-function takeUp(run: Run, round: Round, number: number | undefined): void {
-  const { selection, review } = round;
-  const chosen = acceptedCandidates(round).find((candidate) => candidate.number === number);
-  if (!selection || !chosen) return;
-  selection.chosen = chosen;
-  run.conversation = [...chosen.conversation];
-  round.submissions = [chosen.submission];
-  round.carried = chosen.submission.patch;
-  round.checkpoints = [];
-  round.plan = chosen.plan;
-  if (review) review.trial = resultsOn(selection, chosen).find(({ author }) => !author)?.trial;
-}
-
-export function acceptedCandidates({ selection }: Round): AcceptedCandidate[] {
+export function acceptedCandidates({ selection }: Selecting): AcceptedCandidate[] {
   return selection?.candidates.filter((each): each is AcceptedCandidate => Boolean(each.submission)) ?? [];
 }
 
 /** The accepted candidates, without those that made the same patch as an earlier one. */
-export function distinctCandidates(round: Round): AcceptedCandidate[] {
+export function distinctCandidates(round: Selecting): AcceptedCandidate[] {
   const accepted = acceptedCandidates(round);
   return accepted.filter((candidate) => twinsOf(round, candidate)[0] === candidate);
 }
 
 /** The candidates that made this one's patch, itself included. */
-export function twinsOf(round: Round, { submission }: AcceptedCandidate): AcceptedCandidate[] {
+export function twinsOf(round: Selecting, { submission }: AcceptedCandidate): AcceptedCandidate[] {
   return acceptedCandidates(round).filter((other) => other.submission.tree === submission.tree);
 }
 
 /** An accepted candidate waits for the choice, so whatever the attempt under way comes to, the round has a patch. */
-export function holdsCandidate(round: Round): boolean {
+export function holdsCandidate(round: Selecting): boolean {
   return !round.selection?.chosen && acceptedCandidates(round).length > 0;
 }
 
@@ -130,7 +79,7 @@ export interface Disagreement {
   failsWith: { candidate: number; message: string }[];
 }
 
-export function disagreementsOf(round: Round): Disagreement[] {
+export function disagreementsOf(round: Selecting): Disagreement[] {
   const withTwins = (number: number): number[] => {
     const candidate = acceptedCandidates(round).find((each) => each.number === number);
     return candidate ? twinsOf(round, candidate).map((twin) => twin.number) : [];

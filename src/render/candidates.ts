@@ -78,7 +78,7 @@ export function selectionRemarks(round: Round): string[] {
     ...disagreementsOf(round)
       .toSorted((a, b) => failsChosen(b) - failsChosen(a))
       .map((disagreement) => describeDisagreement(disagreement, chosen.number)),
-    ...comparisons.filter(({ isUnfinished }) => isUnfinished).flatMap(describeComparison),
+    ...comparisons.filter(({ isUnfinished }) => isUnfinished).flatMap(describeCrossTests),
     ...candidatesWithoutPatch(round),
   ];
 }
@@ -121,7 +121,7 @@ export function describeEnding(number: number, outcome: Outcome): string {
   }
 }
 
-export function describeComparison({ author, results, isUnfinished }: EventOf<'candidates.tried'>): string[] {
+export function describeCrossTests({ author, results, isUnfinished }: EventOf<'candidates.tried'>): string[] {
   if (isUnfinished)
     return [`${testsBy(author)} could not be run on the ${author ? 'others' : 'candidates'}.`];
   return results.map(({ candidate, trial }) => {

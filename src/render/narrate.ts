@@ -2,7 +2,7 @@ import { count, oneLine } from '../base/text.ts';
 import { isRole } from '../events/review.ts';
 import type { LoggedEvent } from '../events/run-event.ts';
 import { describeCall } from './calls.ts';
-import { describeComparison, describeEnding, describeStart } from './candidates.ts';
+import { describeCrossTests, describeEnding, describeStart } from './candidates.ts';
 import {
   preparationNotes,
   ROLE_NAMES,
@@ -69,7 +69,7 @@ export function narrate(event: LoggedEvent): string[] {
     case 'candidate.ended':
       return [describeEnding(event.candidate, event.outcome)];
     case 'candidates.tried':
-      return describeComparison(event);
+      return describeCrossTests(event);
     case 'candidates.judged':
       return [`The judge prefers candidate ${event.candidate}: ${oneLine(event.reason, 300)}`];
     case 'candidate.chosen':

@@ -1,7 +1,7 @@
 import { clip, count, oneLine, paragraphs } from '../base/text.ts';
 import { ledgerOf, type Requirement } from '../events/ledger.ts';
 import type { Proof } from '../events/proof.ts';
-import type { Submission } from '../events/round-state.ts';
+import type { Submission } from '../events/submission.ts';
 import {
   commitsOf,
   currentRounds,

@@ -4,7 +4,7 @@ import { isRole } from '../events/review.ts';
 import type { Round } from '../events/round-state.ts';
 import { eventsOf, type EventOf, type LoggedEvent } from '../events/run-event.ts';
 import { argumentsOf, describeCall } from './calls.ts';
-import { describeComparison, describeEnding, describeStart } from './candidates.ts';
+import { describeCrossTests, describeEnding, describeStart } from './candidates.ts';
 import { bullets, code, codeBlock, plain, plainWithCode, prose, quote } from './markdown.ts';
 import {
   describeImage,
@@ -92,7 +92,7 @@ function asideBlocks(event: LoggedEvent): string[] {
     case 'candidate.ended':
       return [`*${plainWithCode(describeEnding(event.candidate, event.outcome), 800)}*`];
     case 'candidates.tried':
-      return describeComparison(event).map((line) => `*${plainWithCode(line, 2000)}*`);
+      return describeCrossTests(event).map((line) => `*${plainWithCode(line, 2000)}*`);
     case 'candidate.chosen':
       return [`*The round goes on with candidate ${event.candidate}.*`];
     case 'loop.corrected':

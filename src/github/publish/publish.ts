@@ -1,6 +1,6 @@
 import { messageOf } from '../../base/errors.ts';
 import { stopped, type Stop } from '../../events/outcome.ts';
-import type { Submission } from '../../events/round-state.ts';
+import type { Submission } from '../../events/submission.ts';
 import { isAncestor } from '../../git/merge.ts';
 import { doubtsOfRound } from '../../render/doubts.ts';
 import { code } from '../../render/markdown.ts';

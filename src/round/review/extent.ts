@@ -2,7 +2,8 @@
 import type { Journal } from '../../events/journal.ts';
 import { openCounterexamples, openFindings } from '../../events/review-state.ts';
 import { isAboutBehaviour } from '../../events/review.ts';
-import { lastSubmission, startOf, type Review, type Submission } from '../../events/round-state.ts';
+import { lastSubmission, startOf, type Review } from '../../events/round-state.ts';
+import type { Submission } from '../../events/submission.ts';
 import { lastReviewed } from '../../events/run-state.ts';
 import { canBeShownByTest, isDocumentation, isNamedLikeTests } from '../../git/path-kinds.ts';
 import type { RoundContext } from '../context.ts';

@@ -1,0 +1,13 @@
+import type { WholeChange } from './proof.ts';
+import type { Request } from './request.ts';
+import type { SubmittedPatch } from './run-event.ts';
+import type { Verification } from './verification.ts';
+
+export interface Submission extends SubmittedPatch {
+  verification?: Verification;
+  whole?: WholeChange;
+  /** The work has moved since, so the patch no longer applies to the round's start. */
+  isOutdated?: boolean;
+  /** The round's requests at the time of the submission. */
+  requests: Request[];
+}
