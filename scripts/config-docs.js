@@ -5,7 +5,8 @@ import { fileURLToPath } from 'node:url';
 import { format, resolveConfig } from 'prettier';
 
 register('./typescript-hook.js', import.meta.url);
-const { LIMIT_FIELDS, REPO_FIELDS, SERVICE_FIELDS } = await import('../src/config/repo-schema.ts');
+const { LIMIT_FIELDS, PROJECT_FIELDS, REPO_FIELDS, SERVICE_FIELDS } =
+  await import('../src/config/repo-schema.ts');
 const { REPO_CONFIG_PATHS } = await import('../src/config/repo-config.ts');
 const { formatBytes, SIZE_LIMITS } = await import('../src/config/size-limits.ts');
 const { VARIABLE_GROUPS } = await import('../src/config/variables.ts');
@@ -71,6 +72,10 @@ ${fieldTable('Key', REPO_FIELDS)}
 The operator's [caps](#caps-on-limits) apply on top of these.
 
 ${fieldTable('Key', LIMIT_FIELDS, 'limits.')}
+
+### Projects
+
+${fieldTable('Key', PROJECT_FIELDS, 'projects.NAME.')}
 
 ### Services
 

@@ -2,7 +2,7 @@ import type { z } from 'zod';
 import { decodeText } from '../base/decode-text.ts';
 import { ConfigError } from '../base/errors.ts';
 import { problemsError, type Problem } from './problems.ts';
-import { repoSchema, type serviceSchema } from './repo-schema.ts';
+import { repoSchema, type projectSchema, type serviceSchema } from './repo-schema.ts';
 import { formatBytes, SIZE_LIMITS } from './size-limits.ts';
 import { readYaml } from './yaml-file.ts';
 
@@ -11,6 +11,7 @@ export { capLimits, type Limits } from './limits.ts';
 /** In order of preference. */
 export const REPO_CONFIG_PATHS = ['.github/fixwright.yml', '.github/fixwright.yaml'] as const;
 
+export type ProjectConfig = z.output<typeof projectSchema>;
 export type ServiceConfig = z.output<typeof serviceSchema>;
 
 /** `.github/fixwright.yml` with defaults filled in. An absent command is detected; an empty one means none. */

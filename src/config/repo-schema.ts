@@ -137,6 +137,43 @@ const glob = matching(/./, 'Write a glob, such as docs/**.').transform((pattern)
   pattern.replace(/\/$/, '/**').replace(/^\.?\//, ''),
 );
 
+export const PROJECT_FIELDS = {
+  directory: directory.optional().describe("The project's folder. Default: its name."),
+  setup: command.optional().describe("Installs the project's dependencies."),
+  build: command.optional().describe('Runs before its tests, and before those of the projects that need it.'),
+  test: command.optional().describe('Runs its tests.'),
+  format: optionalCheck.optional().describe('Formats its code.'),
+  lint: optionalCheck.optional().describe('Lints its code.'),
+  typecheck: optionalCheck.optional().describe('Checks its types.'),
+  env: variables.default(() => ({})).describe('Variables for its commands.'),
+  needs: listOf(text.trim())
+    .optional()
+    .describe('The projects whose code or build it uses. A change to one of them runs its tests too.'),
+};
+
+export const projectSchema = z.preprocess(
+  (value) => (typeof value === 'string' ? { directory: value } : value),
+  section(PROJECT_FIELDS),
+);
+
+/** An item of a list of projects is a folder, or a project's keys with its `name` or `directory` among them. */
+function asNamedProject(item: unknown): unknown {
+  if (!isMap(item)) return item;
+  const { name = item.directory, ...keys } = item;
+  return typeof name === 'string' ? { [name]: keys } : item;
+}
+
+const projects = z.preprocess(
+  (value) => {
+    const items: unknown = typeof value === 'string' ? value.split(/[\s,]+/).filter(Boolean) : value;
+    if (!Array.isArray(items)) return items;
+    return mergeItems(items.map(asNamedProject), (folder) => [folder, folder]);
+  },
+  z.record(z.string().regex(/^(?!.*\.\.)[\p{L}\p{N}_.@][\p{L}\p{N}_.@/ +-]*$/u), projectSchema, {
+    error: 'Name each project once, by its folder in the repository, such as "backend:" or "apps/web:".',
+  }),
+);
+
 export const LIMIT_FIELDS = mapLimits(({ schema, usual, description }) =>
   schema.default(usual).describe(description),
 );
@@ -157,6 +194,9 @@ export const REPO_FIELDS = {
   typecheck: optionalCheck.optional().describe('Checks types.'),
   workdir: workdir.optional().describe('Where the repository sits in the container.'),
   directory: directory.optional().describe("The project's folder in the repository. Commands run there."),
+  projects: projects
+    .optional()
+    .describe('Folders with commands of their own, by name. A list of folders will do.'),
   packages: listOf(debianPackage)
     .default(() => [])
     .describe('Debian packages added to the image.'),

@@ -16,6 +16,19 @@ export interface Recipe {
   dependencyGlobs: string[];
   /** Where each choice came from, such as `package.json` or `configuration`. */
   sources: Partial<Record<CommandName | 'image' | 'directory', string>>;
+  /**
+   * Present only where the repository has several projects, each after those that it needs. `directory` is then the
+   * top, and each of `commands` runs that command of every project. Whoever replaces `commands` must drop this list.
+   */
+  projects?: Project[];
+}
+
+/** A folder with its own commands. Its `env` is set for them, on top of the recipe's. */
+export interface Project extends Pick<Recipe, 'commands' | 'directory' | 'env' | 'sources'> {
+  /** Unique in the recipe. The names of the project's tests start with it. */
+  name: string;
+  /** The names of the projects whose code or build it uses. */
+  needs: string[];
 }
 
 export function projectDirectoryOf(sandbox: Sandbox, recipe: Recipe): string {
