@@ -67,6 +67,14 @@ export const SERVICE_FIELDS = {
   port: wholeNumber(1, 65_535)
     .optional()
     .describe('The port on localhost that must accept connections before any command runs.'),
+  ready: text
+    .optional()
+    .describe("A command that must also succeed first. It runs in the service's container, under `sh`."),
+  command: text.optional().describe("Replaces the image's command, as in `redis-server --port 6380`."),
+  aliases: listOf(matching(/^\w[\w.-]*$/, 'Write a plain host name, such as db.'))
+    .optional()
+    .describe("Host names that lead to localhost, as the service's own name does."),
+  optional: flag.optional().describe('Whether to go on without the service if its image cannot be pulled.'),
 };
 
 export const serviceSchema = z.preprocess(

@@ -10,7 +10,7 @@ import type { Sandbox, SandboxProvider } from '../sandbox/sandbox.ts';
 import { checkOut, type CheckoutTarget } from '../worktree/checkout.ts';
 import type { Workspace } from '../worktree/workspace.ts';
 import { SetupError, type Environment, type WorkspaceTarget } from './environment.ts';
-import type { Recipe } from './recipe.ts';
+import { servicesOf, type Recipe } from './recipe.ts';
 import { runSetup, setupCommandOf } from './run-setup.ts';
 import { createWorkspace } from './sandbox-workspace.ts';
 import type { SetupSecrets } from './setup-secrets.ts';
@@ -86,9 +86,10 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
   });
   const learned = options.offline ? [] : prepared.hosts;
   const hosts = config.network === 'learned' ? learned : config.network === 'none' ? [] : config.network;
+  const services = servicesOf(recipe, config);
 
   async function openSandbox(signal: AbortSignal | undefined): Promise<Sandbox> {
-    const { workdir, services } = config;
+    const { workdir } = config;
     const spec = { workdir, services, network: policyFor(hosts), env: recipe.env, signal, onProgress };
     if (!snapshots) return provider.open({ ...spec, image: image.name });
     markSnapshotUsed(name);
@@ -127,8 +128,7 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
     // A snapshot that was made again may hold newer dependencies under the same name.
     const snapshot = await snapshots?.find(name);
     return (
-      snapshot &&
-      JSON.stringify([name, snapshot.createdAt, recipe.commands, config.services, hosts, base.name])
+      snapshot && JSON.stringify([name, snapshot.createdAt, recipe.commands, services, hosts, base.name])
     );
   }
 

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import type { RepoConfig, ServiceConfig } from '../config/repo-config.ts';
 import type { ImageRequest, Sandbox } from '../sandbox/sandbox.ts';
 
 export const COMMAND_NAMES = ['setup', 'build', 'test', 'format', 'lint', 'typecheck'] as const;
@@ -12,10 +13,12 @@ export interface Recipe {
   /** The project's folder within the repository; empty for the top. */
   directory: string;
   env: Record<string, string>;
+  /** The services that detection found. `servicesOf` gives those that run. */
+  services?: Record<string, ServiceConfig>;
   /** Globs, from the repository's top, of the files whose change means that setup must run again. */
   dependencyGlobs: string[];
   /** Where each choice came from, such as `package.json` or `configuration`. */
-  sources: Partial<Record<CommandName | 'image' | 'directory', string>>;
+  sources: Partial<Record<CommandName | 'image' | 'directory' | 'services', string>>;
   /**
    * Present only where the repository has several projects, each after those that it needs. `directory` is then the
    * top, and each of `commands` runs that command of every project. Whoever replaces `commands` must drop this list.
@@ -29,6 +32,11 @@ export interface Project extends Pick<Recipe, 'commands' | 'directory' | 'env' |
   name: string;
   /** The names of the projects whose code or build it uses. */
   needs: string[];
+}
+
+/** Configured services replace all detected ones, since two of a kind would want the same port. */
+export function servicesOf(recipe: Recipe, config: RepoConfig): Record<string, ServiceConfig> {
+  return Object.keys(config.services).length > 0 ? config.services : (recipe.services ?? {});
 }
 
 export function projectDirectoryOf(sandbox: Sandbox, recipe: Recipe): string {

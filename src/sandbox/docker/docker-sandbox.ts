@@ -15,7 +15,7 @@ import type { EngineImage, ImageStore } from './image-store.ts';
 import { LABELS } from './labels.ts';
 import { preparedImage } from './prepared-image.ts';
 import { SandboxNetwork } from './sandbox-network.ts';
-import { awaitService, createService, startService, type CreatedService } from './services.ts';
+import { awaitService, createService, pullServices, startService, type CreatedService } from './services.ts';
 import { attach } from './streams.ts';
 
 const HOSTNAME = 'sandbox';
@@ -31,13 +31,13 @@ export async function openDockerSandbox(
   const { signal } = spec;
   signal?.throwIfAborted();
   const paths = { work: workdirOf(spec), home: HOME, harness: HARNESS };
-  const wantedServices = Object.entries(spec.services ?? {});
-  const [image] = await Promise.all([
+  const [image, wantedServices] = await Promise.all([
     preparedImage(engine, images, spec.image, paths, spec),
-    ...wantedServices.map(([, service]) => images.named(service.image, spec)),
+    pullServices(images, spec),
   ]);
 
-  const container = await createSandboxContainer(engine, image);
+  const serviceNames = wantedServices.flatMap(([name, { aliases = [] }]) => [name, ...aliases]);
+  const container = await createSandboxContainer(engine, image, serviceNames);
   const network = new SandboxNetwork(engine, images, container.id, spec);
   const provided = { HOME, USER: 'fixwright', LOGNAME: 'fixwright', ...network.variables };
   const variables = sandboxVariables(image.env, provided, spec.env);
@@ -67,7 +67,7 @@ export async function openDockerSandbox(
       services.push({ name, service, container: await createService(engine, container.id, service) });
     }
     await Promise.all(services.map(startService));
-    for (const service of services) await awaitService(service, shell, signal);
+    for (const service of services) await awaitService(engine, service, shell, signal);
     signal?.throwIfAborted();
   } catch (error) {
     await tearDown().catch(() => undefined);
@@ -103,7 +103,11 @@ export async function openDockerSandbox(
  * The main process only waits for its input to end. It belongs to another user than the commands do, so that
  * nothing they kill takes the container down.
  */
-function createSandboxContainer(engine: Engine, image: EngineImage): Promise<Docker.Container> {
+function createSandboxContainer(
+  engine: Engine,
+  image: EngineImage,
+  serviceNames: string[],
+): Promise<Docker.Container> {
   return createContainer(engine, 'sandbox', {
     ...HELD_OPEN,
     Image: image.id,
@@ -115,7 +119,7 @@ function createSandboxContainer(engine: Engine, image: EngineImage): Promise<Doc
     HostConfig: {
       AutoRemove: true,
       ShmSize: SHARED_MEMORY_BYTES,
-      ExtraHosts: [`${HOSTNAME}:127.0.0.1`],
+      ExtraHosts: [HOSTNAME, ...serviceNames].map((name) => `${name}:127.0.0.1`),
       Dns: [NAME_SERVER],
       // No search domains: each would turn one refused name into several.
       DnsSearch: ['.'],

@@ -1,11 +1,21 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type Docker from 'dockerode';
+import { deferred, unlessAborted, within } from '../../base/deferred.ts';
 import { ConfigError } from '../../base/errors.ts';
+import { shellWords } from '../../base/shell.ts';
 import type { ServiceConfig } from '../../config/repo-config.ts';
+import { ImageError, type SandboxSpec } from '../sandbox.ts';
 import type { Shell } from '../shell.ts';
 import { createContainer, KEPT_LOG, readLog } from './containers.ts';
-import { reasonOf, type Engine } from './engine.ts';
+import { engineStatusOf, reasonOf, type Engine } from './engine.ts';
+import type { ImageStore } from './image-store.ts';
+import { startExec } from './streams.ts';
 
 const READY_TIMEOUT_MS = 120_000;
+const READY_COMMAND_TIMEOUT_MS = 20_000;
+const READY_COMMAND_PAUSE_MS = 200;
+/** The shell's codes for a program that the image lacks. Waiting would not make it appear. */
+const CANNOT_RUN = [126, 127];
 
 /** Database images start as root, take their data directory and then become a user of their own. */
 const CAPABILITIES = ['CHOWN', 'DAC_OVERRIDE', 'FOWNER', 'SETUID', 'SETGID', 'KILL', 'NET_BIND_SERVICE'];
@@ -17,6 +27,28 @@ for _ in {1..10}; do
 done
 exit 1`;
 
+/** Returns the services whose images are on the engine. Throws `ImageError` for another, unless it is optional. */
+export async function pullServices(
+  images: ImageStore,
+  spec: SandboxSpec,
+): Promise<[string, ServiceConfig][]> {
+  const wanted = Object.entries(spec.services ?? {});
+  const pulls = wanted.map(async ([name, service]) => {
+    try {
+      await images.named(service.image, spec);
+      return true;
+    } catch (cause) {
+      if (!(cause instanceof ImageError)) throw cause;
+      const problem = `The service "${name}" cannot start. ${cause.message}`;
+      if (!service.optional) throw new ImageError(problem, { cause });
+      spec.onProgress?.(problem);
+      return false;
+    }
+  });
+  const isPresent = await Promise.all(pulls);
+  return wanted.filter((_, index) => isPresent[index]);
+}
+
 export function createService(
   engine: Engine,
   sandboxId: string,
@@ -24,6 +56,7 @@ export function createService(
 ): Promise<Docker.Container> {
   return createContainer(engine, 'service', {
     Image: service.image,
+    Cmd: service.command ? shellWords(service.command) : undefined,
     Env: Object.entries(service.env).map(([name, value]) => `${name}=${value}`),
     HostConfig: { NetworkMode: `container:${sandboxId}`, CapAdd: CAPABILITIES, LogConfig: KEPT_LOG },
   });
@@ -45,7 +78,8 @@ export async function startService({ name, service, container }: CreatedService)
 
 /** Probes from inside the sandbox, the only place where the port can be seen. */
 export async function awaitService(
-  { name, service: { image, port }, container }: CreatedService,
+  engine: Engine,
+  { name, service: { image, port, ready }, container }: CreatedService,
   shell: Shell,
   signal: AbortSignal | undefined,
 ): Promise<void> {
@@ -58,10 +92,33 @@ export async function awaitService(
 
   for (;;) {
     const listening = port === undefined || (await shell.script(AWAIT_PORT, probe)).exitCode === 0;
+    const isReady = listening && (!ready || (await unlessAborted(passes(engine, container, ready), signal)));
     const { State } = await container.inspect();
     if (!State.Running) throw await failure(`exited with status ${State.ExitCode}`);
-    if (listening) return;
-    if (Date.now() > deadlineMs)
-      throw await failure(`did not open port ${port} in ${READY_TIMEOUT_MS / 1000} s`);
+    if (isReady) return;
+    if (Date.now() > deadlineMs) {
+      const awaited = listening ? `pass \`${ready}\`` : `open port ${port}`;
+      throw await failure(`did not ${awaited} in ${READY_TIMEOUT_MS / 1000} s`);
+    }
+    if (listening) await sleep(READY_COMMAND_PAUSE_MS);
+  }
+}
+
+/** Runs a service's `ready` command once. */
+async function passes({ docker }: Engine, container: Docker.Container, command: string): Promise<boolean> {
+  try {
+    const exec = await container.exec({ Cmd: ['sh', '-c', command], AttachStdout: true, AttachStderr: true });
+    const ended = deferred<boolean>();
+    const ignore = () => undefined;
+    const listeners = { stdout: ignore, stderr: ignore, end: () => ended.resolve(true) };
+    const stream = await startExec(docker, exec.id, listeners);
+    await within(READY_COMMAND_TIMEOUT_MS, ended.promise, false);
+    stream.destroy();
+    const { ExitCode } = await exec.inspect();
+    return ExitCode !== null && [0, ...CANNOT_RUN].includes(ExitCode);
+  } catch (error) {
+    // The engine refuses a command in a container that has exited, which the caller reports with the log.
+    if (engineStatusOf(error) === undefined) throw error;
+    return false;
   }
 }

@@ -97,6 +97,25 @@ describeDocker('the Docker provider', () => {
     await expect(openSandbox({ services: { db: broken } })).rejects.toThrow(/"db".*status 3.*no password/s);
   });
 
+  test('gives a service its command and host names, and waits for its `ready` command', async () => {
+    const image = await buildTestImage('CMD ["false"]');
+    const command = `bash -c "sleep 0.5; git daemon --port=6380 & until : </dev/tcp/localhost/6380; do sleep 0.1; done; touch /ready; wait"`;
+    const cache = { image, env: {}, command, ready: 'test -f /ready', aliases: ['cache.internal'] };
+    const { sandbox } = await openSandbox({ services: { cache } });
+    const connect = ': </dev/tcp/cache/6380 && : </dev/tcp/cache.internal/6380';
+    expect(await sandbox.run(connect, PATIENT)).toMatchObject({ exitCode: 0 });
+    await sandbox.close();
+  });
+
+  test('names a service whose image cannot be had, and goes on only if it is optional', async () => {
+    const mail = { image: 'Not An Image', env: {} };
+    await expect(openSandbox({ services: { mail } })).rejects.toThrow(/"mail" cannot start.*Not An Image/);
+
+    const { sandbox } = await openSandbox({ services: { mail: { ...mail, optional: true } } });
+    expect(await sandbox.run('true', PATIENT)).toMatchObject({ exitCode: 0 });
+    await sandbox.close();
+  });
+
   test("sweeps a dead process's containers, and no others", async () => {
     const { sandbox, provider, instance } = await openSandbox();
     const owner = `${THIS_PROCESS.machine} ${spawnSync('true').pid} 0`;
