@@ -1,5 +1,5 @@
 import { paragraphs } from '../base/text.ts';
-import type { Verification } from '../events/verification.ts';
+import { untestedChangesOf, type Verification } from '../events/verification.ts';
 import { NEED, placeOf } from '../render/proof.ts';
 
 const MOST_NAMES = 20;
@@ -13,7 +13,8 @@ export function describeVerification(verification: Verification): string {
   const fixed = failToPass.map((name) => [name, failures.get(name)].filter(Boolean).join('\n    '));
   return paragraphs(
     output.trim(),
-    list('Changed and not tested:', verification.untested ?? []),
+    list('Changed and not tested:', untestedChangesOf(verification)),
+    list('Unchanged and not tested:', verification.untouchedProjects ?? []),
     list('Removed on purpose:', removed),
     list('Fails before, passes after:', fixed),
     list('Also shown:', verification.otherProofs?.map(({ message }) => message) ?? []),

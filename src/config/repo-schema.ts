@@ -177,9 +177,19 @@ const projects = z.preprocess(
     if (!Array.isArray(items)) return items;
     return mergeItems(items.map(asNamedProject), (folder) => [folder, folder]);
   },
-  z.record(z.string().regex(/^(?!.*\.\.)[\p{L}\p{N}_.@][\p{L}\p{N}_.@/ +-]*$/u), projectSchema, {
-    error: 'Name each project once, by its folder in the repository, such as "backend:" or "apps/web:".',
-  }),
+  z
+    .record(z.string().regex(/^(?!.*\.\.)[\p{L}\p{N}_.@][\p{L}\p{N}_.@/ +-]*$/u), projectSchema, {
+      error: 'Name each project once, by its folder in the repository, such as "backend:" or "apps/web:".',
+    })
+    .superRefine((all, context) => {
+      const names = Object.keys(all);
+      for (const [name, { needs = [] }] of Object.entries(all)) {
+        for (const needed of needs.filter((each) => !names.includes(each))) {
+          const message = `No project has this name. The projects are ${names.join(', ')}.`;
+          context.addIssue({ code: 'custom', message, path: [name, 'needs'], input: needed });
+        }
+      }
+    }),
 );
 
 export const LIMIT_FIELDS = mapLimits(({ schema, usual, description }) =>

@@ -2,7 +2,7 @@ import type { Limits } from '../config/repo-config.ts';
 import type { Repository } from '../git/repository.ts';
 import type { CommandResult } from '../sandbox/sandbox.ts';
 import type { Checkpoint, Workspace } from '../worktree/workspace.ts';
-import type { Recipe } from './recipe.ts';
+import type { Project, Recipe } from './recipe.ts';
 
 /** Setup ran and failed. */
 export class SetupError extends Error {
@@ -34,6 +34,8 @@ export interface WorkspaceTarget {
   committed?: boolean;
   /** Every checkpoint taken since that tree, oldest first, to carry on from. */
   checkpoints?: readonly Checkpoint[];
+  /** The one of the recipe's projects whose folder, variables and build the workspace gets. Default: all. */
+  project?: Project;
 }
 
 /** A repository whose setup has run on a trusted commit. */
@@ -50,6 +52,8 @@ export interface Environment {
   readonly notes: readonly string[];
   /** One sentence: the image that was asked for, and what the tests run on instead. Not repeated in `notes`. */
   readonly substitution?: string;
+  /** The names of the recipe's projects whose setup failed. `notes` names them too. */
+  readonly brokenProjects?: readonly string[];
   /** The trusted commit's tree. */
   readonly trustedTree: string;
   /**

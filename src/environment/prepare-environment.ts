@@ -10,8 +10,10 @@ import type { Sandbox, SandboxProvider } from '../sandbox/sandbox.ts';
 import { checkOut, type CheckoutTarget } from '../worktree/checkout.ts';
 import type { Workspace } from '../worktree/workspace.ts';
 import { SetupError, type Environment, type WorkspaceTarget } from './environment.ts';
-import { servicesOf, type Recipe } from './recipe.ts';
-import { runSetup, setupCommandOf } from './run-setup.ts';
+import { describeBrokenProject, setUpAgain } from './project-setup.ts';
+import { affectedBy, recipeOfProject, sharedVariables } from './projects.ts';
+import { servicesOf, type Project, type Recipe } from './recipe.ts';
+import { setupCommandOf } from './run-setup.ts';
 import { createWorkspace } from './sandbox-workspace.ts';
 import type { SetupSecrets } from './setup-secrets.ts';
 import { DEFAULT_CACHE_BYTES, ensureSnapshot, markSnapshotUsed, snapshotName } from './snapshot-cache.ts';
@@ -68,14 +70,16 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
 
   async function prepare(
     signal?: AbortSignal,
-  ): Promise<{ held?: HeldObjects; hosts: string[]; warm: boolean }> {
+  ): Promise<{ held?: HeldObjects; hosts: string[]; brokenProjects: string[]; warm: boolean }> {
     const trustedSetup = { ...options, target: trusted, image: image.name, signal };
     if (snapshots) {
       const cache = { name, cacheBytes: options.cacheBytes ?? DEFAULT_CACHE_BYTES, signal };
       return ensureSnapshot(snapshots, cache, (save) => runTrustedSetup({ ...trustedSetup, save }));
     }
     // This provider keeps no snapshots. Setup still runs once, so that a broken one fails here.
-    return { hosts: setup === undefined ? [] : (await runTrustedSetup(trustedSetup)).hosts, warm: false };
+    if (setup === undefined) return { hosts: [], brokenProjects: [], warm: false };
+    const { hosts, brokenProjects } = await runTrustedSetup(trustedSetup);
+    return { hosts, brokenProjects, warm: false };
   }
 
   let prepared = await prepare(options.signal).catch((error: unknown) => {
@@ -88,9 +92,13 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
   const hosts = config.network === 'learned' ? learned : config.network === 'none' ? [] : config.network;
   const services = servicesOf(recipe, config);
 
-  async function openSandbox(signal: AbortSignal | undefined): Promise<Sandbox> {
+  const { brokenProjects } = prepared;
+  /** Why a broken project's setup failed again, by project and dependencies, so that no run waits for that twice. */
+  const repeatedFailures = new Map<string, SetupError>();
+
+  async function openSandbox(env: Recipe['env'], signal: AbortSignal | undefined): Promise<Sandbox> {
     const { workdir } = config;
-    const spec = { workdir, services, network: policyFor(hosts), env: recipe.env, signal, onProgress };
+    const spec = { workdir, services, network: policyFor(hosts), env, signal, onProgress };
     if (!snapshots) return provider.open({ ...spec, image: image.name });
     markSnapshotUsed(name);
     try {
@@ -107,17 +115,37 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
     const resolving = resolveTarget(wanted, signal);
     // The target resolves while the container starts. A failure is thrown below, where the sandbox gets closed.
     resolving.catch(() => undefined);
-    const sandbox = await openSandbox(signal);
+    const { project } = wanted;
+    const own = project ? recipeOfProject(recipe, project, brokenProjects) : recipe;
+    const sandbox = await openSandbox(sharedVariables(own), signal);
     try {
       const target = await resolving;
       let checkout = await checkOut(sandbox, { repository, target, held: prepared.held, signal });
-      if (setup !== undefined && (!snapshots || dependenciesOf(target.start) !== dependencies)) {
-        await runSetup(sandbox, { recipe, limits: config.limits, signal });
+      const due = dependenciesOf(target.start, project);
+      const isBroken = project !== undefined && brokenProjects.includes(project.name);
+      if (setup !== undefined && (!snapshots || isBroken || due !== dependenciesOf(trusted.start, project))) {
+        const key = JSON.stringify([project?.name, due]);
+        const known = repeatedFailures.get(key);
+        if (known) throw known;
+        const { limits } = config;
+        await setUpAgain(sandbox, { recipe, project, brokenProjects, limits, signal }).catch(
+          (error: unknown) => {
+            if (isBroken && error instanceof SetupError) repeatedFailures.set(key, error);
+            throw error;
+          },
+        );
         const held = { commit: target.commit, tree: target.start.tree };
         checkout = await checkOut(sandbox, { repository, target, held, signal });
       }
       const checkpoints = wanted.checkpoints ?? [];
-      return await createWorkspace(sandbox, { ...options, target, checkout, checkpoints, signal });
+      return await createWorkspace(sandbox, {
+        ...options,
+        recipe: own,
+        target,
+        checkout,
+        checkpoints,
+        signal,
+      });
     } catch (error) {
       await sandbox.close();
       throw error;
@@ -139,7 +167,8 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
     image: image.name,
     hosts,
     warm: prepared.warm,
-    notes: trusted.start.notes,
+    notes: [...trusted.start.notes, ...brokenProjects.map(describeBrokenProject)],
+    brokenProjects,
     substitution: image.substitution,
     trustedTree: await repository.treeOf(options.commit),
     identify,
@@ -185,13 +214,17 @@ function targetResolver(
   };
 }
 
-/** Returns a function that lists a tree's dependency files. Two trees with the same list need the same setup. */
-function dependencyLister(recipe: Recipe): (layout: Layout) => string {
+/**
+ * Returns a function that lists a tree's dependency files, or only those that bear on one project. Two trees with the
+ * same list need the same setup.
+ */
+function dependencyLister(recipe: Recipe): (layout: Layout, project?: Project) => string {
   if (setupCommandOf(recipe) === undefined || recipe.dependencyGlobs.length === 0) return () => '';
   const isDependency = picomatch(recipe.dependencyGlobs, { dot: true });
-  return ({ files }) =>
+  return ({ files }, project) =>
     files
       .filter(({ path }) => isDependency(path))
+      .filter(({ path }) => !project || affectedBy(recipe.projects ?? [], path).includes(project))
       .map(({ id, path }) => `${id} ${path}\0`)
       .join('');
 }

@@ -7,17 +7,18 @@ export function setupCommandOf(recipe: Recipe): string | undefined {
   return recipe.commands.setup?.trim() || undefined;
 }
 
+export interface SetupOptions {
+  recipe: Recipe;
+  limits: Limits;
+  env?: Record<string, string>;
+  redact?: (text: string) => string;
+  /** Gets the hosts that setup reached, even if it failed. */
+  onReached?: (hosts: readonly string[]) => void;
+  signal?: AbortSignal;
+}
+
 /** Returns the hosts that setup reached. Throws `SetupError`. */
-export async function runSetup(
-  sandbox: Sandbox,
-  options: {
-    recipe: Recipe;
-    limits: Limits;
-    env?: Record<string, string>;
-    redact?: (text: string) => string;
-    signal?: AbortSignal;
-  },
-): Promise<string[]> {
+export async function runSetup(sandbox: Sandbox, options: SetupOptions): Promise<string[]> {
   const { recipe, limits, env, signal, redact = (text) => text } = options;
   const command = setupCommandOf(recipe);
   if (command === undefined) return [];
@@ -28,6 +29,7 @@ export async function runSetup(
     signal,
   });
   const { reached, refused } = sandbox.takeNetworkLog();
+  options.onReached?.(reached);
   if (result.exitCode === 0) return [...new Set(reached)].sort();
 
   const hosts = refused.length > 0 ? ` It was refused access to ${refused.join(', ')}.` : '';

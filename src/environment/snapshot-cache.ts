@@ -6,12 +6,19 @@ import type { Sandbox, SandboxProvider, Snapshot } from '../sandbox/sandbox.ts';
 export const DEFAULT_CACHE_BYTES = 20 * 1024 ** 3;
 
 const NAME_PREFIX = 'fixwright-environment:';
-const LABELS = { commit: 'fixwright.commit', tree: 'fixwright.tree', hosts: 'fixwright.hosts' };
+const LABELS = {
+  commit: 'fixwright.commit',
+  tree: 'fixwright.tree',
+  hosts: 'fixwright.hosts',
+  brokenProjects: 'fixwright.broken-projects',
+};
 
 /** What the trusted setup left behind. */
 export interface Prepared {
   held: HeldObjects;
   hosts: string[];
+  /** The names of the projects whose setup failed. */
+  brokenProjects: string[];
 }
 
 export type Save = (sandbox: Sandbox, prepared: Prepared) => Promise<void>;
@@ -41,11 +48,12 @@ export function ensureSnapshot(
     markSnapshotUsed(name);
     const found = readLabels(await snapshots.find(name));
     if (found) return { ...found, warm: true };
-    const prepared = await build(async (sandbox, { held, hosts }) => {
+    const prepared = await build(async (sandbox, { held, hosts, brokenProjects }) => {
       const labels = {
         [LABELS.commit]: held.commit,
         [LABELS.tree]: held.tree,
         [LABELS.hosts]: hosts.join(','),
+        ...(brokenProjects.length > 0 && { [LABELS.brokenProjects]: JSON.stringify(brokenProjects) }),
       };
       await sandbox.snapshot?.(name, labels);
     });
@@ -64,7 +72,9 @@ export async function removeSnapshotsOf(snapshots: Snapshots, commit: string): P
 
 function readLabels(snapshot: Snapshot | undefined): Prepared | undefined {
   const { [LABELS.commit]: commit, [LABELS.tree]: tree, [LABELS.hosts]: hosts = '' } = snapshot?.labels ?? {};
-  return commit && tree ? { held: { commit, tree }, hosts: hosts.split(',').filter(Boolean) } : undefined;
+  if (!commit || !tree) return undefined;
+  const brokenProjects = JSON.parse(snapshot?.labels[LABELS.brokenProjects] ?? '[]') as string[];
+  return { held: { commit, tree }, hosts: hosts.split(',').filter(Boolean), brokenProjects };
 }
 
 async function evict(snapshots: Snapshots, cacheBytes: number, keep: string): Promise<void> {

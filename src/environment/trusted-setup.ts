@@ -4,8 +4,9 @@ import type { Repository } from '../git/repository.ts';
 import type { NetworkPolicy, SandboxProvider } from '../sandbox/sandbox.ts';
 import { checkOut, type CheckoutTarget } from '../worktree/checkout.ts';
 import { runInCheckout } from '../worktree/harness-git.ts';
+import { setUpAll } from './project-setup.ts';
 import type { Recipe } from './recipe.ts';
-import { runSetup, setupCommandOf } from './run-setup.ts';
+import { setupCommandOf } from './run-setup.ts';
 import { secretValues, type SetupSecrets, withSecrets } from './setup-secrets.ts';
 import type { Prepared, Save } from './snapshot-cache.ts';
 
@@ -56,25 +57,31 @@ export async function runTrustedSetup(options: {
   try {
     onProgress(`Checking out ${target.commit.slice(0, 12)}`);
     await checkOut(sandbox, { repository, target, signal });
-    let hosts: string[] = [];
+    let result: Omit<Prepared, 'held'> = { hosts: [], brokenProjects: [] };
     if (command !== undefined) {
-      onProgress(`Running setup: ${command}`);
-      hosts = await withSecrets(sandbox, { secrets, scrub: save !== undefined, signal }, async () => {
+      result = await withSecrets(sandbox, { secrets, scrub: save !== undefined, signal }, async () => {
         const { limits } = config;
-        const reached = await runSetup(sandbox, { recipe, limits, env: secrets.env, redact, signal });
+        const outcome = await setUpAll(sandbox, {
+          recipe,
+          limits,
+          env: secrets.env,
+          redact,
+          signal,
+          onProgress,
+        });
         // A daemon that setup left could write a secret after the search for them.
         await sandbox.endProcesses();
         // Restores the tracked files that setup changed.
         if (save) await checkOut(sandbox, { repository, target, held, signal });
-        return reached;
+        return outcome;
       });
     }
     if (save) {
       onProgress('Saving the environment');
       await runInCheckout(sandbox, WAIT_FOR_NEXT_SECOND, { signal });
-      await save(sandbox, { held, hosts });
+      await save(sandbox, { held, ...result });
     }
-    return { held, hosts };
+    return { held, ...result };
   } finally {
     await sandbox.close();
   }

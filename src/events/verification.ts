@@ -66,8 +66,10 @@ export const verificationSchema = z.object({
       failureAfter: z.string().optional(),
     }),
   ),
-  /** Changed folders (with a closing slash) and files that no test run covered. Older logs lack it. */
+  /** Changed folders (with a closing slash) and files that no test run covered, and `untouchedProjects`. Older logs lack it. */
   untested: z.array(nameText).optional(),
+  /** The folders of the projects that the patch does not change, and whose tests did not run. */
+  untouchedProjects: z.array(nameText).optional(),
   removed: z.array(removalSchema),
   /** Present when only these test files ran: the `nearest` rejected the patch, or the suite is too slow. */
   scope: z.object({ kind: z.enum(['nearest', 'related']), files: z.array(nameText) }).optional(),
@@ -86,6 +88,11 @@ export const verificationSchema = z.object({
   auditMs: z.number(),
 });
 export type Verification = z.infer<typeof verificationSchema>;
+
+/** What the patch changes and no test run covered. */
+export function untestedChangesOf({ untested = [], untouchedProjects = [] }: Verification): string[] {
+  return untested.filter((place) => !untouchedProjects.includes(place));
+}
 
 export function isPublishable(verdict: Verdict | null | undefined): boolean {
   return verdict === 'proven' || verdict === 'passing';

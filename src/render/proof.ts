@@ -3,6 +3,7 @@ import { clip, count, firstFew, paragraphs } from '../base/text.ts';
 import type { Proof } from '../events/proof.ts';
 import {
   isPublishable,
+  untestedChangesOf,
   type AuditedHunk,
   type OtherProof,
   type Verification,
@@ -63,8 +64,8 @@ function claimOf(verification: Verification): { label: string; detail?: string }
 }
 
 /** What was not tested. Only a verdict in the patch's favour needs that qualification. */
-function untestedBy({ verdict, untested = [] }: Verification): string[] {
-  return isPublishable(verdict) ? untested : [];
+function untestedBy(verification: Verification): string[] {
+  return isPublishable(verification.verdict) ? untestedChangesOf(verification) : [];
 }
 
 /** Whether the proof is in the pull request's favour, and covers all that it changes. */
@@ -185,7 +186,7 @@ function suiteSummary({ commit, base, verification, sandbox }: Proof): string {
     `${totals.passed.toLocaleString('en-US')} passed`,
     totals.failed > 0 && `${totals.failed} failed that were already failing or flaky`,
     totals.skipped > 0 && `${totals.skipped} skipped`,
-    scope || untestedBy(verification).length > 0 ? 'no regressions among these' : 'no regressions',
+    scope || verification.untested?.length ? 'no regressions among these' : 'no regressions',
   ];
   return `${ran}: ${results.filter(Boolean).join(', ')}.`;
 }
@@ -220,6 +221,7 @@ export function proofEvidence(proof: Proof): string {
   const { verification, substitution } = proof;
   const { hunks, output } = verification;
   const untested = untestedBy(verification).map((path) => code(path));
+  const untouched = (verification.untouchedProjects ?? []).map((folder) => code(folder));
   return paragraphs(
     proofTable(verification),
     ...(verification.otherProofs ?? []).map(({ message }) => plainWithCode(message, 1000)),
@@ -227,6 +229,7 @@ export function proofEvidence(proof: Proof): string {
     hunkTable(hunks),
     suiteSummary(proof),
     untested.length > MOST_UNTESTED_IN_HEADLINE && `Not tested:\n\n${bullets(untested, 20)}`,
+    untouched.length > 0 && `The tests of these unchanged projects did not run: ${untouched.join(', ')}.`,
     substitution && `⚠️ ${plainWithCode(substitution, 400)}`,
     !isExplainedByTests(verification) && output && folded('Output', codeBlock(clip(output, 6000))),
   );

@@ -93,6 +93,11 @@ export interface SandboxSpec {
   onProgress?: (line: string) => void;
 }
 
+export interface Toolchain {
+  base: string;
+  fallbackPackages?: readonly string[];
+}
+
 export interface ImageRequest {
   /** An image named in the configuration, used as it is unless `packages` are asked for. */
   named?: string;
@@ -102,6 +107,10 @@ export interface ImageRequest {
   insteadOf?: string;
   /** Debian packages that stand in for `base` when it cannot be had. */
   fallbackPackages?: readonly string[];
+  /** The toolchains of a repository's other projects, which the image must hold too. */
+  others?: readonly Toolchain[];
+  /** Some project counts on the tools of the default image, beside `base`. */
+  needsDefaultTools?: boolean;
   packages?: readonly string[];
   /** Guessed names, each added only if the image's distribution has it. */
   optionalPackages?: readonly string[];

@@ -1,29 +1,19 @@
 // Gives a patch its verdict. `changes/` splits the patch into tests and source, `suites/` runs the tests on a tree,
-// `verdict/` compares the runs, and `audits/` adds warnings to a patch that passed.
+// `verdict/` compares the runs, and `audits/` adds warnings to a patch that passed. `projects/` does all that
+// for each of several projects, and combines the verdicts.
 import { SerialQueue } from '../base/serial-queue.ts';
-import { count } from '../base/text.ts';
 import type { Environment } from '../environment/environment.ts';
+import type { Project } from '../environment/recipe.ts';
 import { isPublishable, type Verification } from '../events/verification.ts';
 import { refusalsFor } from '../git/patch-policy.ts';
-import { isCode } from '../git/path-kinds.ts';
-import { measureClaim } from './audits/claims.ts';
-import { findHollowSigns } from './audits/hollow/hollow-signs.ts';
-import { auditHunks, warnOfUnneededHunks } from './audits/hunk-audit.ts';
-import { runStaticChecks } from './audits/static-checks.ts';
-import { describeUntested, findUntested } from './audits/untested.ts';
-import { findScratchFiles, warningOf } from './audits/warnings.ts';
-import { treesOf, type VerifyRequest } from './request.ts';
+import { describeUntested } from './audits/untested.ts';
+import { judgePatch } from './judge-patch.ts';
+import { verifyProjects } from './projects/verify-projects.ts';
+import type { VerifyRequest } from './request.ts';
 import { createBaseCache } from './suites/base-cache.ts';
-import { rejectEarly, widestSuite } from './suites/choose-scope.ts';
-import { findNeighbours } from './suites/neighbours.ts';
 import type { Outcomes } from './suites/outcomes.ts';
 import { createSuite, type RunMemory, type Suite, type TreeToTest } from './suites/suite.ts';
-import { decideByCommand } from './verdict/decide-by-command.ts';
-import { decideByTests } from './verdict/decide-by-tests.ts';
-import { draftVerification, refuse, toVerification, type VerificationDraft } from './verdict/decision.ts';
-import { listed } from './verdict/explain.ts';
-import { rejectWeakenedTests } from './verdict/standing-tests.ts';
-import { testBaseAndPatch, type TestedPatch } from './verdict/tested-patch.ts';
+import { refuse, toVerification, type VerificationDraft } from './verdict/decision.ts';
 
 /** A verifier remembers its runs by tree, so keep one for as long as its environment. */
 export interface Verifier {
@@ -69,6 +59,20 @@ export function createVerifier({
       ? undefined
       : createSuite({ environment, command, memory, cache, runsToProve, onProgress, signal });
   const preparations = new SerialQueue();
+  const { projects } = environment.recipe;
+  const projectMemories = new Map(projects?.map((project): [Project, RunMemory] => [project, new Map()]));
+
+  function suiteOfProject(project: Project, own: Environment, signal: AbortSignal | undefined): Suite {
+    return createSuite({
+      environment: own,
+      command: project.commands.test?.trim() ?? '',
+      memory: projectMemories.get(project) ?? new Map<string, Outcomes[]>(),
+      cache: dataDir === undefined ? undefined : createBaseCache(dataDir, own),
+      runsToProve,
+      onProgress: (line) => onProgress?.(`${line} [${project.name}]`),
+      signal,
+    });
+  }
 
   async function examine(request: VerifyRequest): Promise<VerificationDraft> {
     const { commit, patch, signal } = request;
@@ -88,27 +92,31 @@ export function createVerifier({
       throw new Error(`The patch was made for tree ${patch.baseTree}, which is not the tree of ${commit}.`);
     }
     await preparations.settled();
-    const draft = await runAndDecide(environment, suite, request);
-    if (!isPublishable(draft.verdict)) return draft;
-    const seeksProof =
-      draft.verdict === 'passing' &&
-      request.extent !== 'round' &&
-      patch.changes.some(({ path }) => isCode(path));
-    const checked = await runStaticChecks(environment, { ...request, seeksProof }, onProgress);
-    return {
-      ...draft,
-      warnings: [...(draft.warnings ?? []), ...findScratchFiles(authored.changes), ...checked.warnings],
-      otherProofs: [...(draft.otherProofs ?? []), ...checked.otherProofs],
-    };
+    if (projects) {
+      const suiteOf = (project: Project, own: Environment): Suite => suiteOfProject(project, own, signal);
+      return verifyProjects({ environment, projects, suiteOf, onProgress }, request);
+    }
+    const judgement = await judgePatch(environment, suite, request, onProgress);
+    if (!isPublishable(judgement.draft.verdict)) return judgement.draft;
+    const draft = await judgement.audit({
+      isProven: judgement.draft.verdict === 'proven',
+      covers: () => true,
+      claim: request.claim,
+      claimEnvironment: environment,
+    });
+    const { untested = [], reason } = draft;
+    return untested.length > 0 ? { ...draft, reason: `${describeUntested(untested)} ${reason}` } : draft;
   }
 
   return {
     async verify(request) {
       const startedMs = performance.now();
-      const verification = toVerification(await examine(request), request.patch.tree);
-      return { ...verification, command, durationMs: Math.round(performance.now() - startedMs) };
+      const verification = toVerification({ command, ...(await examine(request)) }, request.patch.tree);
+      return { ...verification, durationMs: Math.round(performance.now() - startedMs) };
     },
     async testAhead(commit, signal) {
+      // Which projects a patch will need is not known yet, and a verification would wait for all of them.
+      if (projects) return;
       const run = async (): Promise<unknown> =>
         suiteFor(signal)?.run({ commit, tree: await repository.treeOf(commit), label: 'the base' });
       await preparations.run(run).catch(() => undefined);
@@ -118,86 +126,5 @@ export function createVerifier({
       const suite = suiteFor(signal);
       return (files?.length ? suite?.within(files) : suite)?.run(target);
     },
-  };
-}
-
-async function runAndDecide(
-  environment: Environment,
-  whole: Suite,
-  request: VerifyRequest,
-): Promise<VerificationDraft> {
-  const base = await whole.run(treesOf(request).start);
-  const neighbours = await findNeighbours(environment.repository, request.patch, base);
-  const { nearest } = neighbours;
-  const suite = await widestSuite(environment, whole, request, neighbours);
-
-  const early = request.extent !== 'whole' && (await rejectEarly(environment, suite, request, nearest));
-  if (early) {
-    const reason = `${early.decision.reason} Only the nearest tests were run, without the others: ${listed(nearest)}.`;
-    return {
-      ...draftVerification(early.tested, early.decision),
-      reason,
-      scope: { kind: 'nearest', files: nearest },
-    };
-  }
-  const draft = await decide(
-    await testBaseAndPatch(environment, suite, request, nearest),
-    environment,
-    request,
-  );
-  if (!suite.files) return draft;
-
-  const files = [...suite.files];
-  const message = `The whole suite exceeds its limit of ${environment.limits.testSeconds} s, so only ${count(files.length, 'related test file')} ran: ${listed(files)}. A regression elsewhere would not have been seen.`;
-  return {
-    ...draft,
-    reason: `${draft.reason} ${message}`,
-    scope: { kind: 'related', files },
-    warnings: [warningOf('related-tests-only', null, message), ...(draft.warnings ?? [])],
-  };
-}
-
-async function decide(
-  tested: TestedPatch,
-  environment: Environment,
-  request: VerifyRequest,
-): Promise<VerificationDraft> {
-  const isPerTest = tested.after.run.kind === 'per-test' && tested.after.ranToEnd;
-  const decision = await (isPerTest ? decideByTests(tested) : decideByCommand(tested));
-  const weakening =
-    isPerTest && isPublishable(decision.verdict)
-      ? await rejectWeakenedTests(environment, tested, request)
-      : undefined;
-  const draft = draftVerification(tested, weakening ?? decision);
-  if (!isPublishable(draft.verdict)) return draft;
-  const audited = request.extent === 'round' ? draft : await withProofAudits(tested, draft, environment);
-  const { verdict, reason, hunks, warnings = [] } = audited;
-  const gaps = await findUntested(tested, environment, request.patch, { verdict, hunks });
-  const measured = await measureClaim(tested, environment, request);
-  return {
-    ...audited,
-    otherProofs: measured.otherProofs,
-    reason: gaps.untested.length > 0 ? `${describeUntested(gaps.untested)} ${reason}` : reason,
-    untested: gaps.untested,
-    warnings: [...measured.warnings, ...warnings, ...gaps.warnings],
-  };
-}
-
-/** Adds the hunk audit and the signs of a hollow proof. A `passing` patch has no proof to audit. */
-async function withProofAudits(
-  tested: TestedPatch,
-  draft: VerificationDraft,
-  environment: Environment,
-): Promise<VerificationDraft> {
-  if (draft.verdict !== 'proven') return { ...draft, hunks: [] };
-  const startedMs = performance.now();
-  const hunks = await auditHunks(tested, draft, environment);
-  const auditMs = Math.round(performance.now() - startedMs);
-  return {
-    ...draft,
-    hunks,
-    auditMs,
-    hollowSigns: await findHollowSigns(tested, draft, environment),
-    warnings: [...(draft.warnings ?? []), ...warnOfUnneededHunks(hunks)],
   };
 }

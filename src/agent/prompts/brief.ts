@@ -10,6 +10,7 @@ import { describeChecks } from './checks.ts';
 import { describeGuides, describeMap, describePlaces, type CodeHints } from './code-hints.ts';
 import { describeCited, describeIssue } from './discussion.ts';
 import { conflictsIn, PLAN_FIRST } from './notices.ts';
+import { describeProjects } from './projects.ts';
 import { describeLedger, describeRequests, HOW_TO_ANSWER, howToPassOver } from './requests.ts';
 import { asData } from './untrusted.ts';
 
@@ -77,9 +78,12 @@ function describeEnvironment(run: Run, recipe: Recipe): string {
   const { hosts = [], notes = [], substitution } = latestPreparation(run) ?? {};
   const commands = Object.entries(recipe.commands).filter(([name]) => name !== 'setup');
   const where = recipe.directory ? ` (run them in ${recipe.directory})` : '';
-  return joinLines(
+  const ownLines = [
     commands.length > 0 && `Commands${where}:`,
     ...commands.map(([name, command]) => `  ${name}: ${command}`),
+  ];
+  return joinLines(
+    ...(recipe.projects ? [describeProjects(recipe)] : ownLines),
     hosts.length > 0
       ? `Network: only ${hosts.join(', ')}. To add a dependency, declare it in the manifest as well as installing it.`
       : 'Network: none.',

@@ -29,7 +29,9 @@ export function describeChecks(checks: Checks): string {
   return joinLines(
     unreached.length > 0 &&
       `The test command does not reach the tests of ${oneLine(unreached.map((place) => `\`${place}\``).join(', '), 600)}. A change there is reported as not tested, so check it yourself if you can, and say how in your summary.`,
-    `The harness runs the test command in ${recipe.directory ? `\`${recipe.directory}/\`` : "the repository's top folder"}, and no other tests.`,
+    recipe.projects
+      ? 'The harness runs the tests of the projects that your patch changes and of those that need them, and names each test `PROJECT › TEST`.'
+      : `The harness runs the test command in ${recipe.directory ? `\`${recipe.directory}/\`` : "the repository's top folder"}, and no other tests.`,
     earlier?.scope?.kind === 'related'
       ? `It takes over ${limits.testSeconds} s, so only the tests related to your change are run.`
       : `If it takes over ${limits.testSeconds} s, at most the tests related to your change are run.`,

@@ -17,6 +17,7 @@ import { topLevel } from './brief.ts';
 import { describePlaces, type CodeHints } from './code-hints.ts';
 import { describeIssue } from './discussion.ts';
 import { CONTINUED } from './notices.ts';
+import { describeProjects } from './projects.ts';
 import { describeRequests } from './requests.ts';
 import { asData } from './untrusted.ts';
 
@@ -48,7 +49,9 @@ export function designerBrief(
   return paragraphs(
     `# The repository\n${run.repository} is checked out in your working directory, ready to run.`,
     !facts.ranking?.places.length && `Top level: ${topLevel(facts.paths)}`,
-    `The test command${directory ? `, run in ${directory}` : ''}: ${commands.test}`,
+    facts.recipe.projects
+      ? describeProjects(facts.recipe, ['build', 'test'])
+      : `The test command${directory ? `, run in ${directory}` : ''}: ${commands.test}`,
     whatWasAsked(run),
     run.pull &&
       'The checkout is an open pull request that serves the earlier requests already. The fix that you will not see serves the latest one, so test that.',

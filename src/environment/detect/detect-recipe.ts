@@ -4,6 +4,7 @@ import type { RepoConfig } from '../../config/repo-config.ts';
 import type { Repository } from '../../git/repository.ts';
 import { COMMAND_NAMES, type CommandName, type Recipe } from '../recipe.ts';
 import { ECOSYSTEMS, rankProjects } from './choose-project.ts';
+import { detectProjects, type DetectOne } from './detect-projects.ts';
 import { fallbackCommands } from './fallbacks.ts';
 import { openTop, type Folder } from './folder.ts';
 import { unique } from './manifest.ts';
@@ -30,7 +31,12 @@ export async function detectRecipe(
   config: RepoConfig,
 ): Promise<Recipe> {
   const top = await openTop(repository, commit);
-  const detection = await detectProject(top, config);
+  const detectOne: DetectOne = async (own, ecosystem) =>
+    recipeOf(top, await detectProject(top, own, ecosystem), own);
+  return (await detectProjects(top, config, detectOne)) ?? detectOne(config);
+}
+
+async function recipeOf(top: Folder, detection: Detection, config: RepoConfig): Promise<Recipe> {
   const { project, plan } = detection;
   // A configured command was written for the repository's top, unless `directory` says otherwise.
   const hasCommand = COMMAND_NAMES.some((name) => config[name]);
@@ -73,14 +79,24 @@ function isDetectable(name: CommandName, config: RepoConfig): boolean {
   return name !== 'build' || config.image === undefined;
 }
 
-/** The likeliest project that has tests, or else the likeliest. */
-async function detectProject(top: Folder, config: RepoConfig): Promise<Detection> {
+/**
+ * The likeliest project that has tests, or else the likeliest.
+ *
+ * @param known The ecosystem of the project in `config.directory`, where that is one of several.
+ */
+async function detectProject(top: Folder, config: RepoConfig, known?: Ecosystem): Promise<Detection> {
   const start = top.open(config.directory ?? '.');
   const context = {
     jobs: await readTestJobs(top),
     configuredTest: config.test,
     installs: isDetectable('setup', config),
   };
+  if (known) {
+    const project = { ...context, folder: start };
+    const plan = await known.plan(project);
+    const commands = plan.needsBrowser ? { ...plan.commands, test: undefined } : plan.commands;
+    return { project, ecosystem: known, plan: { ...plan, commands } };
+  }
   const candidates = rankProjects(start, {
     descend: config.directory === undefined,
     configured: config.test || (config.setup ?? ''),

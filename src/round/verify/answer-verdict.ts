@@ -5,7 +5,7 @@ import type { Journal } from '../../events/journal.ts';
 import { stopped } from '../../events/outcome.ts';
 import { attemptEvents, attemptSubmissions, type Round } from '../../events/round-state.ts';
 import { eventsOf } from '../../events/run-event.ts';
-import type { Verification } from '../../events/verification.ts';
+import { untestedChangesOf, type Verification } from '../../events/verification.ts';
 import { canBeShownByTest } from '../../git/path-kinds.ts';
 import type { Patch } from '../../git/repository.ts';
 import type { RoundContext } from '../context.ts';
@@ -77,14 +77,14 @@ function unheardStaticErrors(round: Round): string[] {
 
 /** A first fix to code that has no proof goes back once, for a test. Follow-ups do not, as they are often renames and tidying. */
 function wantsTest({ run, round }: Journal, verification: Verification, patch: Patch): boolean {
-  const { verdict, evidence, untested = [], otherProofs = [] } = verification;
+  const { verdict, evidence, otherProofs = [] } = verification;
   if (otherProofs.some(({ isPartial }) => !isPartial)) return false;
   const isPassing = ({ verification }: { verification?: Verification }): boolean =>
     verification?.verdict === 'passing';
   const isFirstTime = attemptSubmissions(round).filter(isPassing).length === 1;
   // A test in a project that the command does not reach would not be run.
   const isUnreached = (path: string): boolean =>
-    untested.some((place) => place.endsWith('/') && path.startsWith(place));
+    untestedChangesOf(verification).some((place) => place.endsWith('/') && path.startsWith(place));
   const touchesCode = patch.changes.some(({ path }) => canBeShownByTest(path) && !isUnreached(path));
   return verdict === 'passing' && evidence === 'per-test' && !run.pull && isFirstTime && touchesCode;
 }

@@ -1,9 +1,16 @@
 import { saysOutOfSpace } from '../../base/disk.ts';
-import { ImageError, type ImageRequest, type ReadyImage, type SandboxProvider } from '../sandbox.ts';
+import {
+  ImageError,
+  type ImageRequest,
+  type ReadyImage,
+  type SandboxProvider,
+  type Toolchain,
+} from '../sandbox.ts';
 import { createImageRefresher } from './current-images.ts';
 import type { EngineImage, ImageStore } from './image-store.ts';
 import type { PullError } from './pull-image.ts';
 import type { Watcher } from './shared-work.ts';
+import { planToolchains } from './toolchains.ts';
 
 const PACKAGE = /^[a-z0-9][a-z0-9+.-]*[a-z0-9+](:[a-z0-9]+)?(=[A-Za-z0-9.+:~-]+)?$/;
 const RATE_LIMIT = "because the registry's rate limit was reached";
@@ -58,13 +65,42 @@ export function createImageChooser(images: ImageStore, debian: string): SandboxP
     return withPackages(tools, request, newest, watcher);
   }
 
-  async function onToolchain(name: string, request: ImageRequest, watcher: Watcher): Promise<ReadyImage> {
+  /** Copies each toolchain in from its own image. `missing` are those whose image could not be pulled. */
+  async function withToolchains(
+    base: EngineImage,
+    toolchains: readonly Toolchain[],
+    watcher: Watcher,
+  ): Promise<{ image: EngineImage; missing: Toolchain[] }> {
+    let image = base;
+    const missing: Toolchain[] = [];
+    for (const toolchain of toolchains) {
+      const { image: source } = await refresh(toolchain.base, watcher, { hasSubstitute: true });
+      if (!source) {
+        missing.push(toolchain);
+        continue;
+      }
+      const known = image.env.PATH?.split(':') ?? [];
+      const folders = source.env.PATH?.split(':').filter((folder) => !known.includes(folder)) ?? [];
+      const args = {
+        TOOLCHAIN: source.id,
+        FOLDERS: folders.map((folder) => `${folder}:`).join(''),
+        RUSTUP: source.env.RUSTUP_HOME ?? '',
+      };
+      image = await images.built({ kind: 'toolchain', base: image, args }, watcher);
+    }
+    return { image, missing };
+  }
+
+  async function onToolchain(first: string, request: ImageRequest, watcher: Watcher): Promise<ReadyImage> {
+    const plan = planToolchains({ base: first, fallbackPackages: request.fallbackPackages }, request.others);
+    const name = plan.base.base;
+
     async function substitute(problem: string, error: ImageError): Promise<ReadyImage> {
       // A full disk is for the operator to fix, and no reason to judge a patch with other tools.
       if (saysOutOfSpace(error)) throw error;
       watcher.onProgress?.(error.message);
       return {
-        ...(await onDebian(request, request.fallbackPackages, watcher)),
+        ...(await onDebian(request, fallbackPackagesOf([request, ...(request.others ?? [])]), watcher)),
         substitution: `The image ${name} ${problem}, so the tools of ${debian} were used instead; their versions may differ.`,
       };
     }
@@ -73,12 +109,21 @@ export function createImageChooser(images: ImageStore, debian: string): SandboxP
     if (!base)
       return substitute(`could not be pulled${failure.isRateLimited ? ` ${RATE_LIMIT}` : ''}`, failure);
     try {
-      const tools = await images.built({ kind: 'sandbox', base, args: { TOOLS: 'essentials' } }, watcher);
+      const { image, missing } = await withToolchains(base, plan.copied, watcher);
+      const args = { TOOLS: request.needsDefaultTools ? 'all' : 'essentials' };
+      const tools = await images.built({ kind: 'sandbox', base: image, args }, watcher);
       const nearest =
-        request.insteadOf && `No usable image has ${request.insteadOf}, so ${name} was used instead.`;
+        request.insteadOf && `No usable image has ${request.insteadOf}, so ${first} was used instead.`;
+      const substitutions = [
+        nearest ?? staleness(base, failure),
+        ...plan.substitutions,
+        ...missing.map(
+          (each) => `The image ${each.base} could not be pulled, so Debian's packages were used instead.`,
+        ),
+      ];
       return {
-        ...(await withPackages(tools, request, [], watcher)),
-        substitution: nearest ?? staleness(base, failure),
+        ...(await withPackages(tools, request, fallbackPackagesOf([...plan.packaged, ...missing]), watcher)),
+        substitution: substitutions.filter(Boolean).join(' ') || undefined,
       };
     } catch (error) {
       if (!(error instanceof ImageError)) throw error;
@@ -87,7 +132,8 @@ export function createImageChooser(images: ImageStore, debian: string): SandboxP
   }
 
   return async (request, watcher) => {
-    const { named, base = debian, packages = [], optionalPackages = [], fallbackPackages = [] } = request;
+    const { named, base = debian, packages = [], optionalPackages = [], others = [] } = request;
+    const fallbackPackages = fallbackPackagesOf([request, ...others]);
     const invalid = [...packages, ...optionalPackages, ...fallbackPackages].find(
       (name) => !PACKAGE.test(name),
     );
@@ -106,6 +152,10 @@ function staleness({ name, createdAt }: EngineImage, failure: PullError | undefi
   if (!failure?.isRateLimited) return undefined;
   const day = createdAt.toISOString().slice(0, 10);
   return `The image ${name} could not be refreshed ${RATE_LIMIT}, so a copy built on ${day} was used instead.`;
+}
+
+function fallbackPackagesOf(toolchains: readonly Pick<Toolchain, 'fallbackPackages'>[]): string[] {
+  return toolchains.flatMap(({ fallbackPackages = [] }) => fallbackPackages);
 }
 
 /** The names are sorted, so that the same packages give the same image. */

@@ -19,6 +19,7 @@ export async function auditHunks(
   tested: TestedPatch,
   { provenIn = tested.suite, failToPass = [], flaky = [] }: Decision,
   { repository, limits }: Environment,
+  isAudited: (path: string) => boolean,
 ): Promise<AuditedHunk[]> {
   if (limits.auditSeconds === 0) return [];
   const { suite, split, patched } = tested;
@@ -52,7 +53,8 @@ export async function auditHunks(
     return { status: 'needed', test: await findNeedingTest({ result, lost, proofs, runAlone }) };
   }
 
-  const hunks = await findHunks(repository, split.testsOnlyTree, patched.tree);
+  const all = await findHunks(repository, split.testsOnlyTree, patched.tree);
+  const hunks = all.filter(({ path }) => isAudited(path));
   const results: (HunkResult | undefined)[] = [];
   for (const hunk of hunks) results.push(await tryWithout(hunk, provenIn));
   // The whole suite is slow, so it runs only after every hunk has been tried with the nearest tests.

@@ -15,12 +15,21 @@ import { warningOf } from './warnings.ts';
  * test fails when the file is broken.
  *
  * @param hunks Undefined when the hunk audit was skipped. Only whole projects are checked then, not single files.
+ * @param covers Whether a file is this suite's to test, and not only another project's.
  */
 export async function findUntested(
   tested: TestedPatch,
   { repository, recipe }: Environment,
   patch: Patch,
-  { verdict, hunks }: { verdict: Verification['verdict']; hunks: readonly AuditedHunk[] | undefined },
+  {
+    verdict,
+    hunks,
+    covers,
+  }: {
+    verdict: Verification['verdict'];
+    hunks: readonly AuditedHunk[] | undefined;
+    covers: (path: string) => boolean;
+  },
 ): Promise<{ untested: string[]; warnings: Warning[] }> {
   const { split, after } = tested;
   const projects = await findProjects(repository, patch.tree, recipe, after.tests);
@@ -28,7 +37,7 @@ export async function findUntested(
     hunks?.some((hunk) => hunk.path === path && status.test(hunk.status)) ?? false;
   const meaningful = new Set([...split.sourceChanges, ...split.testChanges].map(({ path }) => path));
   const changes = patch.changes.filter(
-    ({ path }) => meaningful.has(path) && (isTestable(path) || isDependencyFile(path)),
+    ({ path }) => meaningful.has(path) && covers(path) && (isTestable(path) || isDependencyFile(path)),
   );
 
   const untested: string[] = [];
@@ -56,7 +65,9 @@ export async function findUntested(
     (isCode(change.path) &&
       !hasHunk(change, /^needed/) &&
       (hasHunk(change, /^unneeded/) || !projects.holding(change.path)));
-  const rest = split.sourceChanges.filter((change) => !settled.has(change) && mayBeUntested(change));
+  const rest = split.sourceChanges.filter(
+    (change) => covers(change.path) && !settled.has(change) && mayBeUntested(change),
+  );
   const files = await findUntestedFiles(tested, repository, rest);
   for (const path of files.paths) {
     if (await holdsRunnableCode(repository, patch.tree, path)) untested.push(path);

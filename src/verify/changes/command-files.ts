@@ -41,6 +41,20 @@ const manifestSchema = z.object({ scripts: z.record(z.string(), z.string()) });
  * in `eslint src/a.js`, that file is still the product.
  */
 export async function findCommandFiles(
+  recipe: Pick<Recipe, 'commands' | 'directory' | 'env' | 'projects'>,
+  files: TreeFiles,
+): Promise<CommandFiles> {
+  const all = await Promise.all(
+    (recipe.projects ?? [recipe]).map((project) => findForProject(project, files)),
+  );
+  return {
+    paths: new Set(all.flatMap(({ paths }) => [...paths])),
+    scripts: new Set(all.flatMap(({ scripts }) => [...scripts])),
+    steps: all.flatMap(({ steps }) => steps),
+  };
+}
+
+async function findForProject(
   { commands, directory, env }: Pick<Recipe, 'commands' | 'directory' | 'env'>,
   files: TreeFiles,
 ): Promise<CommandFiles> {

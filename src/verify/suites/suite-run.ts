@@ -1,9 +1,13 @@
 import { SetupError, type Environment, type WorkspaceTarget } from '../../environment/environment.ts';
+import { environmentOfProject, hasTests, ownersOf } from '../../environment/projects.ts';
+import type { Project } from '../../environment/recipe.ts';
 import type { CommandResult } from '../../sandbox/sandbox.ts';
 import type { Workspace } from '../../worktree/workspace.ts';
+import { combineRuns, type ProjectRun } from './project-runs.ts';
 import { collectReports, withReporters } from './reporters.ts';
 import { mergeReports, withoutSandboxPaths, type MergedReports } from './reports/merge.ts';
 import { parseTap } from './reports/tap.ts';
+import { tieToFiles } from './reports/test-files.ts';
 
 /** The output limit is large, because TAP is read from the output. */
 const MAX_OUTPUT_BYTES = 4 * 1024 * 1024;
@@ -16,6 +20,8 @@ interface Execution {
   /** The end of the command's output. */
   output: string;
   durationMs: number;
+  /** In a run of several projects, those that gave no results or only some, each with a clause that says why. */
+  brokenProjects?: readonly { project: string; problem: string }[];
 }
 
 type SuiteRun =
@@ -54,6 +60,9 @@ export async function executeSuite(
   target: WorkspaceTarget,
   options: SuiteOptions,
 ): Promise<ExecutedRun> {
+  const { projects, commands } = environment.recipe;
+  if (projects && options.command.trim() === commands.test)
+    return executeProjects(environment, projects, target, options);
   const { signal, timeoutMs = environment.limits.testSeconds * 1000 } = options;
   let workspace: Workspace;
   try {
@@ -77,6 +86,35 @@ export async function executeSuite(
   } finally {
     await workspace.close();
   }
+}
+
+/** Runs each project in a workspace of its own. With `files`, only those that hold the files run. */
+async function executeProjects(
+  environment: Environment,
+  projects: readonly Project[],
+  target: WorkspaceTarget,
+  options: SuiteOptions,
+): Promise<ExecutedRun> {
+  const { repository } = environment;
+  const testable = projects.filter(hasTests);
+  const holding = testable.filter((project) =>
+    options.files?.some((file) => ownersOf(projects, file).includes(project)),
+  );
+  const parts: ProjectRun[] = [];
+  for (const project of holding.length > 0 ? holding : testable) {
+    const command = project.commands.test?.trim() ?? '';
+    const run = await executeSuite(environmentOfProject(environment, project), target, {
+      ...options,
+      command,
+    });
+    const hasResults = ranToEnd(run) && (run.kind === 'per-test' || run.exitCode === 0);
+    parts.push({
+      project: project.name,
+      run: await tieToFiles(run, repository, await repository.treeOf(target.tree ?? target.commit)),
+      problem: hasResults ? undefined : describeSuiteRun(run),
+    });
+  }
+  return combineRuns(options.command, parts);
 }
 
 async function runTests(
@@ -128,6 +166,12 @@ export function totalsOf(run: SuiteRun): { passed: number; failed: number; skipp
 /** What happened, as a clause: "`npm test` timed out after 900 s". */
 export function describeSuiteRun(run: SuiteRun): string {
   if (run.kind === 'no-command') return 'no test command is configured or detected';
+  if (run.brokenProjects) {
+    const { passed, failed, skipped } = totalsOf(run);
+    const counts = run.kind === 'per-test' ? ` (${passed} passed, ${failed} failed, ${skipped} skipped)` : '';
+    const problems = run.brokenProjects.map(({ project, problem }) => `; in \`${project}\`, ${problem}`);
+    return `the projects' tests exited with code ${run.exitCode}${counts}${problems.join('')}`;
+  }
   const subject = run.kind === 'unprepared' ? `the ${run.stage} (\`${run.command}\`)` : `\`${run.command}\``;
   if (run.ending === 'timed-out') return `${subject} timed out after ${Math.round(run.durationMs / 1000)} s`;
   if (run.ending === 'out-of-memory') return `${subject} ran out of memory`;

@@ -34,7 +34,16 @@ export type VerificationDraft = Decision &
   Partial<
     Pick<
       Verification,
-      'evidence' | 'tests' | 'totals' | 'scope' | 'untested' | 'hunks' | 'auditMs' | 'hollowSigns'
+      | 'command'
+      | 'evidence'
+      | 'tests'
+      | 'totals'
+      | 'scope'
+      | 'untested'
+      | 'untouchedProjects'
+      | 'hunks'
+      | 'auditMs'
+      | 'hollowSigns'
     >
   >;
 
@@ -68,13 +77,14 @@ export function toVerification(draft: VerificationDraft, tree: string): Verifica
     verdict: draft.verdict,
     reason: draft.reason,
     evidence: draft.evidence ?? 'none',
-    command: null,
+    command: draft.command ?? null,
     tree,
     failToPass: draft.failToPass ?? [],
     regressions: draft.regressions ?? [],
     failingNew: draft.failingNew ?? [],
     flaky: draft.flaky ?? [],
     untested: draft.untested ?? [],
+    ...(draft.untouchedProjects && { untouchedProjects: draft.untouchedProjects }),
     removed: draft.removed ?? [],
     ...(draft.scope && { scope: draft.scope }),
     hunks: draft.hunks ?? [],

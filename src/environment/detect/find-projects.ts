@@ -1,0 +1,177 @@
+// Which folders of a repository are projects of their own, with tests that no other project's command runs.
+import { posix } from 'node:path';
+import picomatch from 'picomatch';
+import { isNamedLikeTests } from '../../git/path-kinds.ts';
+import { ECOSYSTEMS, type ProjectCandidate } from './choose-project.ts';
+import { isAuxiliary, type Folder } from './folder.ts';
+import { go } from './go.ts';
+import { textsAt, unique } from './manifest.ts';
+import { declaresWorkspaces } from './node-manager.ts';
+import { commandsOfScript, scriptsOf } from './node-scripts.ts';
+import { node } from './node.ts';
+import type { Ecosystem } from './plan.ts';
+import { python } from './python.ts';
+import { rust } from './rust.ts';
+
+const MAX_DEPTH = 3;
+/** Beside a language of this many times its size in the same folder, a language is only tooling or glue. */
+const LARGEST_RATIO = 5;
+const SAMPLED_RUST_FILES = 20;
+
+/** Folders that serve a project, beyond those that `isAuxiliary` knows. */
+const SERVING_FOLDER =
+  /(^|\/)(_*tests?_*|spec|testing|e2e([_-]\w+)?|\w+[_-](tests?|e2e|examples?|demos?|docs|templates?)|(example|sample|template)[_-][\w-]+|cypress|playwright|fuzz|templates?|starters?|playgrounds?|tutorials?|documentation|scripts?|hack|deps|extern(al)?|static|\{\{[^/]*)\//i;
+/** These files may mark a part of a Python project, as well as the top of one. */
+const WEAK_MANIFESTS = ['manage.py', 'tox.ini', 'setup.cfg'];
+const ENTERS_FOLDER_OR_IS_PLACEHOLDER = /\bcd |--(prefix|cwd|dir)\b| -C |^(echo|exit) /m;
+const LOCK_FILE = /^(package-lock\.json|pnpm-lock\.yaml|(yarn|bun|uv|poetry|Pipfile)\.lockb?)$/;
+
+interface FoundProject extends ProjectCandidate {
+  /** Its code, from the repository's top, without that of the projects inside it. */
+  sources: string[];
+  /** Whether its command runs the tests of its language in the folders inside it, as a workspace's does. */
+  runsInner: boolean;
+}
+
+/** Every folder with a manifest that is no example or fixture, the shallowest first. */
+export function findManifestFolders(top: Folder): ProjectCandidate[] {
+  const files = top.files
+    .filter((file) => depthOf(file) <= MAX_DEPTH && isProjectFile(file))
+    .sort((a, b) => depthOf(a) - depthOf(b));
+  return ECOSYSTEMS.flatMap((ecosystem) => {
+    const folders: Folder[] = [];
+    for (const file of files.filter((each) => ecosystem.manifests.includes(posix.basename(each)))) {
+      const folder = top.open(posix.dirname(file));
+      const isKnown = folders.some(({ path }) => path === folder.path);
+      const isPart =
+        WEAK_MANIFESTS.includes(posix.basename(file)) && folders.some((outer) => isInside(folder, outer));
+      if (!isKnown && !isPart) folders.push(folder);
+    }
+    return folders.map((folder) => ({ ecosystem, folder }));
+  }).sort((a, b) => depthOf(a.folder.pathOf('file')) - depthOf(b.folder.pathOf('file')));
+}
+
+/** The folders that hold tests of their own, the largest first. A workspace counts as one. */
+export async function findTestedFolders(top: Folder): Promise<FoundProject[]> {
+  const withManifest = findManifestFolders(top);
+  const candidates = [...withManifest, ...findLoosePython(top, withManifest)];
+  const found: FoundProject[] = [];
+  for (const candidate of candidates) {
+    const inner = candidates.filter(
+      ({ ecosystem, folder }) => ecosystem === candidate.ecosystem && isInside(folder, candidate.folder),
+    );
+    const own = { ...candidate, sources: sourcesOf(candidate, inner), runsInner: false };
+    const project = (await runsInnerFolders(own))
+      ? { ...candidate, sources: sourcesOf(candidate), runsInner: true }
+      : own;
+    if ((await holdsTests(project)) && !(await isPartOfAny(project, found))) found.push(project);
+  }
+  const isDwarfed = ({ folder, sources }: FoundProject): boolean =>
+    found.some(
+      (other) => other.folder.path === folder.path && other.sources.length > LARGEST_RATIO * sources.length,
+    );
+  return found.filter((project) => !isDwarfed(project)).sort((a, b) => b.sources.length - a.sources.length);
+}
+
+export function sourcesOf(
+  { ecosystem, folder }: ProjectCandidate,
+  inner: readonly ProjectCandidate[] = [],
+): string[] {
+  return folder.files
+    .filter((file) => ecosystem.sourceFile.test(file) && !isAuxiliary(file))
+    .map((file) => folder.pathOf(file))
+    .filter((path) => !inner.some((other) => path.startsWith(`${other.folder.path}/`)));
+}
+
+/** Python needs no manifest. Its code and tests in one top-level folder that holds nothing else are a project too. */
+function findLoosePython(top: Folder, known: readonly ProjectCandidate[]): ProjectCandidate[] {
+  const isClaimed = (file: string): boolean =>
+    known.some(({ ecosystem, folder }) =>
+      folder.path === '' ? ecosystem === python : file.startsWith(`${folder.path}/`),
+    );
+  const loose = top.files.filter(
+    (file) => python.sourceFile.test(file) && !isAuxiliary(file) && !isClaimed(file),
+  );
+  const homeOf = (file: string): string => (file.includes('/') ? file.replace(/\/.*/s, '') : '');
+  const code = loose.filter((file) => isProjectFile(file) && !isNamedLikeTests(file));
+  const homes = unique(loose.filter(isNamedLikeTests).map(homeOf)).map((home) =>
+    // The tests of a package, and those in tests/, import from the top.
+    code.some((file) => homeOf(file) === home) && !top.has(`${home}/__init__.py`) ? home : '',
+  );
+  const hasTopProject = known.some(({ folder }) => folder.path === '');
+  if (code.length === 0) return [];
+  const paths = homes.includes('') && !hasTopProject ? [''] : unique(homes).filter(Boolean);
+  return paths.map((path) => ({ ecosystem: python, folder: top.open(path || '.') }));
+}
+
+async function runsInnerFolders(project: FoundProject): Promise<boolean> {
+  const { ecosystem, folder } = project;
+  if (ecosystem === go) return folder.has('go.work');
+  if (ecosystem !== node) return ecosystem !== python;
+  if (await declaresWorkspaces(folder)) return true;
+  // With no tests of its own, the script is there for those inside. One that only enters their folders installs none.
+  const scripts = scriptsOf(await folder.parse('package.json', 'json'));
+  const script = commandsOfScript(scripts, 'test').join('\n');
+  return script !== '' && !ENTERS_FOLDER_OR_IS_PLACEHOLDER.test(script) && !(await holdsTests(project));
+}
+
+async function holdsTests({ ecosystem, folder, sources }: FoundProject): Promise<boolean> {
+  const tests = sources
+    .map((path) => posix.relative(`/${folder.path}`, `/${path}`))
+    .filter((file) => ecosystem.testFile.test(file));
+  if (ecosystem !== rust) return tests.length > 0;
+  // Any Rust file may hold tests, so only its text tells.
+  const likeliestFirst = tests.toSorted((a, b) => Number(/test/.test(b)) - Number(/test/.test(a)));
+  const texts = await Promise.all(
+    likeliestFirst.slice(0, SAMPLED_RUST_FILES).map((file) => folder.text(file)),
+  );
+  return texts.some((text) => /#\[(\w+::)?test\b/.test(text));
+}
+
+/** Whether a project of the same language, in this folder or around it, is the one to run these tests. */
+async function isPartOfAny(project: FoundProject, found: readonly FoundProject[]): Promise<boolean> {
+  const { ecosystem, folder, sources } = project;
+  const isSameLanguage = (other: Ecosystem): boolean =>
+    other === ecosystem || sources.every((path) => other.sourceFile.test(path));
+  for (const outer of found.filter((other) => isSameLanguage(other.ecosystem))) {
+    if (outer.folder.path === folder.path) return true;
+    if (isInside(folder, outer.folder) && !(await standsAlone(project, outer))) return true;
+  }
+  return false;
+}
+
+/** A project inside another of its language stands alone only if it is installed and tested by itself. */
+async function standsAlone({ ecosystem, folder }: FoundProject, outer: FoundProject): Promise<boolean> {
+  const hasLockFile = folder.files.some((file) => LOCK_FILE.test(file));
+  if (ecosystem === go) return !outer.runsInner;
+  if (ecosystem === python) return hasLockFile || folder.has('pyproject.toml') || folder.has('setup.py');
+  if (ecosystem !== node || !scriptsOf(await folder.parse('package.json', 'json')).has('test')) return false;
+  if (!outer.runsInner) return true;
+  const members = await workspaceGlobsOf(outer.folder);
+  const path = posix.relative(`/${outer.folder.path}`, `/${folder.path}`);
+  return hasLockFile && members.length > 0 && !picomatch.isMatch(path, members);
+}
+
+async function workspaceGlobsOf(folder: Folder): Promise<string[]> {
+  const manifest = await folder.parse('package.json', 'json');
+  const globs = [
+    ...textsAt(manifest, 'workspaces'),
+    ...textsAt(manifest, 'workspaces', 'packages'),
+    ...textsAt(await folder.parse('pnpm-workspace.yaml', 'yaml'), 'packages'),
+  ];
+  return globs
+    .filter((glob) => /^[^!]/.test(glob))
+    .map((glob) => posix.join(glob, '.').replace(/(?<=.)\/$/, ''));
+}
+
+function isProjectFile(file: string): boolean {
+  return !isAuxiliary(file) && !SERVING_FOLDER.test(file);
+}
+
+function isInside(folder: Folder, outer: Folder): boolean {
+  return folder.path !== outer.path && (outer.path === '' || folder.path.startsWith(`${outer.path}/`));
+}
+
+function depthOf(file: string): number {
+  return file.split('/').length - 1;
+}

@@ -1,0 +1,163 @@
+// Judges a patch by one suite: first the verdict, and then the audits of a patch that passed.
+import { count } from '../base/text.ts';
+import type { Environment } from '../environment/environment.ts';
+import { isPublishable, type FixClaim, type Warning } from '../events/verification.ts';
+import { isCode } from '../git/path-kinds.ts';
+import { measureClaim } from './audits/claims.ts';
+import { findHollowSigns } from './audits/hollow/hollow-signs.ts';
+import { auditHunks, warnOfUnneededHunks } from './audits/hunk-audit.ts';
+import { runStaticChecks } from './audits/static-checks.ts';
+import { findUntested } from './audits/untested.ts';
+import { findScratchFiles, warningOf } from './audits/warnings.ts';
+import { treesOf, type VerifyRequest } from './request.ts';
+import { rejectEarly, widestSuite } from './suites/choose-scope.ts';
+import { findNeighbours } from './suites/neighbours.ts';
+import type { Suite } from './suites/suite.ts';
+import { decideByCommand } from './verdict/decide-by-command.ts';
+import { decideByTests } from './verdict/decide-by-tests.ts';
+import { draftVerification, type VerificationDraft } from './verdict/decision.ts';
+import { listed } from './verdict/explain.ts';
+import { rejectWeakenedTests } from './verdict/standing-tests.ts';
+import { testBaseAndPatch, type TestedPatch } from './verdict/tested-patch.ts';
+
+/** What the audits must know of the patch as a whole, which other projects' suites may have judged too. */
+interface AuditOptions {
+  /** Whether any suite proved the patch. */
+  isProven: boolean;
+  /** Whether a change to this file may affect this suite. */
+  covers: (path: string) => boolean;
+  /** The claim that this suite measures, if any. */
+  claim: FixClaim | undefined;
+  /** Where a claim's command runs. */
+  claimEnvironment: Environment;
+}
+
+interface Judgement {
+  draft: VerificationDraft;
+  /** The files whose tests ran with the patch. */
+  testFiles: readonly string[];
+  hasTest(name: string): boolean;
+  /** The draft with what the audits and static checks find. Only for a patch that passed. */
+  audit(options: AuditOptions): Promise<VerificationDraft>;
+}
+
+export async function judgePatch(
+  environment: Environment,
+  whole: Suite,
+  request: VerifyRequest,
+  onProgress?: (line: string) => void,
+): Promise<Judgement> {
+  const { tested, draft } = await runAndDecide(environment, whole, request);
+  return {
+    draft,
+    testFiles: tested.after.files,
+    hasTest: (name) => tested.after.test(name) !== undefined,
+    async audit(options) {
+      const audited = await withAudits(tested, draft, environment, { ...request, ...options });
+      const seeksProof =
+        !options.isProven &&
+        request.extent !== 'round' &&
+        request.patch.changes.some(({ path }) => isCode(path));
+      const checked = await runStaticChecks(environment, { ...request, seeksProof }, onProgress);
+      const { changes } = request.merged?.authored ?? request.patch;
+      const warnings = [...(audited.warnings ?? []), ...findScratchFiles(changes), ...checked.warnings];
+      const isAboutScope = ({ kind }: Warning): boolean => kind === 'related-tests-only';
+      return {
+        ...audited,
+        warnings: [...warnings.filter(isAboutScope), ...warnings.filter((each) => !isAboutScope(each))],
+        otherProofs: [...(audited.otherProofs ?? []), ...checked.otherProofs],
+      };
+    },
+  };
+}
+
+async function runAndDecide(
+  environment: Environment,
+  whole: Suite,
+  request: VerifyRequest,
+): Promise<{ tested: TestedPatch; draft: VerificationDraft }> {
+  const base = await whole.run(treesOf(request).start);
+  const neighbours = await findNeighbours(environment.repository, request.patch, base);
+  const { nearest } = neighbours;
+  const suite = await widestSuite(environment, whole, request, neighbours);
+
+  const early = request.extent !== 'whole' && (await rejectEarly(environment, suite, request, nearest));
+  if (early) {
+    const { tested, decision } = early;
+    const reason = `${decision.reason} Only the nearest tests were run, without the others: ${listed(nearest)}.`;
+    return {
+      tested,
+      draft: { ...draftVerification(tested, decision), reason, scope: { kind: 'nearest', files: nearest } },
+    };
+  }
+  const tested = await testBaseAndPatch(environment, suite, request, nearest);
+  const draft = await decide(tested, environment, request);
+  if (!suite.files) return { tested, draft };
+
+  const files = [...suite.files];
+  const message = `The whole suite exceeds its limit of ${environment.limits.testSeconds} s, so only ${count(files.length, 'related test file')} ran: ${listed(files)}. A regression elsewhere would not have been seen.`;
+  return {
+    tested,
+    draft: {
+      ...draft,
+      reason: `${draft.reason} ${message}`,
+      scope: { kind: 'related', files },
+      warnings: [warningOf('related-tests-only', null, message), ...(draft.warnings ?? [])],
+    },
+  };
+}
+
+async function decide(
+  tested: TestedPatch,
+  environment: Environment,
+  request: VerifyRequest,
+): Promise<VerificationDraft> {
+  const isPerTest = tested.after.run.kind === 'per-test' && tested.after.ranToEnd;
+  const decision = await (isPerTest ? decideByTests(tested) : decideByCommand(tested));
+  const weakening =
+    isPerTest && isPublishable(decision.verdict)
+      ? await rejectWeakenedTests(environment, tested, request)
+      : undefined;
+  return draftVerification(tested, weakening ?? decision);
+}
+
+async function withAudits(
+  tested: TestedPatch,
+  draft: VerificationDraft,
+  environment: Environment,
+  request: VerifyRequest & AuditOptions,
+): Promise<VerificationDraft> {
+  const { extent, patch, covers, claimEnvironment } = request;
+  const audited = extent === 'round' ? draft : await withProofAudits(tested, draft, environment, request);
+  const { verdict, hunks, warnings = [] } = audited;
+  const gaps = await findUntested(tested, environment, patch, { verdict, hunks, covers });
+  const measured = await measureClaim(tested, claimEnvironment, request);
+  return {
+    ...audited,
+    otherProofs: measured.otherProofs,
+    untested: gaps.untested,
+    warnings: [...measured.warnings, ...warnings, ...gaps.warnings],
+  };
+}
+
+/** Adds the hunk audit and the signs of a hollow proof. A `passing` patch has no proof to audit. */
+async function withProofAudits(
+  tested: TestedPatch,
+  draft: VerificationDraft,
+  environment: Environment,
+  { isProven, covers }: AuditOptions,
+): Promise<VerificationDraft> {
+  if (!isProven || draft.evidence !== 'per-test') return { ...draft, hunks: [] };
+  const holdsProof = draft.verdict === 'proven';
+  const startedMs = performance.now();
+  // The suite that holds the proof tries every hunk, since the fix may lie in a project that it is not known to need.
+  const hunks = await auditHunks(tested, draft, environment, (path) => holdsProof || covers(path));
+  const auditMs = Math.round(performance.now() - startedMs);
+  return {
+    ...draft,
+    hunks,
+    auditMs,
+    hollowSigns: holdsProof ? await findHollowSigns(tested, draft, environment) : undefined,
+    warnings: [...(draft.warnings ?? []), ...warnOfUnneededHunks(hunks)],
+  };
+}
