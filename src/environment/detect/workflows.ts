@@ -1,17 +1,25 @@
+import { commandsOf, type Command } from './ci/commands.ts';
+import { resolveJobs, type ResolvedJob } from './ci/resolve-job.ts';
 import type { Folder } from './folder.ts';
-import { at, captures, keysAt, listAt, textAt, textsAt, unique } from './manifest.ts';
+import { at, captures, keysAt, unique } from './manifest.ts';
 
-const MAX_WORKFLOWS = 6;
+const MAX_WORKFLOWS = 12;
+/** This workflow prepares the repository for GitHub's own agent, and so has every step but the tests. */
+const AGENT_SETUP = /\/copilot-setup-steps\.ya?ml$/;
 
 const TEST_COMMAND = new RegExp(
   '^(\\w+=\\S* )*(' +
     [
       String.raw`((uv|poetry|pdm|pipenv|hatch|bundle|coverage|xvfb-run|npx|uvx|python3?) (\S+ )*)?(pytest|unittest|tox|nox|jest|vitest|mocha|rspec|bats|ctest|prove)( |$)`,
-      String.raw`(npm|pnpm|yarn|bun|deno|node|go|cargo|make|just|rake|bundle|dotnet|mix|swift|meson|hatch|python3?) (\S+ )*(--|[\w:-]*[:-])?(tests?|nextest)([:-]\S*)?( |$)`,
+      String.raw`(npm|pnpm|yarn|bun|deno|node|go|cargo|make|just|task|rake|bundle|dotnet|mix|swift|meson|hatch|python3?) (\S+ )*(--|[\w:-]*[:-])?(tests?|nextest)([:-]\S*)?( |$)`,
+      String.raw`((coverage run|php[\d.]*) (\S+ )*)?(\S*(manage\.py|artisan)|django-admin) test\b`,
+      String.raw`((poetry|uv|pipenv|pdm) run|bundle exec) (\S+ )*(\S*manage\.py|rails|rake) (\S+ )*(test|spec)\b`,
+      String.raw`(php[\d.]* (\S+ )*)?(\S*/)?(phpunit|pest|paratest|rspec|gotestsum)( |$)|composer (run(-script)? )?test`,
+      String.raw`(\S*/)?(rails|rake) (\S+ )*(test|spec)(:\S+)?( |$)|(pnpm|yarn) (exec )?(jest|vitest|mocha)( |$)`,
       String.raw`make (-\S+ )*check( |$)`,
-      String.raw`(python3?|node|bash|sh) [\w./-]*test[\w./-]*( |$)`,
+      String.raw`(python3?|node|bash|sh) [\w./-]*(?<!la)test[\w./-]*( |$)`,
       String.raw`(\./)?(mvnw?|gradlew?) (\S+ )*(test|check|build|verify|package|install)\b`,
-      String.raw`[\w.-]*/[\w./-]*test[\w./-]*( |$)`,
+      String.raw`[\w.-]*/[\w./-]*(?<!la)test[\w./-]*( |$)`,
     ].join('|') +
     ')',
 );
@@ -21,10 +29,11 @@ const NOT_A_TEST = /\b(pip3?|npm|go|cargo|tool) (install|add|get|i)\b/;
 const UNPORTABLE =
   /^(python|linux-|language-pack|qemu|wine|chromium-|firefox|google-|snapd|docker|openjdk|dotnet)|multilib|mingw|-linux-|\d(t64)?$|\d\.\d|-\d/;
 
-export interface TestJob {
-  source: string;
-  /** The lines of its `run` steps that run tests, and the folder of each. */
-  tests: { command: string; directory: string }[];
+export interface TestJob extends ResolvedJob {
+  /** All that its steps run, in order. */
+  commands: Command[];
+  /** The commands that run tests. Empty only for `copilot-setup-steps.yml`. */
+  tests: (Command & { command: string })[];
   packages: string[];
   /** The values of an input such as `node-version`, across the matrix. */
   input(name: string): string[];
@@ -38,55 +47,48 @@ export async function readTestJobs(top: Folder): Promise<TestJob[]> {
   const files = top.files
     .filter((file) => /^\.github\/workflows\/[^/]+\.ya?ml$/.test(file))
     .sort((a, b) => rank(a) - rank(b))
-    .slice(0, MAX_WORKFLOWS);
-  const jobs = files.map(async (file) => {
-    const workflow = await top.parse(file, 'yaml');
-    return keysAt(workflow, 'jobs').flatMap(
-      (name) => readJob(file, workflow, at(workflow, 'jobs', name)) ?? [],
+    .filter((file, index) => index < MAX_WORKFLOWS || AGENT_SETUP.test(file));
+  const resolved = files.map(async (source) => {
+    const workflow = await top.parse(source, 'yaml');
+    const places = keysAt(workflow, 'jobs').map((name) => ({
+      source,
+      workflow,
+      job: at(workflow, 'jobs', name),
+    }));
+    return (await Promise.all(places.map((place) => resolveJobs(top, place)))).flat();
+  });
+  const all = (await Promise.all(resolved)).flat();
+  const jobs = (await Promise.all(all.map((cells) => readJob(top, cells)))).flatMap((job) => job ?? []);
+  return jobs.sort((a, b) => Number(b.judgesChanges) - Number(a.judgesChanges));
+}
+
+function runsTests(command: string): boolean {
+  return TEST_COMMAND.test(command) && !NOT_A_TEST.test(command);
+}
+
+/** The job as the first cell of its matrix that runs tests. */
+async function readJob(top: Folder, cells: ResolvedJob[]): Promise<TestJob | undefined> {
+  for (const cell of cells) {
+    const commands = await commandsOf(top, cell);
+    const tests = commands.flatMap((each) =>
+      linesOf(each.text)
+        .filter(runsTests)
+        .map((command) => ({ ...each, command })),
     );
-  });
-  return (await Promise.all(jobs)).flat();
+    if (tests.length === 0 && !AGENT_SETUP.test(cell.source)) continue;
+    const input = (name: string): string[] =>
+      unique(cells.flatMap(({ steps }) => steps.flatMap((step) => step.with[name] ?? [])));
+    return { ...cell, commands, tests, packages: aptPackages(commands), input };
+  }
+  return undefined;
 }
 
-function readJob(source: string, workflow: unknown, job: unknown): TestJob | undefined {
-  if (/^(windows|macos)/i.test(textAt(job, 'runs-on') ?? '')) return undefined;
-  const steps = listAt(job, 'steps');
-  const tests = steps.flatMap((step) => {
-    const directory = [step, at(job, 'defaults', 'run'), at(workflow, 'defaults', 'run')]
-      .flatMap((scope) => textsAt(scope, 'working-directory'))
-      .at(0);
-    return linesOf(step)
-      .filter((line) => TEST_COMMAND.test(line) && !NOT_A_TEST.test(line))
-      .map((command) => ({ command, directory: directory ?? '.' }));
-  });
-  if (tests.length === 0) return undefined;
-
-  const expand = (value: string): string[] => {
-    const [, context, name = ''] = /\$\{\{\s*(matrix|env)\.([\w-]+)/.exec(value) ?? [];
-    if (context === undefined) return [value];
-    const matrix = at(job, 'strategy', 'matrix');
-    const scopes =
-      context === 'env' ? [at(job, 'env'), at(workflow, 'env')] : [matrix, ...listAt(matrix, 'include')];
-    return scopes.flatMap((scope) => textsAt(scope, name));
-  };
-  return {
-    source,
-    tests,
-    packages: aptPackages(steps),
-    input: (name) => steps.flatMap((step) => textsAt(step, 'with', name)).flatMap(expand),
-  };
+function linesOf(statement: string): string[] {
+  return statement.split('\n').map((line) => line.trim().replace(/\s+/g, ' ').slice(0, 1000));
 }
 
-function linesOf(step: unknown): string[] {
-  const script = (textAt(step, 'run') ?? '').replaceAll('\\\n', ' ');
-  return script.split('\n').map((line) => line.trim().replace(/\s+/g, ' ').slice(0, 1000));
-}
-
-function aptPackages(steps: unknown[]): string[] {
-  const script = steps
-    .filter((step) => /^$|linux|ubuntu/i.test(textAt(step, 'if') ?? ''))
-    .flatMap(linesOf)
-    .join('\n');
+function aptPackages(commands: Command[]): string[] {
+  const script = commands.flatMap(({ text }) => linesOf(text)).join('\n');
   if (/add-apt-repository|apt-add-repository|sources\.list/.test(script)) return [];
   const words = captures(script, /^[^#\n]*?\bapt(?:-get)? (?:-\S+ )*install ([^\n;&|#>]*)/gm)
     .filter((list) => !list.includes('${{'))

@@ -1,0 +1,45 @@
+import { shellWords } from '../../../base/shell.ts';
+import type { Folder } from '../folder.ts';
+
+const MAKEFILES = ['GNUmakefile', 'makefile', 'Makefile'];
+const MAX_NESTING = 5;
+
+/**
+ * The shell lines that `make` would run with these arguments, prerequisites first. Only plain variables are expanded.
+ * Undefined if the folder has no such target.
+ */
+export async function linesOfMake(folder: Folder, args: string): Promise<string[] | undefined> {
+  const file = MAKEFILES.find((name) => folder.has(name));
+  if (file === undefined) return undefined;
+  const text = (await folder.text(file)).replaceAll('\r', '').replace(/\\\n\s*/g, ' ');
+  const words = shellWords(args).filter((word) => !/^-|^\d+$/.test(word));
+
+  const variables = new Map([['MAKE', 'make']]);
+  const assignments = [text, ...words].join('\n').matchAll(/^(?:export +)?(\w+) *[:?]?= *([^#\n]*)/gm);
+  for (const [, name = '', value = ''] of assignments) variables.set(name, value.trim());
+  const expand = (line: string, depth = 0): string =>
+    line.replace(/\$\$|\$[({](\w+)[)}]/g, (reference, name?: string) => {
+      if (name === undefined) return '$';
+      const value = variables.get(name);
+      return value === undefined || depth > MAX_NESTING ? `\${${name}}` : expand(value, depth + 1);
+    });
+
+  const rules = [...text.matchAll(/^(\w[\w ./-]*):(?!:?=)([^#\n]*).*\n?((?:(?:\t.*|#.*|)(?:\n|$))*)/gm)].map(
+    ([, names = '', needs = '', recipe = '']) => ({ names: names.trim().split(/ +/), needs, recipe }),
+  );
+  const made = new Set<string>();
+  const linesOf = (target: string): string[] => {
+    if (made.has(target)) return [];
+    made.add(target);
+    return rules
+      .filter(({ names }) => names.includes(target))
+      .flatMap(({ needs, recipe }) => [
+        ...expand(needs).split(/\s+/).flatMap(linesOf),
+        ...[...recipe.matchAll(/^\t[\s@+-]*(.+)/gm)].map(([, line = '']) => expand(line)),
+      ]);
+  };
+  const named = words.filter((word) => !word.includes('='));
+  const targets = named.length > 0 ? named : (rules[0]?.names.slice(0, 1) ?? []);
+  const exists = (target: string): boolean => rules.some(({ names }) => names.includes(target));
+  return targets.length > 0 && targets.every(exists) ? targets.flatMap(linesOf) : undefined;
+}
