@@ -1,5 +1,7 @@
 // Commands from files that any language may have, for what the manifests leave open.
 import { posix } from 'node:path';
+import { deliversOrRewrites } from './ci/kinds.ts';
+import { linesOfMake } from './ci/makefile.ts';
 import { devcontainerSetup } from './devcontainer.ts';
 import type { Folder } from './folder.ts';
 import { captures } from './manifest.ts';
@@ -23,8 +25,13 @@ async function fromMakefile(folder: Folder, isKnown: boolean): Promise<Commands>
   );
   const make = (command: string, ...names: string[]): string | undefined =>
     names.filter((name) => targets.includes(name)).map((name) => `${command} ${name}`)[0];
+  const builds: string[] = [];
+  for (const name of isKnown ? [] : ['build', 'all']) {
+    const lines = (await linesOfMake(folder, name)) ?? [];
+    if (!lines.some(deliversOrRewrites)) builds.push(name);
+  }
   return commandsFrom(folder.pathOf(file), {
-    build: !isKnown && make('make', 'build', 'all'),
+    build: make('make', ...builds),
     test: make('make -k', 'test', 'tests', 'check'),
     format: make('make', 'format', 'fmt'),
     lint: make('make', 'lint'),
