@@ -4,11 +4,12 @@ import type { RepoConfig } from '../../config/repo-config.ts';
 import type { Repository } from '../../git/repository.ts';
 import { COMMAND_NAMES, type CommandName, type Recipe } from '../recipe.ts';
 import { ECOSYSTEMS, rankProjects } from './choose-project.ts';
+import { followCi, type FollowedPlan } from './ci/follow-ci.ts';
 import { detectProjects, type DetectOne } from './detect-projects.ts';
 import { fallbackCommands } from './fallbacks.ts';
 import { openTop, type Folder } from './folder.ts';
 import { unique } from './manifest.ts';
-import type { Ecosystem, ProjectContext, ProjectPlan } from './plan.ts';
+import type { Ecosystem, ProjectContext } from './plan.ts';
 import { readTestJobs } from './workflows.ts';
 
 const CONFIGURATION = 'configuration';
@@ -21,7 +22,7 @@ const OTHER_MANIFESTS = [
 interface Detection {
   project: ProjectContext;
   ecosystem?: Ecosystem;
-  plan: ProjectPlan;
+  plan: FollowedPlan;
 }
 
 /** The configuration with its gaps filled from the commit's files. Runs nothing. */
@@ -29,10 +30,13 @@ export async function detectRecipe(
   repository: Pick<Repository, 'listFiles' | 'readBlob'>,
   commit: string,
   config: RepoConfig,
+  { canStartServices = true } = {},
 ): Promise<Recipe> {
   const top = await openTop(repository, commit);
-  const detectOne: DetectOne = async (own, ecosystem) =>
-    recipeOf(top, await detectProject(top, own, ecosystem), own);
+  const detectOne: DetectOne = async (own, ecosystem) => {
+    const detection = await detectProject(top, own, ecosystem);
+    return recipeOf(top, { ...detection, plan: await followCi(detection, own, canStartServices) }, own);
+  };
   return (await detectProjects(top, config, detectOne)) ?? detectOne(config);
 }
 
@@ -70,7 +74,9 @@ async function recipeOf(top: Folder, detection: Detection, config: RepoConfig): 
     ...config.env,
   };
   const globs = dependencyGlobs(detection, top.open(directory), commands.setup, config);
-  return { image, commands, directory, env, dependencyGlobs: globs, sources };
+  if (plan.services) sources.services = plan.services.source;
+  const services = plan.services && { services: plan.services.value };
+  return { image, commands, directory, env, ...services, dependencyGlobs: globs, sources };
 }
 
 function isDetectable(name: CommandName, config: RepoConfig): boolean {
@@ -119,7 +125,10 @@ function chooseImage(
   if (config.image !== undefined)
     return { image: { named: config.image, ...configured }, source: CONFIGURATION };
   // Workflows name Ubuntu's packages, and most images are Debian's.
-  const optionalPackages = unique(project.jobs.flatMap((job) => job.packages));
+  const optionalPackages = unique([
+    ...project.jobs.flatMap((job) => job.packages),
+    ...(plan.ciPackages ?? []),
+  ]);
   const added = configured ?? (optionalPackages.length > 0 ? { optionalPackages } : {});
   return { image: { ...plan.toolchain?.value, ...added }, source: plan.toolchain?.source ?? 'default' };
 }

@@ -26,10 +26,9 @@ export async function planEnvironment(
 ): Promise<EnvironmentOptions> {
   const { repository, base, submodules, isReplay } = repoState;
   const config = capped(repoState.config, resources);
-  const [provider, detected] = await Promise.all([
-    resources.sandboxes(),
-    detectRecipe(repository, base.commit, config),
-  ]);
+  const provider = await resources.sandboxes();
+  const canStartServices = provider.kind === 'docker';
+  const detected = await detectRecipe(repository, base.commit, config, { canStartServices });
   const recipe = { ...detected, env: { ...resources.sandboxEnv, ...detected.env } };
   const { setupSecrets: secrets, cacheBytes } = resources;
   return {

@@ -1,0 +1,102 @@
+// Picks the one job of CI that a project's tests are modelled on.
+import { posix } from 'node:path';
+import type { Folder } from '../folder.ts';
+import { unique } from '../manifest.ts';
+import { runAll, type Ecosystem } from '../plan.ts';
+import type { TestJob } from '../workflows.ts';
+import { composedBy } from './compose.ts';
+import { containersOf, type Container } from './containers.ts';
+import { calledScript, kindOf, withoutWrappers } from './kinds.ts';
+import { readTestCall, type TestCall } from './test-command.ts';
+
+const BROWSER = /\b(playwright|cypress|selenium|wdio|dusk)\b/;
+const NAMED_SCRIPT = /^((python3?|node|bash|sh) )?\S*test\S*\.(py|[cm]?js|sh)( |$)/;
+
+export interface ChosenJob {
+  job: TestJob;
+  /** The job's test commands that are this project's. */
+  tests: TestJob['tests'];
+  calls: TestCall[];
+  containers: Container[];
+  /** Another job runs tests of this project that this one may leave out. */
+  isOneOfSeveral: boolean;
+}
+
+export async function chooseJob(
+  top: Folder,
+  project: { folder: Folder; jobs: readonly TestJob[]; ecosystem: Ecosystem | undefined },
+): Promise<ChosenJob | undefined> {
+  const { folder, jobs } = project;
+  const candidates: Omit<ChosenJob, 'isOneOfSeveral'>[] = [];
+  for (const job of jobs) {
+    const tests = await ownTests(top, job, project);
+    if (tests.length === 0 && job.tests.length > 0) continue;
+    const containers = [...containersOf(job, job.commands), ...(await composedBy(top, job.commands))];
+    const calls = tests.map(async ({ command, directory }) =>
+      directory === (folder.path || '.')
+        ? readTestCall(folder, command, containers.length > 0)
+        : { isUsual: false },
+    );
+    candidates.push({ job, tests, containers, calls: await Promise.all(calls) });
+  }
+  // A job that runs the whole suite without services shows that it needs none. Failing that, services count most.
+  const rank = ({ tests, calls, containers }: (typeof candidates)[number]): number => {
+    const isUsual = calls.some((call) => call.isUsual);
+    if (tests.length === 0) return 4;
+    if (containers.length === 0) return isUsual ? 0 : 3;
+    return isUsual ? 1 : 2;
+  };
+  const [best] = candidates.sort((a, b) => rank(a) - rank(b));
+  const suites = candidates.filter(({ tests }) => tests.length > 0).map(({ calls }) => JSON.stringify(calls));
+  return best && { ...best, isOneOfSeveral: unique(suites).length > 1 };
+}
+
+async function ownTests(
+  top: Folder,
+  job: TestJob,
+  { folder, ecosystem }: { folder: Folder; ecosystem: Ecosystem | undefined },
+): Promise<TestJob['tests']> {
+  const own: TestJob['tests'] = [];
+  for (const test of job.tests) {
+    const script = await calledScript(top.open(test.directory), withoutWrappers(test.command));
+    if (BROWSER.test([test.command, ...(script?.commands ?? [])].join('\n'))) continue;
+    // A script such as `migrate:test` only prepares for the tests.
+    if (['database', 'generate'].includes(await kindOf(top, test))) continue;
+    const path = posix.relative(`/${script?.folder.path ?? test.directory}`, `/${folder.path}`);
+    const isFromAbove = !path.startsWith('..');
+    if (isFromAbove && (ecosystem === undefined || usesToolsOf(ecosystem, test.command, path === '')))
+      own.push(test);
+  }
+  // A script with "test" in its name stands for the tests only if no runner was recognised.
+  const direct = own.filter(({ isFollowed, command }) => !isFollowed && !NAMED_SCRIPT.test(command));
+  return direct.length > 0 ? direct : own;
+}
+
+function usesToolsOf(ecosystem: Ecosystem, command: string, isInItsFolder: boolean): boolean {
+  const named = `${command} `
+    .replace(/manage\.py|django-admin|coverage|\bnox\b/, 'python')
+    .replace(/\b(jest|vitest|mocha)\b/, 'node');
+  return (
+    ecosystem.tools.test(named) || (isInItsFolder && /^(make |just |task |(ba)?sh |\S*\/)/.test(command))
+  );
+}
+
+/** The command that runs the job's tests, or undefined where the manifest's command is as good. */
+export function testCommandOf(
+  { calls, containers, isOneOfSeveral }: ChosenJob,
+  usual: string | undefined,
+): string | undefined {
+  if (usual === undefined) return runAll(unique(calls.flatMap(({ command }) => command ?? []))) || undefined;
+  if (calls.length === 0 || calls.some(({ command, isUsual }) => !command && !isUsual)) return undefined;
+  // The manifest's call of the same runner has the options that the project's own settings make necessary.
+  const programOf = (command: string): string => command.split(' ').slice(0, 3).join(' ');
+  const commands = calls.map(({ command = usual, isUsual }) =>
+    isUsual && programOf(command) === programOf(usual) ? usual : command,
+  );
+  if (!isOneOfSeveral) return runAll(unique(commands));
+  // A runner finds the other jobs' tests by itself, but a package script runs only its own.
+  const scripts = commands.filter((command) => /^(npm|pnpm|yarn|bun) /.test(command));
+  return containers.length > 0 && scripts.length > 0 && !usual.includes('\n')
+    ? runAll(unique([usual, ...scripts]))
+    : undefined;
+}

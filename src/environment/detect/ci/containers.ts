@@ -1,0 +1,133 @@
+// Finds the containers that a job starts: under `services`, by an action, by `docker run`, or from the runner's own.
+import { shellWord, shellWords } from '../../../base/shell.ts';
+import { at, captures, keysAt, textAt, textsAt } from '../manifest.ts';
+import type { Command } from './commands.ts';
+import type { ResolvedJob, Step, Variables } from './resolve-job.ts';
+import { MYSQL, POSTGRES, SERVERS, type Server } from './servers.ts';
+
+/** A container as the repository describes it. */
+export interface Container {
+  name: string;
+  image: string;
+  env: Variables;
+  /** Such as `5433:5432`. */
+  ports: string[];
+  command?: string;
+  healthCommand?: string;
+  aliases?: string[];
+  /** SQL files that the image would run at its first start, from the repository's top. */
+  initFiles?: string[];
+  source: string;
+}
+
+const OPTION_WITHOUT_VALUE = /^(-[dit]+|--(detach|rm|init|privileged|interactive|tty))$|=/;
+
+export function containersOf(job: ResolvedJob, commands: readonly Command[]): Container[] {
+  const found = [
+    ...keysAt(job.services).map((name) => fromServices(name, at(job.services, name))),
+    ...job.steps.flatMap(fromAction),
+    ...commands.flatMap(({ text }) => [...fromDockerRun(text), ...fromSystemService(text)]),
+  ];
+  return found.map((container) => ({ ...container, source: job.source }));
+}
+
+type Described = Omit<Container, 'source'>;
+
+function fromServices(name: string, service: unknown): Described {
+  const options = readDockerOptions(shellWords(textAt(service, 'options') ?? ''));
+  const env = keysAt(service, 'env').map((key): [string, string] => [key, textAt(service, 'env', key) ?? '']);
+  return {
+    name,
+    image: textAt(service) ?? textAt(service, 'image') ?? '',
+    env: { ...options.env, ...Object.fromEntries(env) },
+    ports: [...textsAt(service, 'ports'), ...options.ports],
+    command: textAt(service, 'command'),
+    healthCommand: options.healthCommand,
+    aliases: options.name === undefined ? [] : [options.name],
+  };
+}
+
+function fromDockerRun(command: string): Described[] {
+  const [program, verb, ...args] = shellWords(command.replace(/^sudo /, ''));
+  if (program !== 'docker' || verb !== 'run' || !args.some((word) => /^(-[it]*d[it]*|--detach)$/.test(word)))
+    return [];
+  const { rest, ...options } = readDockerOptions(args);
+  const [image = '', ...words] = rest;
+  // Any other image may be one that the job has just built.
+  const server = SERVERS.find(({ provider }) => provider.test(image));
+  if (!server) return [];
+  return [
+    {
+      ...options,
+      name: options.name ?? server.name,
+      image,
+      command: words.map(shellWord).join(' ') || undefined,
+    },
+  ];
+}
+
+function readDockerOptions(words: string[]) {
+  const rest = [...words];
+  const options: [string, string][] = [];
+  while (rest[0]?.startsWith('-')) {
+    const word = rest.shift() ?? '';
+    const [flag = '', value = ''] = OPTION_WITHOUT_VALUE.test(word)
+      ? word.split(/=(.*)/)
+      : [word, rest.shift()];
+    options.push([flag, value]);
+  }
+  const valuesOf = (...flags: string[]): string[] =>
+    options.filter(([flag]) => flags.includes(flag)).map(([, value]) => value);
+  return {
+    name: valuesOf('--name')[0],
+    env: readAssignments(valuesOf('-e', '--env')),
+    ports: valuesOf('-p', '--publish'),
+    healthCommand: valuesOf('--health-cmd')[0],
+    rest,
+  };
+}
+
+export function readAssignments(items: string[]): Variables {
+  const pairs = items.filter((item) => item.includes('=')).map((item) => item.split(/=(.*)/s, 2));
+  return Object.fromEntries(pairs) as Variables;
+}
+
+/** Actions such as `supercharge/redis-github-action` name their inputs alike. */
+function fromAction(step: Step): Described[] {
+  const action = step.uses.split('@')[0]?.split('/')[1]?.toLowerCase() ?? '';
+  const server = SERVERS.find(({ provider }) => provider.test(action));
+  if (!server) return [];
+  const input = (pattern: RegExp): string =>
+    Object.entries(step.with).find(([name]) => pattern.test(name))?.[1] ?? '';
+  const version = input(/version$/);
+  const repository = action.includes('mariadb') ? 'mariadb' : server.image.split(':')[0];
+  const account = {
+    user: input(/user(name)?$/),
+    password: input(/password$/),
+    database: input(/(database|db)$/),
+  };
+  const port = input(/^(?!container).*port$/);
+  const replicaSet = input(/replica-set$/);
+  const container = {
+    ...fromAccount(server, account),
+    ...(version && { image: `${repository}:${version}` }),
+    ports: port ? [`${port}:${server.port}`] : [],
+  };
+  return [replicaSet ? { ...container, command: `mongod --replSet ${shellWord(replicaSet)}` } : container];
+}
+
+/** GitHub's runners have PostgreSQL and MySQL installed. That MySQL's root has the password `root`. */
+function fromSystemService(command: string): Described[] {
+  const [name = ''] = captures(
+    command,
+    /^(?:sudo )?(?:systemctl (?:re)?start |service (?=\S+ (?:re)?start)|\/etc\/init\.d\/)(\S+)/g,
+  );
+  const server = SERVERS.find(({ provider }) => provider.test(name));
+  if (!server) return [];
+  const user = server === POSTGRES ? 'postgres' : '';
+  return [fromAccount(server, { user, password: server === MYSQL ? 'root' : '', database: '' })];
+}
+
+export function fromAccount(server: Server, account: Parameters<Server['envFor']>[0]): Described {
+  return { name: server.name, image: server.image, env: server.envFor(account), ports: [] };
+}

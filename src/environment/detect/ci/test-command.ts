@@ -1,0 +1,103 @@
+// Takes from CI's test commands what chooses and configures the tests, and drops what serves CI's own reports.
+import { shellWord, shellWords } from '../../../base/shell.ts';
+import type { Folder } from '../folder.ts';
+import { PYTHON_RUNNER } from './commands.ts';
+import { calledScript, withoutWrappers } from './kinds.ts';
+
+export interface TestCall {
+  /** What to run instead of the manifest's command. Undefined if CI's command cannot run here, or adds nothing. */
+  command?: string;
+  /** It runs the whole suite in the usual way, as the manifest's command does. */
+  isUsual: boolean;
+}
+
+interface Runner {
+  call: RegExp;
+  command: string;
+  /** Options for coverage, reports, sharding, parallelism and stopping early. */
+  dropped: RegExp;
+  /** Options whose value is the next word. */
+  withValue: RegExp;
+  /** Options of the runner itself. Any other needs a plugin, or a service, that only CI is known to have. */
+  builtIn: RegExp;
+  /** The argument that means all tests. */
+  everything: RegExp;
+}
+
+const RUNNERS: Runner[] = [
+  {
+    call: /^py\.?test\b/,
+    command: 'python3 -m pytest --continue-on-collection-errors',
+    dropped:
+      /^-([vqsxl]+|r\w*|n\w*|W.*)$|^--((no-)?cov|junit|html|color|durations|dist|numprocesses|maxfail|exitfirst|verbose|quiet|tb|capture|showlocals|splits|group|reruns|timeout|log-|report|disable-|instafail|benchmark-json|alluredir)/,
+    withValue:
+      /^-[nmkcporW]$|^--(cov-(report|config|fail-under)|junit-?xml|html|color|durations|dist|numprocesses|maxfail|tb|splits|group|reruns|timeout|log-level|ignore|deselect|ds|dc|rootdir)$/,
+    builtIn: /^-[mkcpo]$|^--(ignore|deselect|ds|dc|import-mode|doctest|strict)/,
+    everything: /^(\.|tests?)\/?$/,
+  },
+  {
+    call: /^(python3? (-\S+ )*)?(\.\/)?manage\.py test\b/,
+    command: 'python3 manage.py test',
+    dropped: /^-v|^--(verbosity|parallel|failfast|keepdb|no-?input|timing|force-color|shuffle|buffer)/,
+    withValue: /^-[vkp]$|^--(verbosity|settings|tag|exclude-tag|pattern)$/,
+    builtIn: /^-/,
+    everything: /^\.$/,
+  },
+  {
+    call: /^go test\b|^gotestsum .*?-- /,
+    command: 'go test',
+    dropped: /^--?(v$|race|cover|json|count|failfast|shuffle|bench)/,
+    withValue: /^--?(cover(profile|mode|pkg)|count|tags|p|parallel|run|skip|timeout)$/,
+    builtIn: /^--?(tags|p|parallel|short|skip|timeout)\b/,
+    everything: /^\.\/\.\.\.$/,
+  },
+];
+
+const NODE_RUNNER = /^(jest|vitest|mocha|ava|tap|node (.* )?--test|node ace test)\b/;
+const UNFIT_SCRIPT = /\b(docker|playwright|cypress|karma|eslint|lint|prettier)\b|--(watch|bail|browser)/;
+const COVERAGE = /coverage|^(nyc|c8) /;
+const USUAL =
+  /^((npm|pnpm|yarn|bun) (run )?test|(\S*\/)?(rspec|phpunit|pest|rails test|rake( test| spec)?)|php artisan test|cargo test)( -\S+)*$/;
+
+export async function readTestCall(folder: Folder, line: string, hasServices: boolean): Promise<TestCall> {
+  const command = line.replace(PYTHON_RUNNER, '').replace(/ +(2>&1|\| *tee .*|\|\| .*)/g, '');
+  const bare = withoutWrappers(
+    withoutWrappers(command).replace(
+      /^coverage run (--(source|rcfile|omit) \S+ |-\S+ )*?(-m |(?=\S*manage\.py))/,
+      '',
+    ),
+  );
+  if (/[;|&<>`]/.test(bare)) return { isUsual: false };
+  const runner = RUNNERS.find(({ call }) => call.test(bare));
+  if (runner) return withRunner(folder, runner, shellWords(bare.replace(runner.call, '')), hasServices);
+  if (USUAL.test(bare.replace(/^php[\d.]* (?!artisan)/, ''))) return { isUsual: true };
+
+  const script = await calledScript(folder, bare);
+  if (script?.name === 'test') return { isUsual: true };
+  const parts = (script?.commands ?? [bare]).map(withoutWrappers);
+  if (command.includes('$') || [command, ...parts].some((part) => UNFIT_SCRIPT.test(part)))
+    return { isUsual: false };
+  if (!hasServices && parts.some((part) => COVERAGE.test(part))) return { isUsual: true };
+  const runsSuite = hasServices && script ? true : parts.every((part) => NODE_RUNNER.test(part));
+  if (!runsSuite || (!script && !hasServices)) return { isUsual: false };
+  return { command: script ? bare : `npx ${bare}`, isUsual: false };
+}
+
+function withRunner(folder: Folder, runner: Runner, words: string[], hasServices: boolean): TestCall {
+  const kept: string[][] = [];
+  const rest = [...words];
+  for (let word; (word = rest.shift()) !== undefined;) {
+    const hasOptionalValue = /^--(cov|parallel)$/.test(word) && /^[^-]/.test(rest[0] ?? '-');
+    const argument = runner.withValue.test(word) || hasOptionalValue ? [word, rest.shift() ?? ''] : [word];
+    if (word !== '' && !runner.dropped.test(word)) kept.push(argument);
+  }
+  const isUsual = kept.every(([word = '']) => runner.everything.test(word));
+  const isFit = ([word = '', value = '']: string[]): boolean => {
+    if (/[$*{]/.test(word + value)) return false;
+    if (word.startsWith('-')) return hasServices || runner.builtIn.test(word);
+    const path = word.replace(/::.*|\/\.\.\.$/, '');
+    return runner.command.includes('manage.py') || folder.has(path) || folder.open(path).files.length > 0;
+  };
+  if (!kept.every(isFit)) return { isUsual: false };
+  return { command: [runner.command, ...kept.flat().map(shellWord)].join(' '), isUsual };
+}
