@@ -89,7 +89,8 @@ onRepository(
     .command('doctor')
     .description(
       "check the App, Docker, the database and the model; with --repo, a repository's setup and tests instead",
-    ),
+    )
+    .option('--init', 'write what was found to .github/fixwright.yml, which must not exist yet'),
 ).action(async (flags: RepositoryFlags, command: Command) => {
   // Any flag that is about a repository asks for that repository's check, which spends nothing on a model.
   const isGiven = (name: string): boolean => name !== 'json' && command.getOptionValueSource(name) === 'cli';

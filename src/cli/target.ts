@@ -28,6 +28,8 @@ export type RepositoryFlags = TargetFlags & { sandbox: SandboxKind };
 export interface CommandTarget {
   name: string;
   repoState: RepoState;
+  /** The top of the user's own work tree, where there is one. */
+  workTree?: string;
   /** Absent where there is no work tree. */
   apply?: (patch: Patch) => Promise<void>;
   close(): Promise<void>;
@@ -64,6 +66,7 @@ export async function openLocalTarget(flags: TargetFlags): Promise<CommandTarget
     return {
       name: basename(top),
       repoState,
+      workTree: local.hasWorkTree ? top : undefined,
       apply: (patch) => local.applyToWorkTree(patch),
       close: () => local.close(),
     };

@@ -20,6 +20,7 @@ import {
   type Plan,
   type Preparation,
   type Repair,
+  type SetupStage,
   type Start,
 } from './run-event.ts';
 import type { Selection } from './selection.ts';
@@ -78,6 +79,11 @@ export interface Round {
 
   /** The model is looking for commands that work, in place of the programmer. */
   isRepairingSetup?: boolean;
+  /** The model gave the search up, or used all of its trials. */
+  isSetupSearchOver?: boolean;
+  /** What the model said when it gave the search up. */
+  setupDiagnosis?: Stop;
+  setupStage?: SetupStage;
   repair?: Repair;
   preparation?: Preparation;
   start?: Start;
@@ -188,6 +194,9 @@ export function applyToRound(round: Round, event: LoggedEvent): void {
     case 'round.waiting':
       round.outage = { service: event.service, since: round.outage?.since ?? event.at };
       break;
+    case 'setup.progressed':
+      round.setupStage = event.stage;
+      break;
     case 'recipe.repaired':
       round.repair = event.repair;
       break;
@@ -264,7 +273,8 @@ function applyToAttempt(round: Round, event: LoggedEvent): void {
       round.role = undefined;
       break;
     case 'action.finished':
-      if (!round.isRepairingSetup && !round.role) round.workResult ??= event.outcome;
+      if (round.isRepairingSetup) applyToSetupSearch(round, event.outcome);
+      else if (!round.role) round.workResult ??= event.outcome;
       break;
     case 'review.started':
       round.workResult = { kind: 'accepted' };
@@ -293,6 +303,12 @@ function applyToAttempt(round: Round, event: LoggedEvent): void {
       break;
     default:
   }
+}
+
+function applyToSetupSearch(round: Round, outcome: Outcome | undefined): void {
+  if (!outcome || outcome.kind === 'accepted') return;
+  round.isSetupSearchOver = true;
+  if (outcome.kind === 'stopped') round.setupDiagnosis = outcome;
 }
 
 /** The commit that the round's patch applies to. Only a prepared round has one. */

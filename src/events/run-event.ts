@@ -72,13 +72,35 @@ export type SubmittedPatch = z.infer<typeof submissionSchema>;
 const planSchema = z.array(z.object({ text: z.string(), done: z.boolean().default(false) }));
 export type Plan = z.infer<typeof planSchema>;
 
+const variablesSchema = z.record(z.string(), nameText);
+const commandFields = { setup: nameText.optional(), build: nameText.optional(), test: nameText.optional() };
+
+/** Keys of the repository's file, as the model chose them. An absent one stays as detected. */
 export const repairSchema = z.object({
-  setup: nameText,
-  build: nameText,
-  test: nameText,
+  ...commandFields,
   packages: z.array(nameText),
+  image: nameText.optional(),
+  directory: nameText.optional(),
+  env: variablesSchema.optional(),
+  services: z
+    .record(z.string(), z.object({ image: nameText, env: variablesSchema, port: z.number().optional() }))
+    .optional(),
+  projects: z
+    .record(
+      z.string(),
+      z.object({
+        directory: nameText.optional(),
+        ...commandFields,
+        env: variablesSchema,
+        needs: z.array(nameText).optional(),
+      }),
+    )
+    .optional(),
 });
 export type Repair = z.infer<typeof repairSchema>;
+
+const setupStageSchema = z.enum(['image', 'setup', 'tests']);
+export type SetupStage = z.infer<typeof setupStageSchema>;
 
 const guideSchema = z.object({ path: nameText, text: z.string(), isCut: z.boolean() });
 export type Guide = z.infer<typeof guideSchema>;
@@ -114,6 +136,9 @@ export const runEventSchema = z.discriminatedUnion('type', [
     /** The last reply found no sandbox, so none of its calls has begun. */
     isStepUnstarted: z.boolean().optional(),
   }),
+  /** Preparation has begun a stage that may take minutes. */
+  event('setup.progressed', { stage: setupStageSchema }),
+  /** A proposal was adopted. A later one may replace it. */
   event('recipe.repaired', { repair: repairSchema }),
   event('round.prepared', { preparation: preparationSchema, start: startSchema }),
 

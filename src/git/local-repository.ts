@@ -11,6 +11,7 @@ export interface LocalRepository {
   repository: Repository;
   /** The top of the work tree, or the repository itself when it is bare. */
   top: string;
+  hasWorkTree: boolean;
   head: string;
   /** Undefined when `HEAD` is detached. */
   branch: string | undefined;
@@ -48,6 +49,7 @@ export async function openLocalRepository(directory: string): Promise<LocalRepos
   return {
     repository,
     top,
+    hasWorkTree,
     head,
     branch: textOf(branchResult).replace(/^refs\/heads\//, '') || undefined,
     dirty: Boolean(status?.stdout.length),

@@ -1,6 +1,7 @@
 import { count, firstFew, paragraphs } from '../base/text.ts';
 import type { Entry } from '../events/memory.ts';
 import { code, exactCodeBlock, plain, table } from '../render/markdown.ts';
+import { keysOfRepair } from '../render/setup-repair.ts';
 
 /** A page has so few entries that it fits in one comment even when all are of the longest kind. */
 const PAGE_ENTRIES = 25;
@@ -58,11 +59,17 @@ function describe({ fact }: Entry): string {
     case 'flaky':
       return `The test ${code(fact.test)} is flaky.`;
     case 'commands': {
-      if (!fact.works) return 'No working commands were found. Forget this to have me look again.';
-      if (!fact.repair) return 'The detected commands needed no repair.';
-      const { setup, build, test, packages } = fact.repair;
-      const given = Object.entries({ setup, build, test, packages: packages.join(' ') });
-      return `These work: ${given.flatMap(([name, text]) => (text ? [`${name} ${code(text)}`] : [])).join(', ')}.`;
+      const lookAgain = 'Forget this to have me look again.';
+      if (!fact.repair)
+        return fact.works
+          ? 'The detected commands needed no repair.'
+          : `No working commands were found. ${lookAgain}`;
+      const given = Object.entries(keysOfRepair(fact.repair)).flatMap(([name, value]) =>
+        value === '' ? [] : `${name} ${code(typeof value === 'string' ? value : JSON.stringify(value))}`,
+      );
+      return fact.works
+        ? `These work: ${given.join(', ')}.`
+        : `These are the best that were found, but do not fully work: ${given.join(', ')}. ${lookAgain}`;
     }
   }
 }

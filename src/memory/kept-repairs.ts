@@ -15,7 +15,7 @@ import { blobsAt, MOST_FILES } from './to-entry.ts';
 /** What earlier runs found out about a detected recipe. */
 export interface KeptRecipes {
   /** `isChecked`: the tests were seen to start, or the model has already tried and failed to make them. */
-  find(detected: EnvironmentOptions): Promise<{ repair?: Repair; isChecked: boolean }>;
+  find(detected: EnvironmentOptions): Promise<{ repair?: Repair; isChecked: boolean; works?: boolean }>;
   keep(detected: EnvironmentOptions, result: { repair?: Repair; works: boolean }): Promise<void>;
 }
 
@@ -67,7 +67,7 @@ export function recipesInMemory(store: MemoryStore, run: Run): KeptRecipes {
       const entry = (await store.list()).find((each) => each.id === id);
       if (entry?.fact.kind !== 'commands') return { isChecked: false };
       const isChecked = !hasLapsed(entry, await blobsAt(detected.repository, detected.commit));
-      return { repair: entry.fact.repair, isChecked };
+      return { repair: entry.fact.repair, isChecked, works: entry.fact.works };
     },
 
     async keep(detected, result) {

@@ -105,6 +105,7 @@ export function narrate(event: LoggedEvent): string[] {
     case 'run.started':
     case 'request.received':
     case 'request.joined':
+    case 'setup.progressed':
     case 'recipe.repaired':
     case 'message':
     case 'context.compacted':

@@ -1,11 +1,10 @@
-import { stringify } from 'yaml';
 import { clip, count, oneLine, paragraphs } from '../base/text.ts';
 import { ledgerOf, requirementsOf, type Requirement } from '../events/ledger.ts';
 import type { Outcome, Stop } from '../events/outcome.ts';
 import { unpack } from '../events/packed-text.ts';
 import { openRevision } from '../events/review-state.ts';
 import { attemptSubmissions, type Round } from '../events/round-state.ts';
-import { eventsOf } from '../events/run-event.ts';
+import { eventsOf, type SetupStage } from '../events/run-event.ts';
 import type { Run } from '../events/run-state.ts';
 import type { Verification } from '../events/verification.ts';
 import { describeCall } from './calls.ts';
@@ -25,7 +24,14 @@ import {
 import { preparationNotes, ROLE_OPENINGS, roleSpending, whyMoved } from './phrases.ts';
 import { isGreen, proofHeadline, proofTable, removalNotice, warningList } from './proof.ts';
 import { droppedChanges, renderResolution } from './resolution.ts';
+import { recipeOffer, setupDiagnosis } from './setup-repair.ts';
 import { spendingOf } from './spending.ts';
+
+const SETUP_STAGES: Record<SetupStage, string> = {
+  image: 'pulling and building its image',
+  setup: 'installing the dependencies',
+  tests: 'checking that the tests run',
+};
 
 /** A round's one comment while it is under way. */
 export function renderProgress(round: Round): string {
@@ -48,6 +54,7 @@ function progressHeadline(round: Round): string {
   if (round.outcome?.kind === 'accepted') return 'Publishing…';
   if (round.isRepairingSetup) return 'Looking for a way to build the project…';
   if (!round.preparation) {
+    if (round.setupStage) return `Preparing the sandbox: ${SETUP_STAGES[round.setupStage]}…`;
     const isReading = round.steps === 0 && round.requests.every(({ kind }) => kind === 'feedback');
     return isReading ? 'Reading your comment…' : 'Preparing the sandbox…';
   }
@@ -75,6 +82,7 @@ function checklist({ plan }: Round): string {
 /** The same comment once the round is over, without its trace. */
 export function renderOutcome(run: Run, round: Round, outcome: Outcome): string {
   return paragraphs(
+    setupDiagnosis(round),
     outcomeText(run, round, outcome),
     baseMoved(round),
     bullets(
@@ -291,13 +299,4 @@ function patchFold(round: Round, title: string): string {
   if (!submission || submission.files.length === 0) return '';
   const diff = exactCodeBlock(clip(unpack(submission.patch), 24_000), 'diff');
   return folded(`${title} (${count(submission.files.length, 'file')})`, diff);
-}
-
-function recipeOffer({ repair, continues }: Round): string {
-  if (!repair || continues) return '';
-  const given = Object.entries(repair).filter(([key, value]) => value.length > 0 || key === 'setup');
-  return paragraphs(
-    'The commands that I detected did not work here, and I found these instead. I will keep using them; add them to `.github/fixwright.yml` to make them yours.',
-    exactCodeBlock(clip(stringify(Object.fromEntries(given), { lineWidth: 0 }), 4000), 'yaml'),
-  );
 }

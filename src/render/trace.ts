@@ -122,6 +122,7 @@ function asideBlocks(event: LoggedEvent): string[] {
     case 'request.joined':
     case 'request.dismissed':
     case 'round.started':
+    case 'setup.progressed':
     case 'recipe.repaired':
     case 'round.prepared':
     case 'model.replied':

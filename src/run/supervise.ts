@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DiskFullError } from '../base/disk.ts';
 import { ConfigError, messageOf } from '../base/errors.ts';
+import { clip, paragraphs } from '../base/text.ts';
 import { SetupError } from '../environment/environment.ts';
 import type { Journal } from '../events/journal.ts';
 import { stopped, type Postponed, type Stop } from '../events/outcome.ts';
@@ -43,7 +44,10 @@ export async function superviseRound(context: RunContext): Promise<Postponed | u
     if (context.signal.aborted || error instanceof LeaseLostError) throw error;
     const stop = stopRequest();
     if (stop) await cancel(journal, stop);
-    else await journal.append({ type: 'round.concluded', outcome: await explain(error, context) });
+    else {
+      const outcome = withDiagnosis(await explain(error, context), round.setupDiagnosis);
+      await journal.append({ type: 'round.concluded', outcome });
+    }
   } finally {
     unsubscribe();
   }
@@ -107,6 +111,12 @@ function cancelledBy(request: Request, hasPull: boolean): Stop {
       ? 'Add the label in its new repository to start again.'
       : 'Comment `/agent retry` to start again.',
   );
+}
+
+/** Where the model gave up repairing a setup, what it found says more than the failing command does. */
+function withDiagnosis(stop: Stop, diagnosis: Stop | undefined): Stop {
+  if (!diagnosis || stop.cause !== 'setup') return stop;
+  return { ...stop, reason: paragraphs(clip(diagnosis.reason, 3000), stop.reason), remedy: diagnosis.remedy };
 }
 
 /** The outcome of a round that failed. Throws the error again when another attempt may fare better. */

@@ -174,22 +174,3 @@ function task(run: Run, round: Round): string {
     howToPassOver(round.requests, ledger),
   );
 }
-
-/** The brief for the search for working commands, which must never see the issue. */
-export function renderSetupBrief(facts: {
-  paths: readonly string[];
-  recipe: Recipe;
-  problem: string;
-  steps: number;
-}): string {
-  const { paths, recipe, problem, steps } = facts;
-  const { setup = '', build = '', test = '' } = recipe.commands;
-  return paragraphs(
-    `The repository is checked out in your working directory, with nothing installed.\nTop level: ${topLevel(paths)}`,
-    `Detected${recipe.directory ? `, to run in ${recipe.directory}` : ''}:\n${JSON.stringify({ setup, build, test }, null, 2)}`,
-    Object.keys(recipe.env).length > 0 &&
-      `These variables are set for every command: ${JSON.stringify(recipe.env)}`,
-    `The result: ${problem}`,
-    `Budget: ${steps} steps.`,
-  );
-}

@@ -11,7 +11,8 @@ import type { Repair } from '../../events/run-event.ts';
 import { PatchError } from '../../git/repository.ts';
 import { NO_MODEL, type Resources } from '../../round/context.ts';
 import type { RepoState } from '../../round/forge.ts';
-import { planEnvironment, withRepair } from '../../round/prepare/plan-environment.ts';
+import { withRepair } from '../../round/prepare/apply-repair.ts';
+import { planEnvironment } from '../../round/prepare/plan-environment.ts';
 import { EngineUnavailableError, ImageError, SandboxLostError } from '../../sandbox/sandbox.ts';
 import type { Task } from '../tasks/task.ts';
 import { BudgetSpentError, type Budget } from './budget.ts';
@@ -151,7 +152,7 @@ async function prepareForGrading(
 ): Promise<Environment> {
   const { repair, ...progress } = options;
   const plan = { ...(await planEnvironment(resources, forReplay(repoState), progress)), offline: false };
-  return prepareEnvironment(repair ? withRepair(plan, repair) : plan);
+  return prepareEnvironment(repair ? await withRepair(plan, repair, resources) : plan);
 }
 
 function figuresOf(round: Round): Pick<TaskResult, 'verdict' | 'steps' | 'usage' | 'durationMs'> {

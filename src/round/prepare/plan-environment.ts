@@ -1,8 +1,7 @@
 import { capLimits, type RepoConfig } from '../../config/repo-config.ts';
-import { detectRecipe, globsOfForeignSetup } from '../../environment/detect/detect-recipe.ts';
+import { detectRecipe } from '../../environment/detect/detect-recipe.ts';
 import type { EnvironmentOptions } from '../../environment/prepare-environment.ts';
 import type { Stop } from '../../events/outcome.ts';
-import type { Repair } from '../../events/run-event.ts';
 import type { Resources, RunContext } from '../context.ts';
 import type { RepoState } from '../forge.ts';
 
@@ -47,26 +46,4 @@ export async function planEnvironment(
     signal,
     onProgress,
   };
-}
-
-/** Applies the model's commands wherever the configuration gives none. They get none of the operator's secrets. */
-export function withRepair(options: EnvironmentOptions, repair: Repair): EnvironmentOptions {
-  const { recipe, config } = options;
-  const commands = { ...recipe.commands };
-  const sources = { ...recipe.sources };
-  for (const name of ['setup', 'build', 'test'] as const) {
-    if (config[name] !== undefined) continue;
-    if (repair[name]) commands[name] = repair[name];
-    else delete commands[name];
-    sources[name] = 'repair';
-  }
-  const image = {
-    ...recipe.image,
-    packages: [...new Set([...(recipe.image.packages ?? []), ...repair.packages])],
-  };
-  const dependencyGlobs = [
-    ...recipe.dependencyGlobs,
-    ...globsOfForeignSetup(commands.setup ?? '', recipe.directory),
-  ];
-  return { ...options, secrets: undefined, recipe: { ...recipe, commands, sources, image, dependencyGlobs } };
 }

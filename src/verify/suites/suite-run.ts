@@ -1,6 +1,5 @@
 import { SetupError, type Environment, type WorkspaceTarget } from '../../environment/environment.ts';
 import { environmentOfProject, hasTests, ownersOf } from '../../environment/projects.ts';
-import type { Project } from '../../environment/recipe.ts';
 import type { CommandResult } from '../../sandbox/sandbox.ts';
 import type { Workspace } from '../../worktree/workspace.ts';
 import { combineRuns, type ProjectRun } from './project-runs.ts';
@@ -62,7 +61,7 @@ export async function executeSuite(
 ): Promise<ExecutedRun> {
   const { projects, commands } = environment.recipe;
   if (projects && options.command.trim() === commands.test)
-    return executeProjects(environment, projects, target, options);
+    return combineRuns(options.command, await runProjects(environment, target, options));
   const { signal, timeoutMs = environment.limits.testSeconds * 1000 } = options;
   let workspace: Workspace;
   try {
@@ -89,13 +88,13 @@ export async function executeSuite(
 }
 
 /** Runs each project in a workspace of its own. With `files`, only those that hold the files run. */
-async function executeProjects(
+export async function runProjects(
   environment: Environment,
-  projects: readonly Project[],
   target: WorkspaceTarget,
-  options: SuiteOptions,
-): Promise<ExecutedRun> {
+  options: Omit<SuiteOptions, 'command'>,
+): Promise<ProjectRun[]> {
   const { repository } = environment;
+  const { projects = [] } = environment.recipe;
   const testable = projects.filter(hasTests);
   const holding = testable.filter((project) =>
     options.files?.some((file) => ownersOf(projects, file).includes(project)),
@@ -114,7 +113,7 @@ async function executeProjects(
       problem: hasResults ? undefined : describeSuiteRun(run),
     });
   }
-  return combineRuns(options.command, parts);
+  return parts;
 }
 
 async function runTests(

@@ -117,6 +117,7 @@ export function noteView(event: ShownEvent, foldDetail: FoldDetail): Content {
     case 'round.started':
     case 'round.resumed':
     case 'round.waiting':
+    case 'setup.progressed':
     case 'recipe.repaired':
     case 'conversation.started':
     case 'model.replied':

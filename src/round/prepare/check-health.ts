@@ -1,0 +1,65 @@
+// Runs an environment's tests to learn its health. What the repository can mend is a value here, and never thrown.
+import { ConfigError } from '../../base/errors.ts';
+import { clip } from '../../base/text.ts';
+import type { Environment, SetupError } from '../../environment/environment.ts';
+import type { EnvironmentOptions } from '../../environment/prepare-environment.ts';
+import { ImageError } from '../../sandbox/sandbox.ts';
+import { combineRuns } from '../../verify/suites/project-runs.ts';
+import { runProjects, runSuite, type ExecutedRun } from '../../verify/suites/suite-run.ts';
+import { healthOf, healthOfProjects, healthSoFar, notWorking, type Health } from './health.ts';
+import { remedyForSetup } from './likely-cause.ts';
+
+/** Enough to tell whether the tests can run, without waiting for a long suite. */
+const PROBE_SECONDS = 60;
+
+type Options = Pick<EnvironmentOptions, 'commit' | 'config' | 'signal'>;
+
+interface Check {
+  health: Health;
+  /** Absent if no command ran. */
+  run?: ExecutedRun;
+}
+
+/** Runs all the tests, of every project. */
+export async function checkHealth(
+  environment: Environment,
+  options: Options,
+  judge = healthOf,
+): Promise<Check> {
+  const { commit, config, signal } = options;
+  const { projects, commands } = environment.recipe;
+  try {
+    if (!projects || !commands.test) {
+      const run = await runSuite(environment, { commit }, signal);
+      return { health: judge(run), run: run.kind === 'no-command' ? undefined : run };
+    }
+    const parts = await runProjects(environment, { commit }, { signal });
+    const each = projects.flatMap(({ name, directory }) =>
+      parts.filter(({ project }) => project === name).map(({ run }) => ({ name, directory, ...judge(run) })),
+    );
+    return { health: healthOfProjects(each), run: combineRuns(commands.test, parts) };
+  } catch (error) {
+    // A configured service that does not start is bad configuration, which no repair may replace.
+    if (Object.keys(config.services).length > 0) throw error;
+    return { health: healthOfFailedStart(error) };
+  }
+}
+
+/** Gives each project's tests a minute, and judges those that ran in it. */
+export async function probeHealth(environment: Environment, options: Options): Promise<Health> {
+  const testSeconds = Math.min(PROBE_SECONDS, environment.limits.testSeconds);
+  const limits = { ...environment.limits, testSeconds };
+  return (await checkHealth({ ...environment, limits }, options, healthSoFar)).health;
+}
+
+export function healthOfFailedSetup(error: SetupError): Health {
+  const output = `${error.message}\n${clip(error.details, 8000)}`;
+  return notWorking('setup failed', remedyForSetup(error.details), output);
+}
+
+/** For an image that cannot be had or a service that does not start. Throws any other error again. */
+export function healthOfFailedStart(error: unknown): Health {
+  if (!(error instanceof ImageError || error instanceof ConfigError)) throw error;
+  const remedy = 'Set `image`, `packages` or `services` in .github/fixwright.yml.';
+  return notWorking('the sandbox or a service did not start', remedy, clip(error.message, 4000));
+}
