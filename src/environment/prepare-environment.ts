@@ -6,11 +6,11 @@ import type { HeldObjects } from '../git/history-pack.ts';
 import { isObjectId, type Repository } from '../git/repository.ts';
 import type { SubmoduleSource } from '../git/submodules.ts';
 import { type Layout, layOut, type SubmoduleOutcome } from '../git/tree-layout.ts';
-import type { Sandbox, SandboxProvider } from '../sandbox/sandbox.ts';
+import { ServiceError, type Sandbox, type SandboxProvider } from '../sandbox/sandbox.ts';
 import { checkOut, type CheckoutTarget } from '../worktree/checkout.ts';
 import type { Workspace } from '../worktree/workspace.ts';
 import { SetupError, type Environment, type WorkspaceTarget } from './environment.ts';
-import { describeBrokenProject, setUpAgain } from './project-setup.ts';
+import { describeBrokenProject, failedStartOf, setUpAgain } from './project-setup.ts';
 import { affectedBy, recipeOfProject, sharedVariables } from './projects.ts';
 import { servicesOf, type Project, type Recipe } from './recipe.ts';
 import { setupCommandOf } from './run-setup.ts';
@@ -96,9 +96,17 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
   /** Why a broken project's setup failed again, by project and dependencies, so that no run waits for that twice. */
   const repeatedFailures = new Map<string, SetupError>();
 
-  async function openSandbox(env: Recipe['env'], signal: AbortSignal | undefined): Promise<Sandbox> {
+  async function openSandbox(own: Recipe, signal: AbortSignal | undefined): Promise<Sandbox> {
     const { workdir } = config;
-    const spec = { workdir, services, network: policyFor(hosts), env, signal, onProgress };
+    const env = sharedVariables(own);
+    const spec = {
+      workdir,
+      services: servicesOf(own, config),
+      network: policyFor(hosts),
+      env,
+      signal,
+      onProgress,
+    };
     if (!snapshots) return provider.open({ ...spec, image: image.name });
     markSnapshotUsed(name);
     try {
@@ -111,13 +119,31 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
     }
   }
 
+  /** A service that was detected for one of several projects, and does not start, stops only that project's tests. */
+  async function openDespiteServices(
+    own: Recipe,
+    project: Project | undefined,
+    signal?: AbortSignal,
+  ): Promise<Sandbox> {
+    try {
+      return await openSandbox(own, signal);
+    } catch (error) {
+      const isDetected = Object.keys(config.services).length === 0;
+      if (!(error instanceof ServiceError) || !isDetected || !recipe.projects) throw error;
+      if (project) throw failedStartOf(error);
+      onProgress?.(error.message);
+      const others = Object.entries(own.services ?? {}).filter(([each]) => each !== error.service);
+      return openDespiteServices({ ...own, services: Object.fromEntries(others) }, project, signal);
+    }
+  }
+
   async function open(wanted: WorkspaceTarget, signal?: AbortSignal): Promise<Workspace> {
     const resolving = resolveTarget(wanted, signal);
     // The target resolves while the container starts. A failure is thrown below, where the sandbox gets closed.
     resolving.catch(() => undefined);
     const { project } = wanted;
     const own = project ? recipeOfProject(recipe, project, brokenProjects) : recipe;
-    const sandbox = await openSandbox(sharedVariables(own), signal);
+    const sandbox = await openDespiteServices(own, project, signal);
     try {
       const target = await resolving;
       let checkout = await checkOut(sandbox, { repository, target, held: prepared.held, signal });

@@ -1,5 +1,5 @@
 // Setup where there are several projects, of which some may be broken.
-import type { Sandbox } from '../sandbox/sandbox.ts';
+import type { Sandbox, ServiceError } from '../sandbox/sandbox.ts';
 import { SetupError } from './environment.ts';
 import { exportCommands, hasTests, withNeeds } from './projects.ts';
 import type { Project } from './recipe.ts';
@@ -78,4 +78,10 @@ export async function setUpAgain(
 
 export function describeBrokenProject(name: string): string {
   return `The setup of project \`${name}\` failed, so its tests may not run.`;
+}
+
+/** A project's service that cannot start, as a failure of that project's setup. */
+export function failedStartOf({ service, message }: ServiceError): SetupError {
+  const result = { ending: 'exited', exitCode: 1, output: message, omittedBytes: 0, durationMs: 0 } as const;
+  return new SetupError(`The service "${service}" cannot start.`, `start the service ${service}`, result, []);
 }

@@ -100,6 +100,7 @@ export function recipeOfProject(recipe: Recipe, project: Project, broken: readon
     sources,
     commands: build ? { ...commands, build } : commands,
     env: { ...recipe.env, ...project.env },
+    ...(project.services && { services: project.services }),
   };
 }
 

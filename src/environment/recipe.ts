@@ -32,6 +32,8 @@ export interface Project extends Pick<Recipe, 'commands' | 'directory' | 'env' |
   name: string;
   /** The names of the projects whose code or build it uses. */
   needs: string[];
+  /** The detected services that its tests run with, in place of the recipe's. */
+  services?: Recipe['services'];
 }
 
 /** Configured services replace all detected ones, since two of a kind would want the same port. */

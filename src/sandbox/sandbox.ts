@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream';
-import { OutageError } from '../base/errors.ts';
+import { ConfigError, OutageError } from '../base/errors.ts';
 import type { ServiceConfig } from '../config/repo-config.ts';
 
 export type { DockerSettings } from '../config/part-settings.ts';
@@ -38,6 +38,16 @@ export class SandboxLostError extends Error {
 /** An image is absent, or could not be pulled or built. The message names it and the remedy. */
 export class ImageError extends Error {
   override readonly name = 'ImageError';
+}
+
+/** A service cannot start. The message names it, and has the end of its log if it ran. */
+export class ServiceError extends ConfigError {
+  readonly service: string;
+
+  constructor(service: string, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.service = service;
+  }
 }
 
 /** The engine cannot be reached. The message names the remedy. */

@@ -19,8 +19,10 @@ export function combineRecipes(members: readonly NamedRecipe[], env: Record<stri
   const recipes = members.map(({ recipe }) => recipe);
   const image = combineImages(recipes.map((recipe) => recipe.image));
   const withVirtualEnvironment = members.filter(({ recipe }) => recipe.env.VIRTUAL_ENV === '$HOME/venv');
+  const hasServices = recipes.some(({ services }) => services);
   const all = members.map((member) => {
-    const project = withPytest(toProject(member, env), member.recipe, image);
+    const own = { ...toProject(member, env), ...(hasServices && { services: member.recipe.services ?? {} }) };
+    const project = withPytest(own, member.recipe, image);
     const position = withVirtualEnvironment.indexOf(member);
     return position > 0 ? withVirtualEnvironmentIn(project, `venv${position + 1}`) : project;
   });
@@ -77,7 +79,7 @@ function withPytest(project: Project, alone: Recipe, image: ImageRequest): Proje
   return { ...project, commands: { ...commands, setup } };
 }
 
-/** Services share localhost, so of two with one name or one port only the first is kept. */
+/** The services of the model's sandbox. They share localhost, so of two with one name or port the first is kept. */
 function combineServices(recipes: readonly Recipe[]): Pick<Recipe, 'services'> {
   const all = recipes.flatMap(({ services = {} }) => Object.entries(services));
   const kept = all.filter(([name, { port }], index) =>

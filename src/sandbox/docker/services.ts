@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type Docker from 'dockerode';
 import { deferred, unlessAborted, within } from '../../base/deferred.ts';
-import { ConfigError } from '../../base/errors.ts';
 import { shellWords } from '../../base/shell.ts';
 import type { ServiceConfig } from '../../config/repo-config.ts';
-import { ImageError, type SandboxSpec } from '../sandbox.ts';
+import { ImageError, ServiceError, type SandboxSpec } from '../sandbox.ts';
 import type { Shell } from '../shell.ts';
 import { createContainer, KEPT_LOG, readLog } from './containers.ts';
 import { engineStatusOf, reasonOf, type Engine } from './engine.ts';
@@ -27,7 +26,7 @@ for _ in {1..10}; do
 done
 exit 1`;
 
-/** Returns the services whose images are on the engine. Throws `ImageError` for another, unless it is optional. */
+/** Returns the services whose images are on the engine. Throws `ServiceError` for another, unless it is optional. */
 export async function pullServices(
   images: ImageStore,
   spec: SandboxSpec,
@@ -40,7 +39,7 @@ export async function pullServices(
     } catch (cause) {
       if (!(cause instanceof ImageError)) throw cause;
       const problem = `The service "${name}" cannot start. ${cause.message}`;
-      if (!service.optional) throw new ImageError(problem, { cause });
+      if (!service.optional) throw new ServiceError(name, problem, { cause });
       spec.onProgress?.(problem);
       return false;
     }
@@ -70,9 +69,13 @@ export interface CreatedService {
 
 export async function startService({ name, service, container }: CreatedService): Promise<void> {
   await container.start().catch((cause: unknown) => {
-    throw new ConfigError(`The service "${name}" (${service.image}) did not start: ${reasonOf(cause)}`, {
-      cause,
-    });
+    throw new ServiceError(
+      name,
+      `The service "${name}" (${service.image}) did not start: ${reasonOf(cause)}`,
+      {
+        cause,
+      },
+    );
   });
 }
 
@@ -86,7 +89,8 @@ export async function awaitService(
   const deadlineMs = Date.now() + READY_TIMEOUT_MS;
   const probe = { args: [String(port)], timeoutMs: READY_TIMEOUT_MS, maxBytes: 0, signal };
   const failure = async (what: string) =>
-    new ConfigError(
+    new ServiceError(
+      name,
       `The service "${name}" (${image}) ${what}. Check services.${name} against its log:\n${await readLog(container)}`,
     );
 

@@ -1,7 +1,7 @@
 import { defaultRepoConfig } from '../../../src/config/repo-config.ts';
 import { detectRecipe } from '../../../src/environment/detect/detect-recipe.ts';
 import { openLocalRepository } from '../../../src/git/local-repository.ts';
-import { runSuite } from '../../../src/verify/suites/suite-run.ts';
+import { executeSuite, runSuite } from '../../../src/verify/suites/suite-run.ts';
 import { connectTestDocker, describeDocker } from '../../support/docker.ts';
 import { createEnvironment } from '../../support/environment.ts';
 import { createRepository } from '../../support/git.ts';
@@ -50,36 +50,83 @@ jobs:
         ports: ['5433:5432']
     env:
       DATABASE_URL: postgres://app:\${{ secrets.DB_PASSWORD }}@127.0.0.1:5433/\${{ env.DB_NAME }}
+    defaults:
+      run: { working-directory: api }
     steps:
       - uses: actions/checkout@v4
       - run: npm run migrate
       - run: npm test
+  web:
+    runs-on: ubuntu-latest
+    steps:
+      - { run: npm test, working-directory: web }
+  worker:
+    runs-on: ubuntu-latest
+    services:
+      queue:
+        image: ${image}
+        ports: ['5433:5432']
+    steps:
+      - { run: npm test, working-directory: worker }
 `;
 
+const plainProject = (folder: string) => ({
+  [`${folder}/package.json`]: JSON.stringify({ scripts: { test: 'node --test' } }),
+  [`${folder}/a.test.js`]: `require('node:test')('has no database', () => require('node:assert').ok(!process.env.DATABASE_URL));`,
+});
+
 describeDocker('in Docker', () => {
-  describeWithPostgres('an application whose CI starts PostgreSQL', () => {
-    test('is tested with no configuration, on a new and migrated database each time', async () => {
+  describeWithPostgres('a back end whose CI starts PostgreSQL, beside other projects', () => {
+    let prepared: Awaited<ReturnType<typeof createEnvironment>>;
+    beforeAll(async () => {
       const directory = createRepository({
         '.github/workflows/ci.yml': workflowWith(await importPostgresImage()),
-        'package.json': JSON.stringify({ scripts: { migrate: 'node migrate.js', test: 'node --test' } }),
-        'db.js': CLIENT,
-        'migrate.js': `require('./db.js')('CREATE TABLE notes (id int PRIMARY KEY)');`,
-        'notes.test.js': TEST,
+        'api/package.json': JSON.stringify({ scripts: { migrate: 'node migrate.js', test: 'node --test' } }),
+        'api/db.js': CLIENT,
+        'api/migrate.js': `require('./db.js')('CREATE TABLE notes (id int PRIMARY KEY)');`,
+        'api/notes.test.js': TEST,
+        ...plainProject('web'),
+        ...plainProject('worker'),
       });
       const local = await openLocalRepository(directory);
       const recipe = await detectRecipe(local.repository, local.head, defaultRepoConfig()).finally(() =>
         local.close(),
       );
-      const { environment, commit } = await createEnvironment({
-        provider: await connectTestDocker(),
-        directory,
-        recipe,
+      prepared = await createEnvironment({ provider: await connectTestDocker(), directory, recipe });
+    });
+
+    test('each run has a new, migrated database, and a service that exits stops only its project', async () => {
+      const { environment, commit } = prepared;
+      const stored = { name: 'api › notes.test.js › stores the first note', status: 'passed' };
+      // The worker's PostgreSQL is given no user, so `initdb` fails.
+      expect(await runSuite(environment, { commit })).toMatchObject({
+        tests: [stored, { name: 'web › a.test.js › has no database', status: 'passed' }],
+        brokenProjects: [{ project: 'worker', problem: expect.stringContaining('queue') }],
+        output: expect.stringMatching(/The service "queue".*exited with status 1.*FATAL/s),
       });
 
       // With anything left from the first run, both the migration and the test would fail in the second.
-      const passed = { exitCode: 0, tests: [{ status: 'passed' }] };
-      expect(await runSuite(environment, { commit })).toMatchObject(passed);
-      expect(await runSuite(environment, { commit })).toMatchObject(passed);
+      const again = { command: environment.recipe.commands.test ?? '', files: ['api/notes.test.js'] };
+      expect(await executeSuite(environment, { commit }, again)).toMatchObject({
+        exitCode: 0,
+        tests: [stored],
+      });
+    });
+
+    test("the model's sandbox opens without a service that cannot start", async () => {
+      const { directory, recipe } = prepared;
+      const provider = await connectTestDocker();
+      const services = { mail: { image: 'Not An Image', env: {} } };
+      const lines: string[] = [];
+      const onProgress = (line: string) => void lines.push(line);
+      const { open } = await createEnvironment({
+        provider,
+        directory,
+        recipe: { ...recipe, services },
+        onProgress,
+      });
+      await open();
+      expect(lines).toContainEqual(expect.stringContaining('The service "mail" cannot start'));
     });
   });
 });

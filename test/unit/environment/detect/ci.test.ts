@@ -1,4 +1,5 @@
 import { statementsOf } from '../../../../src/environment/detect/ci/statements.ts';
+import { recipeOfProject } from '../../../../src/environment/projects.ts';
 import { containing, expectRecipe, recipeFor, workflow, type Case, type Tree } from './detect.ts';
 
 const PYTEST = 'python3 -m pytest --continue-on-collection-errors';
@@ -199,6 +200,40 @@ describe('services', () => {
         configuration,
       ),
   );
+});
+
+test("each of several projects has its own job's services, variables and steps", async () => {
+  const job = (directory: string, database: string, ...scripts: string[]) => ({
+    defaults: { run: { 'working-directory': directory } },
+    ...(database && {
+      services: { db: { ...DB, env: { ...DB.env, POSTGRES_DB: database } } },
+      env: { DB_NAME: database },
+    }),
+    steps: runs(...scripts),
+  });
+  const inFolder = (folder: string, tree: Tree): Tree =>
+    Object.fromEntries(Object.entries(tree).map(([path, content]) => [`${folder}/${path}`, content]));
+  const recipe = await recipeFor({
+    ...inFolder('api', PYTHON),
+    ...inFolder('billing', GO),
+    ...inFolder('web', node()),
+    '.github/workflows/ci.yml': {
+      jobs: {
+        api: job('api', 'shop', 'alembic upgrade head', 'pytest'),
+        billing: job('billing', 'bills', 'go test ./...'),
+        web: job('web', '', 'npm test'),
+      },
+    },
+  });
+  const summaries = recipe.projects?.map((project) => {
+    const { services, env, commands } = recipeOfProject(recipe, project);
+    return [project.name, [services?.db?.env.POSTGRES_DB, env.DB_NAME, commands.build]];
+  });
+  expect(Object.fromEntries(summaries ?? [])).toEqual({
+    api: ['shop', 'shop', 'alembic upgrade head'],
+    billing: ['bills', 'bills', undefined],
+    web: [undefined, undefined, undefined],
+  });
 });
 
 describe('without a test job', () => {
