@@ -40,11 +40,16 @@ async function fromMakefile(folder: Folder, isKnown: boolean): Promise<Commands>
 }
 
 function fromWorkflows({ folder, jobs }: ProjectContext): Commands {
-  for (const { tests, source } of jobs) {
+  for (const { tests, commands, source } of jobs) {
+    // A script or target that also deploys or formats gives way to the test command inside it.
+    const doesMore = (position: number): boolean =>
+      commands.some(({ callers, text }) => callers.includes(position) && deliversOrRewrites(text));
     // A command with a variable needs the workflow around it.
     const test = tests.find(
-      ({ command, directory }) =>
-        !command.includes('$') && posix.relative(`/${folder.path}`, `/${directory}`) === '',
+      ({ command, directory, position }) =>
+        !command.includes('$') &&
+        !doesMore(position) &&
+        posix.relative(`/${folder.path}`, `/${directory}`) === '',
     );
     if (test) return commandsFrom(source, { test: test.command });
   }

@@ -1,4 +1,4 @@
-import { commandsOf, type Command } from './ci/commands.ts';
+import { commandsOf, expand, type Command } from './ci/commands.ts';
 import { resolveJobs, type ResolvedJob } from './ci/resolve-job.ts';
 import type { Folder } from './folder.ts';
 import { at, captures, keysAt, unique } from './manifest.ts';
@@ -11,7 +11,7 @@ const TEST_COMMAND = new RegExp(
   '^(\\w+=\\S* )*(' +
     [
       String.raw`((uv|poetry|pdm|pipenv|hatch|bundle|coverage|xvfb-run|npx|uvx|python3?) (\S+ )*)?(pytest|unittest|tox|nox|jest|vitest|mocha|rspec|bats|ctest|prove)( |$)`,
-      String.raw`(npm|pnpm|yarn|bun|deno|node|go|cargo|make|just|task|rake|bundle|dotnet|mix|swift|meson|hatch|python3?) (\S+ )*(--|[\w:-]*[:-])?(tests?|nextest)([:-]\S*)?( |$)`,
+      String.raw`(npm|pnpm|yarn|bun|deno|node|go|cargo|make|just|task|rake|bundle|dotnet|mix|swift|meson|hatch|python3?) (\S+ )*(--|[\w:-]*[:-])?((unit|integration)?tests?|nextest)([:-]\S*)?( |$)`,
       String.raw`((coverage run|php[\d.]*) (\S+ )*)?(\S*(manage\.py|artisan)|django-admin) test\b`,
       String.raw`((poetry|uv|pipenv|pdm) run|bundle exec) (\S+ )*(\S*manage\.py|rails|rake) (\S+ )*(test|spec)\b`,
       String.raw`(php[\d.]* (\S+ )*)?(\S*/)?(phpunit|pest|paratest|rspec|gotestsum)( |$)|composer (run(-script)? )?test`,
@@ -34,6 +34,7 @@ export interface TestJob extends ResolvedJob {
   commands: Command[];
   /** The commands that run tests. Empty only for `copilot-setup-steps.yml`. */
   tests: (Command & { command: string })[];
+  /** The `apt` packages that its own steps install. Those of its scripts may serve anything, such as the manual. */
   packages: string[];
   /** The values of an input such as `node-version`, across the matrix. */
   input(name: string): string[];
@@ -68,26 +69,33 @@ function runsTests(command: string): boolean {
 
 /** The job as the first cell of its matrix that runs tests. */
 async function readJob(top: Folder, cells: ResolvedJob[]): Promise<TestJob | undefined> {
-  for (const cell of cells) {
+  for (const cell of cells.filter((each) => !testsOtherRepository(each))) {
     const commands = await commandsOf(top, cell);
     const tests = commands.flatMap((each) =>
       linesOf(each.text)
         .filter(runsTests)
-        .map((command) => ({ ...each, command })),
+        .map((line) => ({ ...each, command: expand(line, each) })),
     );
     if (tests.length === 0 && !AGENT_SETUP.test(cell.source)) continue;
     const input = (name: string): string[] =>
       unique(cells.flatMap(({ steps }) => steps.flatMap((step) => step.with[name] ?? [])));
-    return { ...cell, commands, tests, packages: aptPackages(commands), input };
+    const packages = aptPackages(commands.filter(({ callers }) => callers.length === 0));
+    return { ...cell, commands, tests, packages, input };
   }
   return undefined;
+}
+
+/** A library may run the tests of a project that depends on it. */
+function testsOtherRepository({ steps }: ResolvedJob): boolean {
+  const atTop = steps.filter((step) => step.uses.startsWith('actions/checkout@') && !step.with.path);
+  return atTop.length > 0 && atTop.every((step) => /^[\w.-]+\/[\w.-]+$/.test(step.with.repository ?? ''));
 }
 
 function linesOf(statement: string): string[] {
   return statement.split('\n').map((line) => line.trim().replace(/\s+/g, ' ').slice(0, 1000));
 }
 
-function aptPackages(commands: Command[]): string[] {
+export function aptPackages(commands: Command[]): string[] {
   const script = commands.flatMap(({ text }) => linesOf(text)).join('\n');
   if (/add-apt-repository|apt-add-repository|sources\.list/.test(script)) return [];
   const words = captures(script, /^[^#\n]*?\bapt(?:-get)? (?:-\S+ )*install ([^\n;&|#>]*)/gm)

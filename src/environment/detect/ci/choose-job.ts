@@ -9,7 +9,7 @@ import { containersOf, type Container } from './containers.ts';
 import { calledScript, kindOf, withoutWrappers } from './kinds.ts';
 import { readTestCall, type TestCall } from './test-command.ts';
 
-const BROWSER = /\b(playwright|cypress|selenium|wdio|dusk)\b/;
+const BROWSER = /\b(playwright|cypress|selenium|wdio|dusk)\b|--(driver|browser)\b/;
 const NAMED_SCRIPT = /^((python3?|node|bash|sh) )?\S*test\S*\.(py|[cm]?js|sh)( |$)/;
 
 export interface ChosenJob {
@@ -58,6 +58,11 @@ async function ownTests(
 ): Promise<TestJob['tests']> {
   const own: TestJob['tests'] = [];
   for (const test of job.tests) {
+    // `make test-server` is the test of whichever project's runner it calls.
+    const inner = job.tests.filter(
+      ({ callers, command }) => callers.includes(test.position) && !NAMED_SCRIPT.test(command),
+    );
+    if (ecosystem && inner.length > 0) continue;
     const script = await calledScript(top.open(test.directory), withoutWrappers(test.command));
     if (BROWSER.test([test.command, ...(script?.commands ?? [])].join('\n'))) continue;
     // A script such as `migrate:test` only prepares for the tests.

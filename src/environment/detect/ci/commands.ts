@@ -5,6 +5,7 @@ import type { Folder } from '../folder.ts';
 import { linesOfMake } from './makefile.ts';
 import { WORKSPACE, type ResolvedJob, type Variables } from './resolve-job.ts';
 import { statementsOf } from './statements.ts';
+import { readVariableFile } from './variable-files.ts';
 
 const MAX_NESTING = 4;
 const MAX_COMMANDS = 500;
@@ -13,6 +14,8 @@ const MAX_COMMANDS = 500;
 export const PYTHON_RUNNER =
   /^(?:poetry|pipenv|pdm|uv|rye) run (?:--(?:with|extra|group|python|package|env-file) \S+ |-\S+ )*/;
 const ASSIGNMENT = /^(\w+)=((?:"[^"]*"|'[^']*'|[^\s;&|()])*)(?: +|$)/;
+/** Starts a program with a file's variables. The sandbox sets them itself, and so need not install it. */
+const ENV_FILE_LOADER = /^(?:godotenv -f (?=\S+ )|dotenv -f (?=\S+ run ))(\S+) (?:run )?(?:-- )?/;
 const OWN_FOLDER = /\$\(dirname "?\$\{?(?:0|BASH_SOURCE(?:\[0\])?)\}?"?\)|\$\{0%\/\*\}/;
 
 export interface Command {
@@ -28,13 +31,15 @@ export interface Command {
   step: string;
   /** It calls a script or `make`, whose own commands come next in the list. */
   isFollowed: boolean;
+  /** The positions of the followed commands that led to it. */
+  callers: number[];
 }
 
 interface Shell {
   directory: string;
   env: Variables;
   step: string;
-  depth: number;
+  callers: number[];
   /** The script that is being read, from the repository's top. */
   script?: string;
 }
@@ -67,23 +72,29 @@ export async function commandsOf(top: Folder, job: Pick<ResolvedJob, 'env' | 'st
     }
 
     let text = statement.replace(/^(export|env|exec|time) /, '').replace(/ "?\$\{?[@*]\}?"?(?= |$)/g, '');
-    const env = { ...shell.env };
+    let env = { ...shell.env };
     for (let match; (match = ASSIGNMENT.exec(text)); text = text.slice(match[0].length)) {
       env[match[1] ?? ''] = expand(shellWords(match[2] ?? '').join(''), { ...shell, env });
     }
-    if (text === '') {
+    if (text === '' || /^export \w+$/.test(statement)) {
       shell.env = env;
       return;
     }
     const position = commands.length;
-    const command = { position, text, directory: shell.directory, env, step: shell.step, isFollowed: false };
+    const [loader = '', file = ''] = ENV_FILE_LOADER.exec(text) ?? [];
+    if (loader) {
+      env = { ...(await readVariableFile(top.open(shell.directory), file)), ...env };
+      text = text.slice(loader.length);
+    }
+    const { directory, step, callers } = shell;
+    const command = { position, text, directory, env, step, callers, isFollowed: false };
     commands.push(command);
-    if (shell.depth < MAX_NESTING) {
+    if (callers.length < MAX_NESTING) {
       command.isFollowed = await follow(text, {
         ...shell,
         env,
-        step: `${shell.step} ${text}`,
-        depth: shell.depth + 1,
+        step: `${step} ${text}`,
+        callers: [...callers, position],
       });
     }
   }
@@ -94,7 +105,7 @@ export async function commandsOf(top: Folder, job: Pick<ResolvedJob, 'env' | 'st
     const make = /^make(?: -C (\S+))?( .*|)$/.exec(call);
     if (make) {
       const directory = resolve(shell.directory, make[1] ?? '.');
-      const lines = await linesOfMake(top.open(directory), make[2] ?? '');
+      const lines = await linesOfMake(top.open(directory), make[2] ?? '', shell.env);
       // Each line of a recipe has a shell of its own.
       for (const line of lines ?? []) await readScript(line, { ...shell, directory });
       return lines !== undefined;
@@ -109,7 +120,7 @@ export async function commandsOf(top: Folder, job: Pick<ResolvedJob, 'env' | 'st
 
   for (const { run, directory, env, name } of job.steps) {
     const variables = { ...job.env, ...passedOn, ...env };
-    await readScript(run, { directory: resolve('.', directory), env: variables, step: name, depth: 0 });
+    await readScript(run, { directory: resolve('.', directory), env: variables, step: name, callers: [] });
   }
   return commands;
 }
@@ -120,12 +131,13 @@ function resolve(directory: string, path: string): string {
   return posix.join(fromTop === path ? directory : '.', fromTop).replace(/(.)\/$/, '$1');
 }
 
-function expand(value: string, { env, directory }: Shell): string {
+/** Writes out the variables that are known, and leaves the others as they are. */
+export function expand(value: string, { env, directory }: Pick<Command, 'env' | 'directory'>): string {
   const known: Variables = { ...env, GITHUB_WORKSPACE: WORKSPACE, PWD: posix.join(WORKSPACE, directory) };
   return value
     .replaceAll('$(pwd)', '${PWD}')
     .replace(
-      /\$(?:(\w+)|\{(\w+)(?::?-([^}]*))?\})/g,
+      /\$(?:(\w+)|\{(\w+)(?::?[-=]([^}]*))?\})/g,
       (reference, bare?: string, braced?: string, fallback?: string) =>
         known[bare ?? braced ?? ''] ?? fallback ?? reference,
     );

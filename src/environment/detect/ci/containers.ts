@@ -1,7 +1,7 @@
 // Finds the containers that a job starts: under `services`, by an action, by `docker run`, or from the runner's own.
 import { shellWord, shellWords } from '../../../base/shell.ts';
 import { at, captures, keysAt, textAt, textsAt } from '../manifest.ts';
-import type { Command } from './commands.ts';
+import { expand, type Command } from './commands.ts';
 import type { ResolvedJob, Step, Variables } from './resolve-job.ts';
 import { MYSQL, POSTGRES, SERVERS, type Server } from './servers.ts';
 
@@ -26,7 +26,10 @@ export function containersOf(job: ResolvedJob, commands: readonly Command[]): Co
   const found = [
     ...keysAt(job.services).map((name) => fromServices(name, at(job.services, name))),
     ...job.steps.flatMap(fromAction),
-    ...commands.flatMap(({ text }) => [...fromDockerRun(text), ...fromSystemService(text)]),
+    ...commands.flatMap((each) => [
+      ...fromDockerRun(expand(each.text, each)),
+      ...fromSystemService(each.text),
+    ]),
   ];
   return found.map((container) => ({ ...container, source: job.source }));
 }

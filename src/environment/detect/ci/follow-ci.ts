@@ -6,6 +6,7 @@ import type { RepoConfig } from '../../../config/repo-config.ts';
 import type { Folder } from '../folder.ts';
 import { unique } from '../manifest.ts';
 import { commandsFrom, type Ecosystem, type Found, type ProjectContext, type ProjectPlan } from '../plan.ts';
+import { aptPackages } from '../workflows.ts';
 import { chooseJob, testCommandOf, type ChosenJob } from './choose-job.ts';
 import type { Command } from './commands.ts';
 import type { Container } from './containers.ts';
@@ -98,6 +99,7 @@ export async function followCi(
     },
     setupFiles: [...(plan.setupFiles ?? []), ...installs.files],
     ciPackages: [
+      ...(chosen && containers.length > 0 ? aptPackages(chosen.job.commands) : []),
       ...installs.packages,
       ...DRIVER_PACKAGES.filter(([driver]) => driver.test(manifests)).map(([, name]) => name),
     ],
@@ -151,7 +153,15 @@ function initCommands(containers: readonly Container[], folder: Folder): Command
       initFiles.map((file) => {
         const path = posix.relative(`/${folder.path}`, `/${file}`);
         const text = `psql -q -d ${shellWord(env.POSTGRES_DB || env.POSTGRES_USER || 'postgres')} -f ${shellWord(path)}`;
-        return { text, directory: folder.path, env: {}, step: '', position: 0, isFollowed: false };
+        return {
+          text,
+          directory: folder.path,
+          env: {},
+          step: '',
+          position: 0,
+          callers: [],
+          isFollowed: false,
+        };
       }),
     );
 }

@@ -1,6 +1,6 @@
 // What CI's steps need installed, beyond what the project's manifests install.
-import { posix } from 'node:path';
 import { shellWord, shellWords } from '../../../base/shell.ts';
+import { escapeRegExp } from '../../../base/text.ts';
 import type { Folder } from '../folder.ts';
 import { unique } from '../manifest.ts';
 import { statementOf, type PreparingStep, type StepContext } from './preparation.ts';
@@ -11,8 +11,17 @@ const PYTHON_TOOLING =
 const PIP_OPTION_WITH_VALUE =
   /^(-[rcef]|--(requirement|constraint|group|editable|find-links|(extra-)?index-url))$/;
 const GO_BIN = 'GOBIN=~/.local/bin GOTOOLCHAIN=auto';
-const GO_MIGRATE =
-  "go install -tags 'postgres mysql' github.com/golang-migrate/migrate/v4/cmd/migrate@v4.17.1";
+const CARGO_INSTALL = 'cargo install --root ~/.local';
+
+/** CI usually gets these from a release page or an action. Each is built with the project's own toolchain instead. */
+const MIGRATION_TOOLS: Record<string, string> = {
+  migrate: "go install -tags 'postgres mysql' github.com/golang-migrate/migrate/v4/cmd/migrate@v4.17.1",
+  goose: 'go install github.com/pressly/goose/v3/cmd/goose@v3.24.1',
+  dbmate: 'go install github.com/amacneil/dbmate/v2@v2.24.2',
+  sqlx: 'cargo install sqlx-cli --version ^0.8 --locked --no-default-features --features rustls,postgres,mysql',
+  diesel: 'cargo install diesel_cli --locked --no-default-features --features postgres',
+};
+const PYTHON_GROUPS = /--all-(extras|groups)\b|(--(extra|extras|group|with)|-E)[ =][\w,-]+/g;
 
 const CLIENT_PACKAGES: [RegExp, string][] = [
   [/\b(psql|createdb|createuser|pg_restore) /, 'postgresql-client'],
@@ -52,21 +61,35 @@ export function installsFor(
     installs.steps.push(`npm install --global --prefix ~/.local ${manager} || true`);
   }
 
+  const hasServices = Object.keys(context.services).length > 0;
+  const missingPrograms = new Set(used.map(({ text }) => text.split(' ')[0] ?? ''));
   for (const step of all.filter(({ kind, text }) => kind === 'install' && !/[\n;|]/.test(text))) {
     const folder = context.top.open(step.directory);
     if (/\bpip3? install /.test(step.text)) {
       if (!tools?.test('pip ')) continue;
       // A version that one cell of a library's matrix pins is no better than the one that the manifest allows.
-      const takesPins = setup === '' || Object.keys(context.services).length > 0;
+      const takesPins = setup === '' || hasServices;
       const { args, files } = pipArguments(step.text, { folder, setup, takesPins });
       // Without a virtual environment, Debian's pip refuses to install anything.
       const pip = setup.includes('venv') ? 'pip install' : 'PIP_BREAK_SYSTEM_PACKAGES=1 pip install --user';
-      if (args.includes('--group')) add(step, `${pip} 'pip>=25.1'`);
+      if (args.includes('--group') && !setup.includes('pip>=')) add(step, `${pip} 'pip>=25.1'`);
       if (args.length > 0) add(step, `${pip} ${args.map(shellWord).join(' ')}`);
       installs.files.push(...files.map((file) => folder.pathOf(file)));
-    } else if (step.text.startsWith('go install ')) {
-      const program = posix.basename(step.text.replace(/(\/v\d+)?@.*/, ''));
-      if (used.some(({ text }) => text.startsWith(`${program} `))) add(step, `${GO_BIN} ${step.text}`);
+    } else if (/^(uv sync|poetry install)/.test(step.text)) {
+      // A library's optional groups hold its manual and its heavy integrations, which the manifest leaves out.
+      const installer = step.text.startsWith('uv') ? 'uv sync --inexact' : 'poetry install --no-root';
+      const groups = (step.text.match(PYTHON_GROUPS) ?? []).filter((option) => !setup.includes(option));
+      const isOwn = setup.includes(installer.replace(/ --.*/, ''));
+      if (hasServices && isOwn && groups.length > 0) add(step, [installer, ...groups].join(' '));
+    } else if (/^(go|cargo) install /.test(step.text)) {
+      const isInstalled = (program: string): boolean =>
+        new RegExp(`[ /]${escapeRegExp(program)}([-_]cli)?(/v\\d+)?([@ ]|$)`).test(
+          step.text.replace(/^\w+ install/, ''),
+        );
+      const program = [...missingPrograms].find(isInstalled);
+      if (program === undefined || !tools?.test(step.text)) continue;
+      missingPrograms.delete(program);
+      add(step, intoLocalBin(step.text));
     } else if (!/ (-g|--global)\b/.test(step.text)) {
       const isInstalled =
         context.isNode && context.folder.selfAndAncestors().some(({ path }) => path === folder.path);
@@ -79,14 +102,18 @@ export function installsFor(
       );
     }
   }
-  // CI usually downloads this program's binary from a release page.
-  const needsMigrate =
-    /^migrate /m.test(script) && tools?.test('go ') && !installs.steps.join().includes('/migrate');
-  if (needsMigrate) installs.steps.push(`${GO_BIN} ${GO_MIGRATE} || true`);
+  for (const [program, install] of Object.entries(MIGRATION_TOOLS)) {
+    if (missingPrograms.has(program) && tools?.test(install))
+      installs.steps.push(`${intoLocalBin(install)} || true`);
+  }
   return installs;
 }
 
-/** The packages and requirement files of a `pip install`. The project itself is left out, as it must stay editable. */
+function intoLocalBin(install: string): string {
+  return install.startsWith('go ') ? `${GO_BIN} ${install}` : install.replace('cargo install', CARGO_INSTALL);
+}
+
+/** The packages, extras and requirement files of a `pip install`. The project itself must stay editable. */
 function pipArguments(
   command: string,
   { folder, setup, takesPins }: { folder: Folder; setup: string; takesPins: boolean },
@@ -99,6 +126,8 @@ function pipArguments(
     if (/^(-r|--requirement)$/.test(word) && folder.has(value) && !setup.includes(value)) {
       args.push('-r', value);
       files.push(value);
+    } else if (takesPins && /^\.\[[\w,-]+\]$/.test(value || word) && !setup.includes(value || word)) {
+      args.push('-e', value || word);
     } else if (word === '--group' && !setup.includes(`--group ${value}`)) {
       args.push(word, value);
     } else if (/^\w[\w.-]*(\[[\w,-]+\])?([<>=~!][\w<>=~!.,* ]+)?$/.test(word) && !PYTHON_TOOLING.test(word)) {

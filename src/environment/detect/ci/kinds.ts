@@ -38,7 +38,7 @@ const PATTERNS: [Kind, RegExp][] = [
   ['idle', /^(echo|printf|cat|true|:|set|sleep|ls|pwd|\[\[?|test|exit)( |$)/],
   [
     'install',
-    /^(uv )?pip3? install |^go install |^(npm (ci|install|i)|(pnpm|yarn|bun) install|pnpm i)\b|^yarn( --|$)/,
+    /^(uv )?pip3? install |^(go|cargo) install |^uv sync\b|^poetry install\b|^(npm (ci|install|i)|(pnpm|yarn|bun) install|pnpm i)\b|^yarn( --|$)/,
   ],
   ['database', /^(psql|createdb|createuser|pg_restore|mysql|mariadb|mysqladmin(?!.* ping)) /],
   ['database', /^prisma (migrate (deploy|dev|reset)|db (push|seed|execute))\b|^drizzle-kit (push|migrate)/],
@@ -68,7 +68,7 @@ const PATTERNS: [Kind, RegExp][] = [
   ],
   [
     'script',
-    /^(python3?|node|tsx|ts-node|ruby|php) (-\S+ )*(?!\S*(manage|setup)\.py)\S+\.(py|[cm]?[jt]s|rb|php)( |$)|^go run \.\S*/,
+    /^(python3?|node|tsx|ts-node|ruby|php) (-\S+ )*(?!\S*(manage|setup)\.py)\S+\.(py|[cm]?[jt]s|rb|php)( |$)|^go run \.\S*|^go build (.* )?-o |^\.\/[\w/-]+ (db )?migrate\b/,
   ],
   ['file', /^(cp|ln|mkdir|touch|tee|sed -i\S*) |^php -r .*\bcopy\(/],
 ];
@@ -140,6 +140,8 @@ function kindOfProgram(folder: Folder, command: string): Kind {
   if (kind === 'idle') return written.length > 0 ? 'file' : 'idle';
   if (kind === 'file' || kind === 'install') return kind;
   if (DELIVERS.test(unquoted) || CHECKS_OR_REWRITES.test(unquoted)) return 'other';
+  // The project's own binary may have been built by a step that is left out, so it must not fail the build.
+  if (/^(\.\/|go build )/.test(command) && kind === 'script') return kind;
   return kind === 'script' && /migrat|seed|(init|create|setup)[-_]?(db|data)|initial_data/i.test(command)
     ? 'database'
     : kind;

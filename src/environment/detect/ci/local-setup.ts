@@ -19,6 +19,8 @@ const EMBEDS_DATABASE =
 /** These say that the application is in development or production, and the test runner must set them otherwise. */
 const MODE = /^(NODE|RAILS|RACK|APP|FLASK|MIX)_ENV$|^DJANGO_SETTINGS_MODULE$|^PYTHON/;
 
+const CONTAINER_PATH = /^\/(app|code|data|etc|home|opt|run|srv|usr|var)(\/|$)/;
+
 export interface LocalSetup {
   containers: Container[];
   /** All that the tests will see, whether from the environment or from a file that they load. */
@@ -56,7 +58,10 @@ export async function readLocalSetup(folder: Folder): Promise<LocalSetup | undef
   const copies = example !== undefined && LOADS_ENV_FILE.test(manifests);
   const exported = {
     ...(LOADS_ENV_FILE.test(manifests) ? {} : inFile),
-    ...composition?.applicationEnv,
+    // A path in the application's container does not exist in the sandbox.
+    ...Object.fromEntries(
+      Object.entries(composition?.applicationEnv ?? {}).filter(([, value]) => !CONTAINER_PATH.test(value)),
+    ),
     ...missingKeys(seen),
   };
   const env = Object.entries(exported)

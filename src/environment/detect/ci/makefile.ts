@@ -1,22 +1,32 @@
-import { shellWords } from '../../../base/shell.ts';
+import { shellWord, shellWords } from '../../../base/shell.ts';
 import type { Folder } from '../folder.ts';
+import { captures } from '../manifest.ts';
+import type { Variables } from './resolve-job.ts';
 
 const MAKEFILES = ['GNUmakefile', 'makefile', 'Makefile'];
 const MAX_NESTING = 5;
+const FINDS_PROGRAM = /^\$\(shell (?:command -v|which) ([\w-]+)[^()]*\)$/;
 
 /**
  * The shell lines that `make` would run with these arguments, prerequisites first. Only plain variables are expanded.
  * Undefined if the folder has no such target.
  */
-export async function linesOfMake(folder: Folder, args: string): Promise<string[] | undefined> {
+export async function linesOfMake(
+  folder: Folder,
+  args: string,
+  env: Variables = {},
+): Promise<string[] | undefined> {
   const file = MAKEFILES.find((name) => folder.has(name));
   if (file === undefined) return undefined;
   const text = (await folder.text(file)).replaceAll('\r', '').replace(/\\\n\s*/g, ' ');
   const words = shellWords(args).filter((word) => !/^-|^\d+$/.test(word));
 
   const variables = new Map([['MAKE', 'make']]);
-  const assignments = [text, ...words].join('\n').matchAll(/^(?:export +)?(\w+) *[:?]?= *([^#\n]*)/gm);
-  for (const [, name = '', value = ''] of assignments) variables.set(name, value.trim());
+  const assignments = [text, ...words].join('\n').matchAll(/^(?:export +)?(\w+) *([:?]?)= *([^#\n]*)/gm);
+  for (const [, name = '', operator, value = ''] of assignments) {
+    const given = operator === '?' ? env[name] : undefined;
+    variables.set(name, given ?? value.trim().replace(FINDS_PROGRAM, '$1'));
+  }
   const expand = (line: string, depth = 0): string =>
     line.replace(/\$\$|\$[({](\w+)[)}]/g, (reference, name?: string) => {
       if (name === undefined) return '$';
@@ -27,6 +37,10 @@ export async function linesOfMake(folder: Folder, args: string): Promise<string[
   const rules = [...text.matchAll(/^(\w[\w ./-]*):(?!:?=)([^#\n]*).*\n?((?:(?:\t.*|#.*|)(?:\n|$))*)/gm)].map(
     ([, names = '', needs = '', recipe = '']) => ({ names: names.trim().split(/ +/), needs, recipe }),
   );
+  const exports = captures(text, /^export +(\w+)/gm)
+    .map((name) => [name, expand(`\${${name}}`)] as const)
+    .filter(([, value]) => !value.includes('$'))
+    .map(([name, value]) => `export ${name}=${shellWord(value)}; `);
   const made = new Set<string>();
   const linesOf = (target: string): string[] => {
     if (made.has(target)) return [];
@@ -35,7 +49,7 @@ export async function linesOfMake(folder: Folder, args: string): Promise<string[
       .filter(({ names }) => names.includes(target))
       .flatMap(({ needs, recipe }) => [
         ...expand(needs).split(/\s+/).flatMap(linesOf),
-        ...[...recipe.matchAll(/^\t[\s@+-]*(.+)/gm)].map(([, line = '']) => expand(line)),
+        ...[...recipe.matchAll(/^\t[\s@+-]*(.+)/gm)].map(([, line = '']) => exports.join('') + expand(line)),
       ]);
   };
   const named = words.filter((word) => !word.includes('='));

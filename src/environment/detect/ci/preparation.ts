@@ -48,6 +48,7 @@ function adapt(text: string, { installs }: StepContext): string {
   return text
     .replace(PYTHON_RUNNER, installs ? '' : '$&')
     .replace(/^php[\d.]+ /, 'php ')
+    .replace(/^(go build.*?) -ldflags[ =](?:'[^']*'|"[^"]*")/, '$1')
     .replace(/^mv /, 'cp -r ')
     .replace(/^(\S*manage\.py )/, 'python3 $1')
     .replace(/^sudo (?:-i )?-i?u postgres (psql|createdb|createuser)\b/, '$1 -U postgres')
@@ -87,7 +88,7 @@ function isWanted(
     case 'database':
       return true;
     case 'script':
-      return hasServices || PREPARING_SCRIPT.test(text);
+      return hasServices || (PREPARING_SCRIPT.test(text) && !text.startsWith('go build '));
     // A Node project's own compiler is run where its manifest shows that the tests import the output.
     case 'compile':
       return isForeignNode || hasServices || fromProject !== '';

@@ -2,7 +2,7 @@
 import { shellWord, shellWords } from '../../../base/shell.ts';
 import type { Folder } from '../folder.ts';
 import { PYTHON_RUNNER } from './commands.ts';
-import { calledScript, withoutWrappers } from './kinds.ts';
+import { calledScript, deliversOrRewrites, withoutWrappers } from './kinds.ts';
 
 export interface TestCall {
   /** What to run instead of the manifest's command. Undefined if CI's command cannot run here, or adds nothing. */
@@ -29,9 +29,9 @@ const RUNNERS: Runner[] = [
     call: /^py\.?test\b/,
     command: 'python3 -m pytest --continue-on-collection-errors',
     dropped:
-      /^-([vqsxl]+|r\w*|n\w*|W.*)$|^--((no-)?cov|junit|html|color|durations|dist|numprocesses|maxfail|exitfirst|verbose|quiet|tb|capture|showlocals|splits|group|reruns|timeout|log-|report|disable-|instafail|benchmark-json|alluredir)/,
+      /^-([vqsxl]+|r\w*|n\w*|W.*)$|^--((no-)?cov|junit|html|color|durations|dist|numprocesses|maxprocesses|maxfail|exitfirst|verbose|quiet|tb|capture|showlocals|splits|group|reruns|timeout|log-|report|disable-|instafail|benchmark-json|alluredir)/,
     withValue:
-      /^-[nmkcporW]$|^--(cov-(report|config|fail-under)|junit-?xml|html|color|durations|dist|numprocesses|maxfail|tb|splits|group|reruns|timeout|log-level|ignore|deselect|ds|dc|rootdir)$/,
+      /^-[nmkcporW]$|^--(cov-(report|config|fail-under)|junit-?xml|html|color|durations|dist|numprocesses|maxprocesses|maxfail|tb|splits|group|reruns|timeout|log-level|ignore|deselect|ds|dc|rootdir)$/,
     builtIn: /^-[mkcpo]$|^--(ignore|deselect|ds|dc|import-mode|doctest|strict)/,
     everything: /^(\.|tests?)\/?$/,
   },
@@ -59,8 +59,15 @@ const COVERAGE = /coverage|^(nyc|c8) /;
 const USUAL =
   /^((npm|pnpm|yarn|bun) (run )?test|(\S*\/)?(rspec|phpunit|pest|rails test|rake( test| spec)?)|php artisan test|cargo test)( -\S+)*$/;
 
+/** These run the whole suite in environments of their own, which the manifests' setup stands in for. */
+const RUNS_WHOLE_SUITE = /^(uvx (\S+ )*?)?(tox|nox|hatch test)( |$)|^(\.\/)?(mvnw?|gradlew?) /;
+const NODE_REPORTING =
+  / --(shard|(coverage)?[rR]eporters?|outputFile)[= ]\S+| --(coverage|bail)(=\S+)?(?= |$)/g;
+
 export async function readTestCall(folder: Folder, line: string, hasServices: boolean): Promise<TestCall> {
-  const command = line.replace(PYTHON_RUNNER, '').replace(/ +(2>&1|\| *tee .*|\|\| .*)/g, '');
+  const command = line
+    .replace(PYTHON_RUNNER, '')
+    .replace(/ +(2>&1|\| *(tee|gotestfmt|tparse|go-junit-report)\b.*|\|\| .*)/g, '');
   const bare = withoutWrappers(
     withoutWrappers(command).replace(
       /^coverage run (--(source|rcfile|omit) \S+ |-\S+ )*?(-m |(?=\S*manage\.py))/,
@@ -68,19 +75,24 @@ export async function readTestCall(folder: Folder, line: string, hasServices: bo
     ),
   );
   if (/[;|&<>`]/.test(bare)) return { isUsual: false };
+  if (RUNS_WHOLE_SUITE.test(bare)) return { isUsual: true };
   const runner = RUNNERS.find(({ call }) => call.test(bare));
   if (runner) return withRunner(folder, runner, shellWords(bare.replace(runner.call, '')), hasServices);
   if (USUAL.test(bare.replace(/^php[\d.]* (?!artisan)/, ''))) return { isUsual: true };
 
-  const script = await calledScript(folder, bare);
+  const call = bare.replace(NODE_REPORTING, '').replace(/ --$/, '');
+  const script = await calledScript(folder, call);
   if (script?.name === 'test') return { isUsual: true };
-  const parts = (script?.commands ?? [bare]).map(withoutWrappers);
-  if (command.includes('$') || [command, ...parts].some((part) => UNFIT_SCRIPT.test(part)))
+  const parts = (script?.commands ?? [call]).map(withoutWrappers);
+  if (
+    command.includes('$') ||
+    [call, ...parts].some((part) => UNFIT_SCRIPT.test(part) || deliversOrRewrites(part))
+  )
     return { isUsual: false };
   if (!hasServices && parts.some((part) => COVERAGE.test(part))) return { isUsual: true };
   const runsSuite = hasServices && script ? true : parts.every((part) => NODE_RUNNER.test(part));
   if (!runsSuite || (!script && !hasServices)) return { isUsual: false };
-  return { command: script ? bare : `npx ${bare}`, isUsual: false };
+  return { command: script ? call : `npx ${call}`, isUsual: false };
 }
 
 function withRunner(folder: Folder, runner: Runner, words: string[], hasServices: boolean): TestCall {

@@ -530,3 +530,183 @@ describe('steps before the tests', () => {
     ],
   ])('%s', (_, tree, expected) => expectRecipe(tree, expected));
 });
+
+describe("an application's own tools", () => {
+  const RUST: Tree = { 'Cargo.toml': '[package]\nname = "a"\n', 'src/lib.rs': '#[test]' };
+  test.each<Case>([
+    [
+      "a script's default values are filled in, and its Cargo tool is installed",
+      {
+        ...RUST,
+        'init.sh':
+          'PORT="${PORT:=5432}"\nDATABASE_URL=postgres://localhost:${PORT}/a\nexport DATABASE_URL\nsqlx migrate run',
+        ...workflow(
+          runs('cargo install cargo-audit', 'cargo install sqlx-cli --locked', './init.sh', 'cargo test'),
+          WITH_DB,
+        ),
+      },
+      {
+        setup: 'cargo install --root ~/.local sqlx-cli --locked || true',
+        build: containing('DATABASE_URL=postgres://localhost:5432/a && sqlx migrate run'),
+      },
+    ],
+    [
+      'a migration tool that an action provides is built from its source',
+      { ...GO, ...workflow(runs('goose -dir db up', 'go test ./...'), WITH_DB) },
+      { setup: containing('go install github.com/pressly/goose') },
+    ],
+    [
+      "a file's variables are loaded, and the project's own binary migrates",
+      {
+        ...GO,
+        '.test.env': 'MODE=test\nURL=file\n',
+        Makefile: `test:\n\tgo build -ldflags '-X a=$(shell date)' -o app .\n\tgodotenv -f .test.env ./app migrate\n\tgodotenv -f .test.env go test -tags db ./...\n`,
+        ...workflow(runs('make test'), { ...WITH_DB, env: { URL: 'ci' } }),
+      },
+      {
+        env: { MODE: 'test', URL: 'ci' },
+        build: lines('go build -o app . || true', './app migrate || true'),
+        test: 'go test -tags db ./...',
+      },
+    ],
+    [
+      "a Makefile's defaults yield to CI's variables, and its exports reach its scripts",
+      {
+        ...GO,
+        Makefile: 'SH ?= $(shell which bash)\nTAGS ?= none\nexport TAGS\nunittest:\n\t$(SH) run.sh\n',
+        'run.sh': 'go test -json -tags ${TAGS} ./... | gotestfmt',
+        ...workflow(runs('make unittest'), { ...WITH_DB, env: { TAGS: 'db' } }),
+      },
+      { test: 'go test -tags db ./...' },
+    ],
+    [
+      "a target that runs another language's tests is not this project's",
+      {
+        ...node(),
+        Makefile: 'test-server:\n\tgo test ./...\n',
+        ...workflow(runs('make test-server'), WITH_DB),
+      },
+      { services: undefined },
+    ],
+    [
+      '`docker run` with variables',
+      {
+        ...node(),
+        ...workflow(runs('docker run -d -e POSTGRES_PASSWORD=$PW postgres:${TAG}', 'npm test'), {
+          env: { PW: 'pw', TAG: '15' },
+        }),
+      },
+      { services: { postgres: having({ image: 'postgres:15', env: DB.env }) } },
+    ],
+    [
+      'one shard is not the suite',
+      {
+        ...node({ 'test:db': 'jest db' }),
+        ...workflow(runs('npm run test:db -- --shard=1/4 --coverage --bail'), WITH_DB),
+      },
+      { test: 'npm run test:db' },
+    ],
+    [
+      "uv's extras are installed",
+      {
+        ...PYTHON,
+        'pyproject.toml': '[project]\nname = "a"\n',
+        'uv.lock': 'version = 1',
+        ...workflow(runs('uv sync --locked --all-extras', 'uv run pytest'), WITH_DB),
+      },
+      { setup: containing('\nuv sync --inexact --all-extras || true') },
+    ],
+    [
+      "pip's extras are installed, and the project stays editable",
+      { ...PYTHON, ...workflow(runs('pip install ".[postgres]"', 'pytest'), WITH_DB) },
+      { setup: containing("\npip install -e '.[postgres]' || true") },
+    ],
+    [
+      "its variables are kept even if they are named like the runner's",
+      {
+        ...node(),
+        ...workflow(runs('npm test'), {
+          env: { GITHUB_CLIENT_ID: 'a', API_VERSION: '2', GITHUB_TOKEN: 'b', NODE_VERSION: '20' },
+        }),
+      },
+      { env: { GITHUB_CLIENT_ID: 'a', API_VERSION: '2' } },
+    ],
+    [
+      "a path in Compose's container is not set",
+      {
+        ...node({}, { pg: '8' }),
+        'compose.yml': {
+          services: { app: { build: '.', environment: { DATA: '/srv/data', BASE: '/api' } }, db: DB },
+        },
+      },
+      { env: { BASE: '/api' } },
+    ],
+    [
+      'a script that formats before it tests gives way to its test command',
+      { 'a.hs': '', 'test.sh': 'prettier --write .\nbats t', ...workflow(runs('./test.sh')) },
+      { test: 'bats t' },
+    ],
+  ])('%s', (_, tree, expected) => expectRecipe(tree, expected));
+});
+
+describe('a library keeps the recipe of its manifests', () => {
+  const LIBRARY: Tree = {
+    'pyproject.toml': '[project]\nname = "a"\ndependencies = ["b"]\n',
+    'tests/test_a.py': '',
+  };
+  const matrix = {
+    strategy: { matrix: { tox: ['py39-min', 'docs'], django: ['3.2'] } },
+    env: { TOXENV: '${{ matrix.tox }}' },
+  };
+  const jobs = (table: object): Tree => ({ '.github/workflows/ci.yml': { jobs: table } });
+  test.each<[string, Tree, Tree]>([
+    [
+      'tox and a matrix',
+      LIBRARY,
+      workflow(runs('pip install tox tox-gh-actions', 'tox -e ${{ matrix.tox }}'), matrix),
+    ],
+    [
+      'a pinned cell',
+      LIBRARY,
+      workflow(runs('pip install django==${{ matrix.django }} .[all]', 'pytest'), matrix),
+    ],
+    ['nox', LIBRARY, workflow(runs('pip install nox', 'nox -s tests -- --cov'))],
+    [
+      'coverage and its upload',
+      LIBRARY,
+      workflow(runs('coverage run -m pytest -W error --cov-fail-under 100', 'codecov'), {
+        env: { CODECOV_TOKEN: '${{ secrets.T }}' },
+      }),
+    ],
+    [
+      'tox beside a job with services',
+      LIBRARY,
+      jobs({ db: { ...WITH_DB, steps: runs('pytest -m db') }, all: { steps: runs('tox') } }),
+    ],
+    [
+      "a manual's packages",
+      { ...LIBRARY, 'doc/install.sh': 'sudo apt install texlive-full' },
+      workflow(runs('doc/install.sh', 'pytest')),
+    ],
+    [
+      "a dependent project's tests",
+      LIBRARY,
+      workflow(
+        [{ uses: 'actions/checkout@v4', with: { repository: 'other/app' } }, ...runs('pytest -m app')],
+        WITH_DB,
+      ),
+    ],
+    [
+      'browsers',
+      node({ 'test:browser': 'vitest --browser', 'test:cov': 'c8 jest' }),
+      workflow(runs('npx playwright install --with-deps', 'npm run test:browser', 'npm run test:cov')),
+    ],
+    [
+      'a compile of each binary',
+      GO,
+      workflow(runs('go build -o bin/a .', 'go test -race -coverprofile=c.out ./...')),
+    ],
+  ])('%s', async (_, tree, ci) => {
+    expect(await recipeFor({ ...tree, ...ci })).toEqual(await recipeFor(tree));
+  });
+});
