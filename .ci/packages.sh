@@ -11,14 +11,26 @@ install_missing_packages() {
   python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
   has_pytest || missing+=(python3-pytest)
 
+  apt-get update -qq || echo 'Some package lists could not be updated.' >&2
   if ((${#missing[@]} > 0)); then
-    apt-get update -qq || echo 'Some package lists could not be updated.' >&2
     DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
   fi
   # From Debian 13 on, the client is a package of its own.
   command -v docker >/dev/null || DEBIAN_FRONTEND=noninteractive apt-get install -y -qq docker-cli
   # The python3 on PATH may not be Debian's.
   has_pytest || python3 -m pip install --quiet pytest
+}
+
+# The real runners that the reporters for C, C++, Ruby, PHP, Bun and .NET are tested on.
+install_test_runners() {
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends -o Dpkg::Options::=--force-unsafe-io \
+    g++ make pkg-config cmake meson libgtest-dev catch2 doctest-dev \
+    ruby ruby-bundler rake ruby-rspec ruby-minitest ruby-test-unit ruby-railties phpunit composer
+  command -v bun >/dev/null || npm install --global --prefix /usr/local --no-audit --no-fund bun@1
+  if ! command -v dotnet >/dev/null; then
+    micromamba create --yes --quiet --prefix /opt/dotnet-sdk --channel conda-forge dotnet-sdk=8
+    ln -s /opt/dotnet-sdk/lib/dotnet/dotnet /usr/local/bin/dotnet
+  fi
 }
 
 has_pytest() { python3 -c 'import pytest' 2>/dev/null; }

@@ -6,8 +6,18 @@ FIXWRIGHT_REPORTERS=${BASH_SOURCE[0]%/*}
 export FIXWRIGHT_REPORTERS FIXWRIGHT_REPORTS=$FIXWRIGHT_REPORTERS/reports
 mkdir -p "$FIXWRIGHT_REPORTS" "$FIXWRIGHT_REPORTERS/bin"
 
+# An ecosystem's folder may hold an activate.sh of its own, and a TOOL.shim.sh that stands in for that tool.
+fixwright_tools=(node python python3 pytest py.test coverage uv poetry go cargo)
+for fixwright_tool in "$FIXWRIGHT_REPORTERS"/*/*.shim.sh; do
+  fixwright_tool=${fixwright_tool##*/}
+  fixwright_tools+=("${fixwright_tool%.shim.sh}")
+done
+for fixwright_script in "$FIXWRIGHT_REPORTERS"/*/activate.sh; do
+  . "$fixwright_script"
+done
+
 fixwright_shims=()
-for fixwright_tool in node python python3 pytest py.test coverage uv poetry go cargo; do
+for fixwright_tool in "${fixwright_tools[@]}"; do
   if type -P "$fixwright_tool" >/dev/null; then
     fixwright_shims+=("$FIXWRIGHT_REPORTERS/bin/$fixwright_tool")
   fi
@@ -17,7 +27,7 @@ if ((${#fixwright_shims[@]} > 0)); then
   tee "${fixwright_shims[@]}" <"$FIXWRIGHT_REPORTERS/shim.sh" >/dev/null
   chmod +x "${fixwright_shims[@]}"
 fi
-unset fixwright_tool fixwright_shims
+unset fixwright_tool fixwright_tools fixwright_script fixwright_shims
 
 export PATH=$FIXWRIGHT_REPORTERS/bin:$PATH
 export PYTHONPATH=$FIXWRIGHT_REPORTERS/python${PYTHONPATH:+:$PYTHONPATH}

@@ -87,6 +87,11 @@ finish() {
   exit "$1"
 }
 
+# An ecosystem's own shim has `real`, `report` and `finish`, and never returns.
+for shim in "$FIXWRIGHT_REPORTERS"/*/"$tool.shim.sh"; do
+  [[ ! -f $shim ]] || . "$shim"
+done
+
 case $tool in
   node) run_node "$@" ;;
   go) run_go "$@" ;;

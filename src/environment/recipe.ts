@@ -15,6 +15,8 @@ export interface Recipe {
   env: Record<string, string>;
   /** The services that detection found. `servicesOf` gives those that run. */
   services?: Record<string, ServiceConfig>;
+  /** Where the language is one that detection cannot set up: its name, and the keys to set. */
+  advice?: string;
   /** Globs, from the repository's top, of the files whose change means that setup must run again. */
   dependencyGlobs: string[];
   /** Where each choice came from, such as `package.json` or `configuration`. */
@@ -39,6 +41,11 @@ export interface Project extends Pick<Recipe, 'commands' | 'directory' | 'env' |
 /** Configured services replace all detected ones, since two of a kind would want the same port. */
 export function servicesOf(recipe: Recipe, config: RepoConfig): Record<string, ServiceConfig> {
   return Object.keys(config.services).length > 0 ? config.services : (recipe.services ?? {});
+}
+
+/** What the maintainer can do about a recipe that has no test command. */
+export function adviceWithoutTests({ advice }: Pick<Recipe, 'advice'>): string {
+  return advice ?? 'Set `test` in .github/fixwright.yml.';
 }
 
 export function projectDirectoryOf(sandbox: Sandbox, recipe: Recipe): string {

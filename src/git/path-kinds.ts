@@ -9,7 +9,7 @@ const RUNNER_FILES = [
   /^(jest|vitest|ava|karma|playwright|cypress)[.-]([\w-]+\.)*(config|conf|setup|workspace|preset)(\.[\w-]+)+$/,
   /^(\.mocharc(\..+)?|mocha\.opts|\.taprc|\.nycrc(\..+)?|\.c8rc(\..+)?|\.rspec|\.proverc|\.env\.test(ing)?)$/,
   /^(setup[-_.]?(tests?|jest)|tests?[-_.]?setup)\.[cm]?[jt]sx?$/i,
-  /^(tsconfig\.(test|spec|jest)\.json|nextest\.toml|junit-platform\.properties|testng\.xml|phpunit\.xml(\.dist)?)$/,
+  /^(tsconfig\.(test|spec|jest)\.json|nextest\.toml|junit-platform\.properties|testng\.xml|phpunit(\.dist)?\.xml(\.dist)?)$/,
   /^(test[-_]requirements|requirements[-_]test(s|ing)?)\.(txt|in)$|\.runsettings$/,
 ];
 
@@ -185,7 +185,7 @@ const DEPENDENCY_FILES = [
   // Under docs/, a page of this name is about the product's constraints.
   /^(?!docs?\/)(.*\/)?[^/]*constraints[^/]*\.(txt|in)$/,
   /(^|\/)(go\.(mod|sum|work)|Cargo\.toml|pom\.xml|build\.gradle(\.kts)?|libs\.versions\.toml|build\.sbt)$/,
-  /(^|\/)(Gemfile|[^/]+\.(gemspec|csproj)|mix\.exs|cpanfile|conanfile\.(txt|py)|vcpkg\.json|Package\.swift)$/,
+  /(^|\/)(Gemfile|[^/]+\.(gemspec|(cs|fs|vb)proj)|mix\.exs|cpanfile|conanfile\.(txt|py)|vcpkg\.json|Package\.swift)$/,
 ];
 
 /** Manifests and lock files. */

@@ -3,7 +3,7 @@
 // for each of several projects, and combines the verdicts.
 import { SerialQueue } from '../base/serial-queue.ts';
 import type { Environment } from '../environment/environment.ts';
-import type { Project } from '../environment/recipe.ts';
+import { adviceWithoutTests, type Project } from '../environment/recipe.ts';
 import { isPublishable, type Verification } from '../events/verification.ts';
 import { refusalsFor } from '../git/patch-policy.ts';
 import { describeUntested } from './audits/untested.ts';
@@ -85,7 +85,7 @@ export function createVerifier({
     if (refusals.length > 0) return refuse(refusals);
     const suite = suiteFor(signal);
     if (!suite) {
-      const reason = 'No test command was detected. Set `test` in .github/fixwright.yml.';
+      const reason = `No test command was detected. ${adviceWithoutTests(environment.recipe)}`;
       return { verdict: 'unverified', reason };
     }
     if ((await repository.treeOf(commit)) !== patch.baseTree) {

@@ -7,12 +7,13 @@ const FOLDERS = [
   ...['__pycache__', '__pypackages__', '*.egg-info', '.eggs', '.venv', '.tox', '.nox', 'htmlcov'],
   ...['.pytest_cache', '.mypy_cache', '.ruff_cache', '.hypothesis', '.ipynb_checkpoints', '.benchmarks'],
   ...['node_modules', '.pnpm-store', '.nyc_output', '.parcel-cache', '.turbo', '.next', '.gradle', '.cache'],
+  ...['CMakeFiles', 'autom4te.cache', '.phpunit.cache'],
 ];
 
 const FILES = [
   ...['*.pyc', '*.pyo', '*.orig', '*.rej', '.*.swp', '.DS_Store', 'nohup.out', 'hs_err_pid*.log'],
   ...['.coverage', '.coverage.*', 'coverage.xml', 'coverage.out', 'lcov.info', '*.profraw'],
-  ...['.eslintcache', '*.tsbuildinfo', 'npm-debug.log', 'yarn-error.log'],
+  ...['.eslintcache', '*.tsbuildinfo', 'npm-debug.log', 'yarn-error.log', '.phpunit.result.cache'],
 ];
 
 const PYTHON_BUILD = ['build/lib', 'build/lib.*', 'build/temp.*', 'build/bdist.*'];
@@ -29,7 +30,7 @@ const BESIDE_MANIFEST = new Map([
 
 /** Paths that show the folder above them to be a tool's output, whatever it is called. */
 const MARKER_PATHS = [
-  /^(.+)\/(?:CACHEDIR\.TAG$|conda-meta\/history$|maven-status\/)/,
+  /^(.+)\/(?:CACHEDIR\.TAG$|conda-meta\/history$|maven-status\/|CMakeCache\.txt$|meson-private\/|project\.assets\.json$)/,
   /^((?:.+\/)?coverage)\/(?:lcov-report\/|coverage-final\.json$|clover\.xml$|tmp\/coverage-[\d-]+\.json$)/,
 ];
 

@@ -9,6 +9,7 @@ import { detectProjects, type DetectOne } from './detect-projects.ts';
 import { fallbackCommands } from './fallbacks.ts';
 import { openTop, type Folder } from './folder.ts';
 import { unique } from './manifest.ts';
+import { adviceFor, findOtherProject } from './other-languages.ts';
 import type { Ecosystem, ProjectContext } from './plan.ts';
 import { readTestJobs } from './workflows.ts';
 
@@ -54,7 +55,11 @@ async function recipeOf(top: Folder, detection: Detection, config: RepoConfig): 
 
   const commands: Recipe['commands'] = {};
   const detected = {
-    ...(await fallbackCommands(project, detection.ecosystem !== undefined)),
+    ...(await fallbackCommands(project, {
+      ecosystem: detection.ecosystem,
+      isDefaultImage: plan.toolchain === undefined,
+      isConfigured: config.image !== undefined || Boolean(config.setup) || config.packages.length > 0,
+    })),
     ...plan.commands,
   };
   for (const name of COMMAND_NAMES) {
@@ -76,7 +81,12 @@ async function recipeOf(top: Folder, detection: Detection, config: RepoConfig): 
   const globs = dependencyGlobs(detection, top.open(directory), commands.setup, config);
   if (plan.services) sources.services = plan.services.source;
   const services = plan.services && { services: plan.services.value };
-  return { image, commands, directory, env, ...services, dependencyGlobs: globs, sources };
+  const other =
+    detection.ecosystem || config.image !== undefined || commands.test
+      ? undefined
+      : findOtherProject(project.folder);
+  const advice = other && { advice: adviceFor(other) };
+  return { image, commands, directory, env, ...services, ...advice, dependencyGlobs: globs, sources };
 }
 
 function isDetectable(name: CommandName, config: RepoConfig): boolean {
@@ -121,15 +131,23 @@ function chooseImage(
   { plan, project }: Detection,
   config: RepoConfig,
 ): { image: Recipe['image']; source: string } {
-  const configured = config.packages.length > 0 ? { packages: config.packages } : undefined;
-  if (config.image !== undefined)
-    return { image: { named: config.image, ...configured }, source: CONFIGURATION };
+  const isConfigured = config.packages.length > 0;
+  if (config.image !== undefined) {
+    const image = { named: config.image, ...(isConfigured && { packages: config.packages }) };
+    return { image, source: CONFIGURATION };
+  }
+  const packages = unique([...(plan.packages ?? []), ...config.packages]);
   // Workflows name Ubuntu's packages, and most images are Debian's.
-  const optionalPackages = unique([
+  const guessed = [
     ...project.jobs.flatMap((job) => job.packages),
     ...(plan.ciPackages ?? []),
-  ]);
-  const added = configured ?? (optionalPackages.length > 0 ? { optionalPackages } : {});
+    ...(plan.optionalPackages ?? []),
+  ];
+  const optionalPackages = isConfigured ? [] : unique(guessed).filter((name) => !packages.includes(name));
+  const added = {
+    ...(packages.length > 0 && { packages }),
+    ...(optionalPackages.length > 0 && { optionalPackages }),
+  };
   return { image: { ...plan.toolchain?.value, ...added }, source: plan.toolchain?.source ?? 'default' };
 }
 

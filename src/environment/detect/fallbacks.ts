@@ -1,57 +1,61 @@
 // Commands from files that any language may have, for what the manifests leave open.
 import { posix } from 'node:path';
+import { ECOSYSTEMS } from './choose-project.ts';
 import { deliversOrRewrites } from './ci/kinds.ts';
-import { linesOfMake } from './ci/makefile.ts';
+import { partsOf } from './ci/statements.ts';
 import { devcontainerSetup } from './devcontainer.ts';
-import type { Folder } from './folder.ts';
-import { captures } from './manifest.ts';
-import { commandsFrom, type Commands, type ProjectContext } from './plan.ts';
+import { go } from './go.ts';
+import { makeCommands } from './make-targets.ts';
+import { node } from './node.ts';
+import { DENO, OTHER_LANGUAGES } from './other-languages.ts';
+import { commandsFrom, isSmokeTest, type Commands, type Ecosystem, type ProjectContext } from './plan.ts';
+import { python } from './python.ts';
+
+export interface Tools {
+  /** Absent for a language that is not otherwise known. */
+  ecosystem?: Ecosystem;
+  isDefaultImage: boolean;
+  /** The configuration has an image, packages or a setup, which may bring any tool. */
+  isConfigured: boolean;
+}
 
 /** Setup and build are guessed only for a language that is not otherwise known. */
-export async function fallbackCommands(project: ProjectContext, isKnown: boolean): Promise<Commands> {
-  const setup = isKnown ? undefined : await devcontainerSetup(project.folder);
+export async function fallbackCommands(project: ProjectContext, tools: Tools): Promise<Commands> {
+  const canRun = (lines: readonly string[]): boolean => !lines.some((line) => lacksToolchain(line, tools));
+  const setup = tools.ecosystem ? undefined : await devcontainerSetup(project.folder);
+  const { build, ...checks } = await makeCommands(project.folder, canRun);
   return {
-    ...(setup && { setup }),
-    ...fromWorkflows(project),
-    ...(await fromMakefile(project.folder, isKnown)),
+    ...(setup && canRun(setup.value.split('\n')) && { setup }),
+    ...fromWorkflows(project, canRun),
+    ...(build && !tools.ecosystem && { build }),
+    ...checks,
   };
 }
 
-async function fromMakefile(folder: Folder, isKnown: boolean): Promise<Commands> {
-  const file = ['GNUmakefile', 'makefile', 'Makefile'].find((name) => folder.has(name));
-  if (file === undefined) return {};
-  const targets = captures(await folder.text(file), /^(\w[\w -]*):(?!:?=)/gm).flatMap((names) =>
-    names.split(' '),
-  );
-  const make = (command: string, ...names: string[]): string | undefined =>
-    names.filter((name) => targets.includes(name)).map((name) => `${command} ${name}`)[0];
-  const builds: string[] = [];
-  for (const name of isKnown ? [] : ['build', 'all']) {
-    const lines = (await linesOfMake(folder, name)) ?? [];
-    if (!lines.some(deliversOrRewrites)) builds.push(name);
-  }
-  return commandsFrom(folder.pathOf(file), {
-    build: make('make', ...builds),
-    test: make('make -k', 'test', 'tests', 'check'),
-    format: make('make', 'format', 'fmt'),
-    lint: make('make', 'lint'),
-    typecheck: make('make', 'typecheck', 'type-check', 'mypy'),
+/** Whether the line starts a program of a language that the image does not have. */
+function lacksToolchain(line: string, { ecosystem, isDefaultImage, isConfigured }: Tools): boolean {
+  if (isConfigured) return false;
+  const present: unknown[] = [ecosystem, python, ...(isDefaultImage ? [node, go] : [])];
+  const absent = [...ECOSYSTEMS, ...OTHER_LANGUAGES, DENO].filter((each) => !present.includes(each));
+  return partsOf(line).some((part) => {
+    const command = `${part.replace(/^(\w+=\S* +)*(\.\/|vendor\/bin\/|bin\/)?/, '')} `;
+    return absent.some(({ tools }) => tools.exec(command)?.index === 0);
   });
 }
 
-function fromWorkflows({ folder, jobs }: ProjectContext): Commands {
-  for (const { tests, commands, source } of jobs) {
+function fromWorkflows({ folder, jobs }: ProjectContext, canRun: (lines: string[]) => boolean): Commands {
+  const usable = jobs.flatMap(({ tests, commands, source }) => {
     // A script or target that also deploys or formats gives way to the test command inside it.
     const doesMore = (position: number): boolean =>
       commands.some(({ callers, text }) => callers.includes(position) && deliversOrRewrites(text));
-    // A command with a variable needs the workflow around it.
-    const test = tests.find(
-      ({ command, directory, position }) =>
-        !command.includes('$') &&
-        !doesMore(position) &&
-        posix.relative(`/${folder.path}`, `/${directory}`) === '',
+    return (
+      tests
+        // A command with a variable needs the workflow around it.
+        .filter(({ command, position }) => !command.includes('$') && !doesMore(position) && canRun([command]))
+        .filter(({ directory }) => posix.relative(`/${folder.path}`, `/${directory}`) === '')
+        .map(({ command }) => ({ command, source }))
     );
-    if (test) return commandsFrom(source, { test: test.command });
-  }
-  return {};
+  });
+  const test = usable.find(({ command }) => !isSmokeTest(command)) ?? usable[0];
+  return test ? commandsFrom(test.source, { test: test.command }) : {};
 }

@@ -1,7 +1,7 @@
 // Which folders of a repository are projects of their own, with tests that no other project's command runs.
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
-import { isNamedLikeTests } from '../../git/path-kinds.ts';
+import { endsLikeTests, isNamedLikeTests } from '../../git/path-kinds.ts';
 import { ECOSYSTEMS, type ProjectCandidate } from './choose-project.ts';
 import { isAuxiliary, type Folder } from './folder.ts';
 import { go } from './go.ts';
@@ -9,14 +9,17 @@ import { textsAt, unique } from './manifest.ts';
 import { declaresWorkspaces } from './node-manager.ts';
 import { commandsOfScript, scriptsOf } from './node-scripts.ts';
 import { node } from './node.ts';
+import { php, PHPUNIT_SETTINGS } from './php/php.ts';
 import type { Ecosystem } from './plan.ts';
+import { isManifest, projectFolders } from './project-folders.ts';
 import { python } from './python.ts';
+import { ruby } from './ruby/ruby.ts';
 import { rust } from './rust.ts';
 
 const MAX_DEPTH = 3;
 /** Beside a language of this many times its size in the same folder, a language is only tooling or glue. */
 const LARGEST_RATIO = 5;
-const SAMPLED_RUST_FILES = 20;
+const SAMPLED_FILES = 20;
 
 /** Folders that serve a project, beyond those that `isAuxiliary` knows. */
 const SERVING_FOLDER =
@@ -40,12 +43,13 @@ export function findManifestFolders(top: Folder): ProjectCandidate[] {
     .sort((a, b) => depthOf(a) - depthOf(b));
   return ECOSYSTEMS.flatMap((ecosystem) => {
     const folders: Folder[] = [];
-    for (const file of files.filter((each) => ecosystem.manifests.includes(posix.basename(each)))) {
-      const folder = top.open(posix.dirname(file));
-      const isKnown = folders.some(({ path }) => path === folder.path);
-      const isPart =
-        WEAK_MANIFESTS.includes(posix.basename(file)) && folders.some((outer) => isInside(folder, outer));
-      if (!isKnown && !isPart) folders.push(folder);
+    const manifests = files.filter((file) => isManifest(ecosystem, file));
+    for (const path of projectFolders(ecosystem, manifests, top.files)) {
+      const folder = top.open(path);
+      const isWeak =
+        ecosystem === python &&
+        python.manifests.every((name) => WEAK_MANIFESTS.includes(name) || !folder.has(name));
+      if (!isWeak || !folders.some((outer) => isInside(folder, outer))) folders.push(folder);
     }
     return folders.map((folder) => ({ ecosystem, folder }));
   }).sort((a, b) => depthOf(a.folder.pathOf('file')) - depthOf(b.folder.pathOf('file')));
@@ -107,7 +111,7 @@ function findLoosePython(top: Folder, known: readonly ProjectCandidate[]): Proje
 async function runsInnerFolders(project: FoundProject): Promise<boolean> {
   const { ecosystem, folder } = project;
   if (ecosystem === go) return folder.has('go.work');
-  if (ecosystem !== node) return ecosystem !== python;
+  if (ecosystem !== node) return ![python, ruby, php].includes(ecosystem);
   if (await declaresWorkspaces(folder)) return true;
   // With no tests of its own, the script is there for those inside. One that only enters their folders installs none.
   const scripts = scriptsOf(await folder.parse('package.json', 'json'));
@@ -119,12 +123,15 @@ async function holdsTests({ ecosystem, folder, sources }: FoundProject): Promise
   const tests = sources
     .map((path) => posix.relative(`/${folder.path}`, `/${path}`))
     .filter((file) => ecosystem.testFile.test(file));
+  // A script such as generate_tests.py only ends like a test.
+  if (ecosystem === python && tests.every((file) => endsLikeTests(file) && !/(^|\/)tests?\//.test(file))) {
+    const texts = await Promise.all(tests.slice(0, SAMPLED_FILES).map((file) => folder.text(file)));
+    return texts.some((text) => /\bdef test|TestCase\b/.test(text));
+  }
   if (ecosystem !== rust) return tests.length > 0;
   // Any Rust file may hold tests, so only its text tells.
   const likeliestFirst = tests.toSorted((a, b) => Number(/test/.test(b)) - Number(/test/.test(a)));
-  const texts = await Promise.all(
-    likeliestFirst.slice(0, SAMPLED_RUST_FILES).map((file) => folder.text(file)),
-  );
+  const texts = await Promise.all(likeliestFirst.slice(0, SAMPLED_FILES).map((file) => folder.text(file)));
   return texts.some((text) => /#\[(\w+::)?test\b/.test(text));
 }
 
@@ -145,6 +152,10 @@ async function standsAlone({ ecosystem, folder }: FoundProject, outer: FoundProj
   const hasLockFile = folder.files.some((file) => LOCK_FILE.test(file));
   if (ecosystem === go) return !outer.runsInner;
   if (ecosystem === python) return hasLockFile || folder.has('pyproject.toml') || folder.has('setup.py');
+  // The parts of a framework have manifests too, for their release, while the top installs and tests them all.
+  if (ecosystem === ruby) return folder.has('Gemfile');
+  if (ecosystem === php)
+    return folder.has('composer.lock') || !outer.folder.files.some((file) => PHPUNIT_SETTINGS.includes(file));
   if (ecosystem !== node || !scriptsOf(await folder.parse('package.json', 'json')).has('test')) return false;
   if (!outer.runsInner) return true;
   const members = await workspaceGlobsOf(outer.folder);

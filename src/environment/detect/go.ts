@@ -41,11 +41,11 @@ async function plan(project: ProjectContext): Promise<ProjectPlan> {
   return {
     toolchain: await toolchain(project, { minimum, source, hasRequirements: requirement !== null }),
     commands: commandsFrom(source, {
-      setup: downloads && [
-        'go mod download',
+      setup: [
+        downloads && 'go mod download',
         // Go asks the checksum database only outside a module. This request teaches the network policy its host, which
         // a later `go get` must reach.
-        `(cd / && go mod download ${requirement[1]}@${requirement[2]}) || true`,
+        downloads && `(cd / && go mod download ${requirement[1]}@${requirement[2]}) || true`,
         // `-exec true` compiles the tests without running them, so that later runs rebuild only what changed.
         `go test -exec true ${packages} || true`,
       ],
@@ -54,7 +54,7 @@ async function plan(project: ProjectContext): Promise<ProjectPlan> {
       lint: `go vet ${packages}`,
     }),
     // The official images forbid Go to fetch a newer release, but may hold an older patch than go.mod requires.
-    env: project.installs && downloads && /^go 1\.\d+\.[1-9]/m.test(text) ? { GOTOOLCHAIN: 'auto' } : {},
+    env: project.installs && /^go 1\.\d+\.[1-9]/m.test(text) ? { GOTOOLCHAIN: 'auto' } : {},
   };
 }
 

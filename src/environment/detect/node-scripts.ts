@@ -3,7 +3,7 @@ import picomatch from 'picomatch';
 import { shellWord, shellWords } from '../../base/shell.ts';
 import { keysAt, textAt } from './manifest.ts';
 import type { PackageManager } from './node-manager.ts';
-import { runAll } from './plan.ts';
+import { isSmokeTest, runAll } from './plan.ts';
 
 export type Scripts = ReadonlyMap<string, string>;
 
@@ -19,7 +19,7 @@ const KINDS = [
     'browser',
     /\b(karma|playwright|cypress|wdio|testcafe|protractor|nightwatch|web-test-runner|wtr|zuul|airtap)(?![\w./-])|\bng (test|e2e)\b|--browser(?![.=]\S*false)\b/,
   ],
-  ['test', /\b(jest|vitest|_?mocha|ava|tape?|uvu|jasmine|qunit|borp|lab)(?![\w.-])|\s--test\b/],
+  ['test', /\b(jest|vitest|_?mocha|ava|tape?|uvu|jasmine|qunit|borp|lab)(?![\w.-])|\s--test\b|\bbun test\b/],
   [
     'check',
     /\b(eslint|tslint|jshint|oxlint|stylelint|standard|semistandard|xo|prettier|biome|dprint|tsd|tstyche|dtslint|attw|publint|knip|flow|size-limit|bundlesize|markdownlint\S*|cspell|audit|check-coverage|coveralls|codecov)(?![\w./-])|--noEmit\b/,
@@ -55,11 +55,17 @@ export function commandsOfScript(scripts: Scripts, name: string): string[] {
 export function testCommand(
   scripts: Scripts,
   manager: PackageManager,
-  mochaBails: boolean,
+  { mochaBails, hasRunner }: { mochaBails: boolean; hasRunner: boolean },
 ): string | undefined {
-  const roots = ['test', ...UNIT_SCRIPTS]
+  const all = ['test', ...UNIT_SCRIPTS]
     .filter((name) => commandsOfScript(scripts, name).some((text) => !/^(echo|exit|true)\b/.test(text)))
     .map((name) => expand(scripts, name));
+  // A smoke script counts only where neither another script nor an installed runner has a suite to run.
+  const isSmoke = (step: Step): boolean =>
+    leavesOf(step).every((leaf) => isUnwanted(leaf) || (kindOf(leaf) !== 'test' && isSmokeTest(leaf.text))) &&
+    !leavesOf(step).every(isUnwanted);
+  const suites = all.filter((step) => !isSmoke(step));
+  const roots = suites.length > 0 || hasRunner ? suites : all;
   const root = roots.find((step) => !leavesOf(step).some(isUnwanted)) ?? roots[0];
   if (!root) return undefined;
   const whole = runScript(manager, root.script ?? '');

@@ -1,9 +1,10 @@
 import semver from 'semver';
+import { bunReporter, INSTALL_BUN, runsBun, testsNeedBun } from './bun/bun.ts';
 import { isAuxiliary, ownFiles, type Folder } from './folder.ts';
 import { at, textAt } from './manifest.ts';
 import { compilingHook, dependenciesOf, needsBuild, readMembers } from './node-build.ts';
 import { declaresWorkspaces, readPackageManager, type PackageManager } from './node-manager.ts';
-import { onlyTestsInBrowser, runScript, scriptsOf, testCommand } from './node-scripts.ts';
+import { commandsOfScript, onlyTestsInBrowser, runScript, scriptsOf, testCommand } from './node-scripts.ts';
 import { commandsFrom, type Ecosystem, type ProjectPlan, type ProjectContext } from './plan.ts';
 import { chooseVersion, numberIn, pinnedVersion, type Runtime } from './versions.ts';
 
@@ -34,6 +35,7 @@ export const node: Ecosystem = {
     '**/{.npmrc,.yarnrc,.yarnrc.yml}',
     '**/patches/*.patch',
   ],
+  reporter: bunReporter,
   plan,
 };
 
@@ -46,32 +48,50 @@ async function plan(project: ProjectContext): Promise<ProjectPlan> {
   const members = isWorkspace ? await readMembers(folder) : [];
   const dependencies = dependenciesOf(manifest);
   const declared = await readPackageManager(folder);
-  const usesOwnManager = /\b(pnpm|yarn|bun) /.test([...scripts.values(), project.configuredTest].join('\n'));
-  const installs = dependencies.length > 0 || isWorkspace || (declared.name !== 'npm' && usesOwnManager);
-  // With nothing to install, the project's own manager is not fetched either.
-  const manager: PackageManager = installs ? declared : { ...declared, name: 'npm', exec: 'npx' };
   const tests = ownFiles(folder, node.manifests).filter(
     (file) => node.testFile.test(file) && !isAuxiliary(file),
   );
+  const needsBun = await testsNeedBun(folder, tests);
+  const usesOwnManager = /\b(pnpm|yarn|bun) /.test([...scripts.values(), project.configuredTest].join('\n'));
+  const installs =
+    dependencies.length > 0 ||
+    isWorkspace ||
+    (declared.name !== 'npm' && usesOwnManager) ||
+    (declared.name === 'bun' && needsBun);
+  // With nothing to install, the project's own manager is not fetched either.
+  const manager: PackageManager = installs ? declared : { ...declared, name: 'npm', exec: 'npx' };
   const script = (...names: string[]): string | undefined =>
     names.filter((name) => scripts.has(name)).map((name) => runScript(manager, name))[0];
 
   const runner = Object.entries(RUNNERS).find(([name]) => dependencies.includes(name))?.[1];
   const hasWorkspaceTests = isWorkspace && folder.files.some((file) => node.testFile.test(file));
   const test =
-    testCommand(scripts, manager, await mochaBails(folder, manifest)) ??
+    testCommand(scripts, manager, {
+      mochaBails: await mochaBails(folder, manifest),
+      hasRunner: needsBun || (Boolean(runner) && tests.length > 0),
+    }) ??
     (hasWorkspaceTests ? manager.testWorkspaces : undefined) ??
+    (needsBun ? 'bun test' : undefined) ??
     (runner && `${manager.exec} ${runner}`) ??
     (tests.some((file) => /\.[cm]?js$/.test(file)) && 'node --test');
   const testsWholeScript = test === runScript(manager, 'test');
   const builds = await needsBuild({ folder, manifest }, { members, tests, testsWholeScript });
+  const runs = [
+    test,
+    project.configuredTest,
+    ...commandsOfScript(scripts, 'test'),
+    ...commandsOfScript(scripts, 'build'),
+  ];
+  const addsBun = manager.name !== 'bun' && runs.some((command) => command && runsBun(command));
   const hook = compilingHook(manifest);
   const hasTypeScript = dependencies.includes('typescript') && folder.has('tsconfig.json');
 
   return {
     toolchain: await toolchain(project, manifest, installs),
     commands: {
-      ...commandsFrom(manager.source, { setup: installs && manager.setup }),
+      ...commandsFrom(manager.source, {
+        setup: [addsBun && INSTALL_BUN, ...(installs ? manager.setup : [])],
+      }),
       ...commandsFrom(source, {
         build: builds ? script('build') : hook && !script('build') && script(hook),
         test,

@@ -1,4 +1,5 @@
 import type { CommandName } from '../recipe.ts';
+import type { Report } from '../test-report.ts';
 import type { Folder } from './folder.ts';
 import type { TestJob } from './workflows.ts';
 
@@ -23,6 +24,10 @@ export interface ProjectContext {
 export interface ProjectPlan {
   /** Absent when the default image will do. */
   toolchain?: Found<{ base: string; insteadOf?: string; fallbackPackages: string[] }>;
+  /** Debian's packages that the commands cannot do without. */
+  packages?: string[];
+  /** Guessed packages, each added only if the image's distribution has it. */
+  optionalPackages?: string[];
   commands: Commands;
   /** The project's only tests need a browser, so another project is the better choice. */
   needsBrowser?: boolean;
@@ -33,14 +38,35 @@ export interface ProjectPlan {
   setupFiles?: string[];
 }
 
+/** Reads what the ecosystem's scripts in assets/reporters write. Those that write events need none. */
+export interface Reporter {
+  /** By the extension of the report's file. */
+  parsers: Record<string, (text: string) => Report>;
+  /** Reads the test command's own output, when no runner wrote a report. Undefined when it shows no tests. */
+  parseOutput?(output: string): Report | undefined;
+  /** The runners that do not say which file a test is in. */
+  runnersWithoutFiles?: readonly string[];
+}
+
 export interface Ecosystem {
   /** The names of the files that make a folder a project. */
   manifests: readonly string[];
+  /** Matches the manifests that are named after their project. */
+  manifestPattern?: RegExp;
+  /** The folder of the project that a manifest belongs to, where that need not be its own. `.` is the top. */
+  rootOf?(manifest: string, manifests: readonly string[]): string;
+  /**
+   * Whether a folder with a manifest is a project, where the manifest alone does not tell.
+   *
+   * @param folder With a closing slash, or empty for the top.
+   */
+  isProject?: (folder: string, paths: ReadonlySet<string>) => boolean;
   sourceFile: RegExp;
   testFile: RegExp;
   /** Matches a command that uses this ecosystem's tools. */
   tools: RegExp;
   dependencyGlobs: readonly string[];
+  reporter?: Reporter;
   plan(project: ProjectContext): Promise<ProjectPlan>;
 }
 
@@ -55,6 +81,11 @@ export function commandsFrom(
       return value === '' ? [] : [[name, { value, source }]];
     }),
   );
+}
+
+/** Whether the command, by its name, only checks that the product starts. */
+export function isSmokeTest(command: string): boolean {
+  return /smoke|sanity/i.test(command);
 }
 
 /** Runs every command, and fails if any did. */

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { diffArrays } from 'diff';
 import { parse as parseToml, stringify as stringifyToml } from 'smol-toml';
 
 /** Copies the test-related parts of `from` into `onto`. Returns `onto` itself when those parts are the same. */
@@ -28,6 +29,7 @@ export function testPartCopierFor(path: string, testScripts: ReadonlySet<string>
   if (name === 'package.json') return orWhole((onto, from) => copyPackageSettings(onto, from, testScripts));
   if (name === 'pyproject.toml') return orWhole(copyPyprojectSettings);
   if (name === 'setup.cfg') return copySetupCfgSettings;
+  if (name === 'CMakeLists.txt' || name === 'meson.build') return copyTestStatements;
   const settings = EMBEDDED_SETTINGS.find(([pattern]) => pattern.test(name))?.[1];
   if (!settings) return undefined;
   return (onto, from) => (isDeepStrictEqual(onto.match(settings), from.match(settings)) ? onto : from);
@@ -91,6 +93,41 @@ function copySetupCfgSettings(onto: string, from: string): string {
   if (isDeepStrictEqual(sections(onto, true), sections(from, true))) return onto;
   if (isDeepStrictEqual(sections(onto, false), sections(from, false))) return from;
   return `${[...sections(onto, false), ...sections(from, true)].join('\n\n')}\n`;
+}
+
+const ABOUT_TESTS = /(?<![A-Za-z])(g|c|unit)?test|[a-z]Test|(?<![A-Z])(G|C)?TEST|Catch|catch_/;
+
+/**
+ * A new C test runs only once the build names it. So this copies the changed statements of CMake or Meson that
+ * mention tests. If that would leave a block open, nothing is copied.
+ */
+function copyTestStatements(onto: string, from: string): string {
+  const parts = diffArrays(statementsOf(onto), statementsOf(from));
+  const statements = parts.flatMap(({ value, added, removed }) => {
+    if (!added && !removed) return value;
+    const isAboutTests = (statement: string): boolean => ABOUT_TESTS.test(statement.replace(/#.*/g, ''));
+    const staysWithTests = (statement: string): boolean =>
+      isAboutTests(statement) || /^\s*(#.*\s*|(else|end)(if|foreach)?\b[^]*)?$/i.test(statement);
+    const isWhollyTests = value.some(isAboutTests) && value.every(staysWithTests);
+    return value.filter((statement) => (isWhollyTests || isAboutTests(statement)) === added);
+  });
+  const openBlocks = (all: readonly string[]): number =>
+    all.filter((each) => /^\s*(if|foreach)\b/i.test(each)).length -
+    all.filter((each) => /^\s*end(if|foreach)\b/i.test(each)).length;
+  if (isDeepStrictEqual(statements, statementsOf(onto)) || openBlocks(statements) !== 0) return onto;
+  return isDeepStrictEqual(statements, statementsOf(from)) ? from : `${statements.join('\n')}\n`;
+}
+
+/** The file's lines, with those joined that share brackets. */
+function statementsOf(text: string): string[] {
+  const statements: string[] = [];
+  let depth = 0;
+  for (const line of text.trimEnd().split('\n')) {
+    statements.push(depth > 0 ? `${statements.pop()}\n${line}` : line);
+    const code = line.replace(/"[^"]*"|'[^']*'|#.*/g, '');
+    depth += code.split(/[([]/).length - code.split(/[)\]]/).length;
+  }
+  return statements;
 }
 
 const RUST_TEST_CODE =

@@ -3,24 +3,22 @@ import { posix } from 'node:path';
 import { groupBy } from '../../base/collections.ts';
 import { ECOSYSTEMS } from '../../environment/detect/choose-project.ts';
 import { isAuxiliary } from '../../environment/detect/folder.ts';
+import { OTHER_LANGUAGES } from '../../environment/detect/other-languages.ts';
 import type { Ecosystem } from '../../environment/detect/plan.ts';
+import { isManifest, projectFolders } from '../../environment/detect/project-folders.ts';
 import type { Recipe } from '../../environment/recipe.ts';
 import { classifyPaths, endsLikeTests, foldersOf, isCode, isNamedLikeTests } from '../../git/path-kinds.ts';
 import type { Repository } from '../../git/repository.ts';
 import { findCommandFiles, type CommandFiles } from '../changes/command-files.ts';
 import { filesOf } from '../changes/trees.ts';
 
-type Language = Pick<Ecosystem, 'manifests' | 'sourceFile' | 'tools'>;
+type Language = Pick<
+  Ecosystem,
+  'manifests' | 'manifestPattern' | 'rootOf' | 'isProject' | 'sourceFile' | 'tools'
+>;
 
 /** The languages that detection knows, and some that it does not, whose projects can still go untested. */
-const LANGUAGES: readonly Language[] = [
-  ...ECOSYSTEMS,
-  { manifests: ['Gemfile'], sourceFile: /\.rb$/, tools: /\b(ruby|bundle|rake|rspec|rails) / },
-  { manifests: ['composer.json'], sourceFile: /\.php$/, tools: /\b(php|composer|phpunit|pest) / },
-  { manifests: ['mix.exs'], sourceFile: /\.exs?$/, tools: /\bmix / },
-  { manifests: ['pubspec.yaml'], sourceFile: /\.dart$/, tools: /\b(dart|flutter) / },
-  { manifests: ['Package.swift'], sourceFile: /\.swift$/, tools: /\b(swift|xcodebuild) / },
-];
+const LANGUAGES: readonly Language[] = [...ECOSYSTEMS, ...OTHER_LANGUAGES];
 
 /** Programs that start other commands. Those are not followed, so what they test is unknown. */
 const OPAQUE = /^(make|just|task|tox|nox|bazel|nx|turbo|lerna|docker|for|find|xargs|pushd)$/;
@@ -58,8 +56,10 @@ export async function findProjects(
   const projects: (ProjectReach & { language: Language })[] = [];
 
   for (const language of LANGUAGES) {
-    const manifests = paths.filter((path) => language.manifests.includes(posix.basename(path)));
-    const homes = new Set(manifests.filter((path) => roleOf(path) !== 'test').map((path) => around(path)[0]));
+    const manifests = paths.filter((path) => isManifest(language, path) && roleOf(path) !== 'test');
+    const homes = new Set(
+      projectFolders(language, manifests, paths).map((at) => (at === '.' ? '' : `${at}/`)),
+    );
     const hasManifest = (path: string): boolean =>
       LANGUAGES.some(
         ({ sourceFile, manifests: names }) =>

@@ -1,12 +1,14 @@
 import { readdir, readFile } from 'node:fs/promises';
-import { join, relative } from 'node:path';
+import { join, posix, relative } from 'node:path';
 import { packageFile } from '../../base/package-files.ts';
+import { ECOSYSTEMS } from '../../environment/detect/choose-project.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
 import { parseCargoTest } from './reports/cargo.ts';
 import { parseEvents } from './reports/events.ts';
 import { parseGoTest } from './reports/go.ts';
 import { parseJunit } from './reports/junit.ts';
 import type { Report } from './reports/report.ts';
+import { parseTap } from './reports/tap.ts';
 
 const SCRIPT_TIMEOUT_MS = 120_000;
 const MAX_REPORT_BYTES = 128 * 1024 * 1024;
@@ -14,7 +16,7 @@ const MAX_REPORT_BYTES = 128 * 1024 * 1024;
 // Both scripts pass each file as a name and a content, each ended by NUL.
 const INSTALL = `
 set -e
-mkdir -p "$1/node" "$1/python" && cd "$1"
+mkdir -p "\${@:2}" && cd "$1"
 while IFS= read -r -d '' name && IFS= read -r -d '' content; do printf %s "$content" >"$name"; done
 : >started
 `;
@@ -38,7 +40,13 @@ const PARSERS: Record<string, (text: string) => Report> = {
   go: parseGoTest,
   cargo: parseCargoTest,
   xml: parseJunit,
+  ...Object.fromEntries(ECOSYSTEMS.flatMap(({ reporter }) => Object.entries(reporter?.parsers ?? {}))),
 };
+
+/** Reads the tests from a command's output, for a run in which no runner wrote a report. */
+export function parseOutput(output: string): Report | undefined {
+  return parseTap(output) ?? ECOSYSTEMS.map(({ reporter }) => reporter?.parseOutput?.(output)).find(Boolean);
+}
 
 function directoryIn(sandbox: Sandbox): string {
   return `${sandbox.paths.harness}/reporters`;
@@ -55,7 +63,7 @@ async function packReporters(): Promise<string> {
   const root = packageFile('assets/reporters');
   const entries = await readdir(root, { recursive: true, withFileTypes: true });
   const files = entries
-    .filter((entry) => entry.isFile() && /\.(sh|py|[cm]js)$/.test(entry.name))
+    .filter((entry) => entry.isFile() && /\.(sh|py|rb|php|[cm]js)$/.test(entry.name))
     .map((entry) => join(entry.parentPath, entry.name));
   const contents = files
     .sort()
@@ -72,8 +80,17 @@ export async function withReporters(
   const directory = directoryIn(sandbox);
   const selection = files?.map((path) => `${sandbox.paths.work}/${path}\n`).join('');
   const narrowing = [selection && `selection\0${selection}\0`, title && `title\0${title}\0`];
-  const input = Buffer.from([await packedReporters(), ...narrowing].join(''));
-  const options = { args: [directory], input, timeoutMs: SCRIPT_TIMEOUT_MS, maxBytes: 1024, signal };
+  const reporters = await packedReporters();
+  const input = Buffer.from([reporters, ...narrowing].join(''));
+  const names = reporters.split('\0').filter((_, index) => index % 2 === 0);
+  const folders = new Set(names.map((name) => posix.join(directory, posix.dirname(name))));
+  const options = {
+    args: [directory, ...folders],
+    input,
+    timeoutMs: SCRIPT_TIMEOUT_MS,
+    maxBytes: 1024,
+    signal,
+  };
   const { exitCode, stderr } = await sandbox.script(INSTALL, options);
   if (exitCode !== 0) throw new Error(`The test reporters could not be put in the sandbox: ${stderr}`);
 

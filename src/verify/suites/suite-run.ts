@@ -3,9 +3,8 @@ import { environmentOfProject, hasTests, ownersOf } from '../../environment/proj
 import type { CommandResult } from '../../sandbox/sandbox.ts';
 import type { Workspace } from '../../worktree/workspace.ts';
 import { combineRuns, type ProjectRun } from './project-runs.ts';
-import { collectReports, withReporters } from './reporters.ts';
+import { collectReports, parseOutput, withReporters } from './reporters.ts';
 import { mergeReports, withoutSandboxPaths, type MergedReports } from './reports/merge.ts';
-import { parseTap } from './reports/tap.ts';
 import { tieToFiles } from './reports/test-files.ts';
 
 /** The output limit is large, because TAP is read from the output. */
@@ -135,8 +134,8 @@ async function runTests(
   if (/^\[ERROR\] (There (are|were) test failures|Tests run:)/m.test(result.output)) execution.exitCode ||= 1;
 
   const reports = await collectReports(sandbox, signal);
-  const tap = reports.length === 0 && result.omittedBytes === 0 ? parseTap(result.output) : undefined;
-  if (tap) reports.push(tap);
+  const printed = reports.length === 0 && result.omittedBytes === 0 ? parseOutput(result.output) : undefined;
+  if (printed) reports.push(printed);
   if (reports.length === 0) return { kind: 'exit-code', ...execution };
   const run = { kind: 'per-test', ...execution, ...mergeReports(reports, paths) } as const;
   // Codes 129 to 159 mean a signal, unless tests failed: mocha's exit code is its count of failures.

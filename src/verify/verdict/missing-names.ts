@@ -14,6 +14,12 @@ const MISSING_NAME = [
   /has no field or method (\w+)/,
   /(?:cannot find \w+|no \w+ named|unresolved import) `(?:\w+::)*(\w+)`/,
   /symbol:\s+(?:method|class|variable) (\w+)/,
+  /undefined (?:local variable or )?method [`'](\w+)[?!=]?'(?! for nil)/,
+  /uninitialized constant (?:\w+::)*(\w+)/,
+  /Call to undefined (?:method|function) (?:\w+(?:\\|::))*(\w+)/,
+  /[‘'](\w+)[’'] (?:was not declared|is not a member)/,
+  /(?:has no member named|undefined reference to) [‘'`](?:\w+::)*(\w+)/,
+  /does not contain a definition for '(\w+)'/,
 ];
 
 /** The name that a failure's message says does not exist, if there is one. */

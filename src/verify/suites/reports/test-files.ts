@@ -1,5 +1,6 @@
-// JUnit XML and TAP seldom say which file a test is in, so it is looked up in the tree that ran.
+// JUnit XML, TAP and some runners seldom say which file a test is in, so it is looked up in the tree that ran.
 import { posix } from 'node:path';
+import { ECOSYSTEMS } from '../../../environment/detect/choose-project.ts';
 import { classifyPaths, isCode } from '../../../git/path-kinds.ts';
 import type { Repository } from '../../../git/repository.ts';
 import { declaresTests } from '../../changes/mentions.ts';
@@ -7,10 +8,18 @@ import { filesOf, grepFiles } from '../../changes/trees.ts';
 import type { ExecutedRun } from '../suite-run.ts';
 import { NAME_SEPARATOR, type Fault, type TestResult } from './report.ts';
 
+const RUNNERS_WITHOUT_FILES = [
+  'junit',
+  'tap',
+  ...ECOSYSTEMS.flatMap(({ reporter }) => reporter?.runnersWithoutFiles ?? []),
+];
 /** The most files that are read to see which tests they hold. */
 const MOST_SEARCHED_FILES = 200;
 /** A cheap first filter for `declaresTests`. */
 const MAY_DECLARE_TESTS = String.raw`@[A-Za-z]*Test|\[(Fact|Theory|Test)|TEST[A-Z_]*\(|@test|Test2?::|not ok|(it|test)\(|def test`;
+
+/** GoogleTest's `Suite.Name`, which an instantiation may surround. */
+const MACRO_TEST = /(?:^| › |\/)(\w+\.\w+)(?:\/\w+)?$/;
 
 /** Gives each result its file, where exactly one file fits. */
 export async function tieToFiles(
@@ -19,7 +28,7 @@ export async function tieToFiles(
   tree: string,
 ): Promise<ExecutedRun> {
   if (results.kind !== 'per-test') return results;
-  if (!results.runners.every((runner) => runner === 'junit' || runner === 'tap')) return results;
+  if (!results.runners.every((runner) => RUNNERS_WITHOUT_FILES.includes(runner))) return results;
   const files = await filesOf(repository, tree);
   const { roleOf } = classifyPaths(files.paths);
   const isTest = (path: string): boolean => roleOf(path) === 'test';
@@ -51,12 +60,18 @@ export async function tieToFiles(
   }
 
   const all = [...results.tests, ...results.faults];
-  const byTitle = all.every(byName) ? undefined : await indexContents();
+  const byTitle =
+    all.every(byName) && !all.some(({ name }) => MACRO_TEST.test(name)) ? undefined : await indexContents();
   function tie<R extends TestResult | Fault>(result: R): R {
     const titles = result.name.replace(/ #\d+$/, '').split(NAME_SEPARATOR);
     const className = /(\w+)(\$.*)?$/.exec(titles[0] ?? '')?.[1];
     const keys = [`class ${className}`, ...titles.toReversed()];
-    return { ...result, file: byName(result) ?? keys.map((key) => only(byTitle?.get(key))).find(Boolean) };
+    // A C++ test's name starts with its program, which may be built from many files.
+    const declaring = only(byTitle?.get(`macro ${MACRO_TEST.exec(result.name)?.[1]}`));
+    return {
+      ...result,
+      file: declaring ?? byName(result) ?? keys.map((key) => only(byTitle?.get(key))).find(Boolean),
+    };
   }
   return { ...results, tests: results.tests.map(tie), faults: results.faults.map(tie) };
 }
@@ -75,12 +90,16 @@ function endingsOf(path: string): string[] {
   return endings.flatMap((ending) => [ending, ending.replace(/\.\w+$/, '')]).map(spacedWords);
 }
 
-/** The classes that a file defines and the strings that it holds, without the number of a printed TAP line. */
+/** The classes and tests that a file defines, and the strings that it holds, without the number of a printed TAP line. */
 function titlesIn(text: string): string[] {
-  return [...text.matchAll(/\b(?:class|object) (\w+)|"([^"\n]+)"|'([^'\n]+)'/g)].map(
+  const macros = [...text.matchAll(/\bTEST(?:_[FP])?\(\s*(\w+),\s*(\w+)/g)].map(
+    ([, suite, name]) => `macro ${suite}.${name}`,
+  );
+  const others = [...text.matchAll(/\b(?:class|object) (\w+)|"([^"\n]+)"|'([^'\n]+)'/g)].map(
     ([, name, double, single]) =>
       name ? `class ${name}` : (double ?? single ?? '').replace(/^(not )?ok \S+ (- )?|\\n$/g, ''),
   );
+  return [...macros, ...others];
 }
 
 function indexBy(paths: readonly string[], keysOf: (path: string) => string[]): Map<string, string[]> {

@@ -1,5 +1,6 @@
 import { containing, expectRecipe, workflow, type Case } from './detect.ts';
 
+const COMPILE_GO = 'go test -exec true ./... || true';
 const requires = 'require (\n\texample.com/b v1.2.3\n)\n';
 const crate = '[package]\nname = "a"\n';
 const pom = (body: string) => ({ 'pom.xml': `<project>${body}</project>` });
@@ -8,12 +9,12 @@ test.each<Case>([
   [
     'Go with no requirements',
     { 'go.mod': 'module a\n\ngo 1.18\n' },
-    { setup: undefined, base: undefined, test: 'go test ./...' },
+    { setup: COMPILE_GO, base: undefined, test: 'go test ./...' },
   ],
   [
     'Go with no requirements, a newer version',
     { 'go.mod': 'go 1.22\n' },
-    { setup: undefined, base: 'golang:1.22-bookworm' },
+    { setup: COMPILE_GO, base: 'golang:1.22-bookworm' },
   ],
   [
     'Go at an old language level',
@@ -33,13 +34,13 @@ test.each<Case>([
     { 'go.mod': `go 1.24.9\n${requires}` },
     { base: 'golang:1.24-bookworm', env: { GOTOOLCHAIN: 'auto' } },
   ],
-  ['a Go patch release, with no setup to fetch it', { 'go.mod': 'go 1.24.9\n' }, { env: {} }],
+  ['a Go patch release, with no requirements', { 'go.mod': 'go 1.24.9\n' }, { env: { GOTOOLCHAIN: 'auto' } }],
   [
     'Go is compiled once, in setup',
     { 'go.mod': requires },
     { setup: expect.stringMatching(/\ngo test -exec true \.\/\.\.\. \|\| true$/) },
   ],
-  ['vendored Go', { 'go.mod': requires, 'vendor/modules.txt': '' }, { setup: undefined }],
+  ['vendored Go', { 'go.mod': requires, 'vendor/modules.txt': '' }, { setup: COMPILE_GO }],
   [
     'a Go workspace',
     { 'go.work': 'go 1.23\nuse (\n\t./a\n\t./b\n)', 'a/go.mod': requires, 'b/go.mod': '' },

@@ -1,0 +1,139 @@
+import { containing, expectRecipe, workflow, type Case, type Tree } from './detect.ts';
+
+const SOURCES = { 'src/calc.c': '', 'tests/test_calc.c': '' };
+const cmake = (text: string, others: Tree = {}): Tree => ({
+  ...SOURCES,
+  'CMakeLists.txt': `project(calc)\nenable_testing()\n${text}`,
+  ...others,
+});
+const configuring = (flags: string): { build: string } => ({
+  build: `cmake -S . -B build${flags}\ncmake --build build --parallel 4`,
+});
+const ci = (...flags: string[]): Tree =>
+  workflow([...flags.map((each) => ({ run: `cmake -B out ${each}` })), { run: 'ctest --test-dir out' }]);
+
+test.each<Case>([
+  [
+    'CMake',
+    cmake(''),
+    {
+      base: undefined,
+      packages: ['cmake'],
+      setup: 'cmake -S . -B build\ncmake --build build --parallel 4 || true',
+      test: 'ctest --test-dir build --output-on-failure',
+    },
+  ],
+  [
+    'the option for ordinary tests, and none for other kinds',
+    cmake(
+      'option(CALC_BUILD_TESTS "" OFF)\noption(CALC_SINGLE_FILE_TESTS "" OFF)\noption(FUZZ_TESTS "")\noption(CALC_NO_TESTS "")',
+    ),
+    configuring(' -DCALC_BUILD_TESTS=ON'),
+  ],
+  [
+    'an option with a prefix of its own, beside the standard one',
+    cmake('option(BUILD_TESTING "")\noption(CL_TESTS "")'),
+    configuring(' -DBUILD_TESTING=ON -DCL_TESTS=ON'),
+  ],
+  ['a cached switch', cmake('set(UNIT_TESTS OFF CACHE BOOL "")'), configuring(' -DUNIT_TESTS=ON')],
+  ['an undeclared switch', cmake('if (BUILD_TESTS)\nendif()'), configuring(' -DBUILD_TESTS=ON')],
+  ['a variable of the build', cmake('set(HAS_TESTS 1)\nif(HAS_TESTS)\nendif()'), configuring('')],
+  ['benchmarks', cmake('option(CALC_BUILD_BENCHMARKS "" ON)'), configuring(' -DCALC_BUILD_BENCHMARKS=OFF')],
+  [
+    "a bundled framework's options and libraries",
+    cmake('', {
+      'tests/googletest-1.16.0/CMakeLists.txt': 'option(gmock_build_tests "")\nfind_package(absl)',
+    }),
+    { ...configuring(''), optionalPackages: undefined },
+  ],
+  [
+    'flags that every configure step of CI gives',
+    cmake(
+      'option(CALC_TEST_UNIT "")\noption(CALC_ASAN "")',
+      ci('-DCMAKE_CXX_STANDARD=20 -DCALC_TEST_UNIT=ON -DCALC_ASAN=ON'),
+    ),
+    configuring(' -DCALC_TEST_UNIT=ON -DCMAKE_CXX_STANDARD=20'),
+  ],
+  ['flags of only one step of CI', cmake('', ci('-DCMAKE_CXX_STANDARD=23', '')), configuring('')],
+  [
+    'libraries, but not the project itself',
+    cmake(
+      'find_package(ZLIB)\nfind_package(Calc)\nfind_package(Threads)\nfind_package(Boost 1.70 COMPONENTS regex)',
+    ),
+    { optionalPackages: ['libboost-dev', 'libboost-regex-dev', 'zlib1g-dev'] },
+  ],
+  ['FetchContent', cmake('include(FetchContent)'), configuring(' -DFETCHCONTENT_UPDATES_DISCONNECTED=ON')],
+  [
+    'a newer CMake',
+    cmake('cmake_minimum_required(VERSION 3.28)'),
+    { setup: containing('pip install --user cmake') },
+  ],
+  [
+    'a newer CMake for one optional part',
+    cmake('', { 'modules/CMakeLists.txt': 'cmake_minimum_required(VERSION 3.28)' }),
+    { setup: expect.stringMatching(/^cmake/) },
+  ],
+  [
+    'tests enabled in a subfolder',
+    { ...SOURCES, 'CMakeLists.txt': '', 'tests/CMakeLists.txt': 'enable_testing()' },
+    { test: 'ctest --test-dir build/tests --output-on-failure' },
+  ],
+  [
+    'test programs that CTest is not told of',
+    { ...SOURCES, 'CMakeLists.txt': '' },
+    { build: containing('CTestTestfile.cmake'), test: containing('ctest --test-dir build/test-programs') },
+  ],
+  ['a folder named build', cmake('', { 'build/notes.txt': '' }), { test: containing('build-tests') }],
+  [
+    'Meson',
+    {
+      ...SOURCES,
+      'meson.build': "project('calc', 'c')\ntest('a', a)\ndependency('glib-2.0')",
+      'meson_options.txt': "option('name', type: 'string')\noption('tests', type: 'feature')",
+    },
+    {
+      build: containing('meson setup build -Dtests=enabled'),
+      test: 'meson test -C build --print-errorlogs',
+      optionalPackages: ['libglib2.0-dev'],
+    },
+  ],
+  [
+    'Make',
+    {
+      ...SOURCES,
+      'calc.h': '',
+      Makefile: 'all:\n\tcc -c a.c\ntest:\n\tcc t.c -lcalc -lcmocka\n\tvalgrind ./a.out',
+    },
+    {
+      setup: undefined,
+      build: 'make all',
+      test: 'make -k test',
+      optionalPackages: ['libcmocka-dev', 'valgrind'],
+    },
+  ],
+  [
+    'a `make all` that runs the tests',
+    { ...SOURCES, Makefile: 'all: test\ntest:\n\tcc -o $@ t.c\n\t./$@' },
+    { build: undefined, test: 'make -k test' },
+  ],
+  [
+    'a Makefile in the folder of tests',
+    { ...SOURCES, Makefile: 'all:', 'tests/Makefile': 'check:' },
+    { test: 'make -C tests -k check' },
+  ],
+  [
+    'Autotools',
+    { ...SOURCES, 'configure.ac': 'AC_CHECK_LIB([z], [inflate])', 'Makefile.am': '' },
+    { build: containing('autoreconf --install'), test: 'make -k check', optionalPackages: ['zlib1g-dev'] },
+  ],
+  [
+    "a Python package's extension",
+    cmake('', { 'pyproject.toml': '', 'tests/test_a.py': '', 'tests/test_b.py': '' }),
+    { test: containing('pytest'), projects: undefined },
+  ],
+  [
+    'a Python script that only ends like a test',
+    cmake('', { 'tools/requirements.txt': 'lxml', 'tools/generate_tests.py': 'print(1)' }),
+    { test: containing('ctest'), projects: undefined },
+  ],
+])('%s', (_, tree, expected) => expectRecipe(tree, expected));
