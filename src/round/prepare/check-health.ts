@@ -3,6 +3,7 @@ import { ConfigError } from '../../base/errors.ts';
 import { clip } from '../../base/text.ts';
 import type { Environment, SetupError } from '../../environment/environment.ts';
 import type { EnvironmentOptions } from '../../environment/prepare-environment.ts';
+import { adviceWithoutTests } from '../../environment/recipe.ts';
 import { ImageError } from '../../sandbox/sandbox.ts';
 import { combineRuns } from '../../verify/suites/project-runs.ts';
 import { runProjects, runSuite, type ExecutedRun } from '../../verify/suites/suite-run.ts';
@@ -31,7 +32,8 @@ export async function checkHealth(
   try {
     if (!projects || !commands.test) {
       const run = await runSuite(environment, { commit }, signal);
-      return { health: judge(run), run: run.kind === 'no-command' ? undefined : run };
+      if (run.kind !== 'no-command') return { health: judge(run), run };
+      return { health: { ...judge(run), remedy: adviceWithoutTests(environment.recipe) } };
     }
     const parts = await runProjects(environment, { commit }, { signal });
     const each = projects.flatMap(({ name, directory }) =>
