@@ -139,7 +139,11 @@ export const runEventSchema = z.discriminatedUnion('type', [
   /** Preparation has begun a stage that may take minutes. */
   event('setup.progressed', { stage: setupStageSchema }),
   /** A proposal was adopted. A later one may replace it. */
-  event('recipe.repaired', { repair: repairSchema }),
+  event('recipe.repaired', {
+    repair: repairSchema,
+    /** The keys that the repository's file needs beside the repair's own. They are only shown. */
+    implied: z.record(z.string(), z.unknown()).optional(),
+  }),
   event('round.prepared', { preparation: preparationSchema, start: startSchema }),
 
   /**

@@ -2,7 +2,7 @@
 import { stringify } from 'yaml';
 import { clip, paragraphs } from '../base/text.ts';
 import type { Round } from '../events/round-state.ts';
-import type { Repair } from '../events/run-event.ts';
+import { eventsOf, type Repair } from '../events/run-event.ts';
 import { exactCodeBlock, prose } from './markdown.ts';
 
 /** The keys of the repository's file that a repair sets. An empty `setup` stays, since it switches the detected one off. */
@@ -17,11 +17,12 @@ export function keysOfRepair(repair: Repair): Record<string, unknown> {
   return JSON.parse(JSON.stringify(Object.fromEntries(given), withoutEmptyEnv)) as Record<string, unknown>;
 }
 
-export function recipeOffer({ repair, continues }: Round): string {
+export function recipeOffer({ repair, continues, events }: Round): string {
   if (!repair || continues) return '';
+  const keys = { ...keysOfRepair(repair), ...eventsOf(events, 'recipe.repaired').at(-1)?.implied };
   return paragraphs(
     'The commands that I detected did not work here, and I found these instead. I will keep using them; add them to `.github/fixwright.yml` to make them yours.',
-    exactCodeBlock(clip(stringify(keysOfRepair(repair), { lineWidth: 0 }), 4000), 'yaml'),
+    exactCodeBlock(clip(stringify(keys, { lineWidth: 0 }), 4000), 'yaml'),
   );
 }
 

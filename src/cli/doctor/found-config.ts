@@ -32,7 +32,8 @@ const LEFT_TO_DETECTION = [
   ['setup', '*.setup'],
   ['setup', '*.setup', '*.env'],
   [...COMMAND_NAMES.map((name) => `*.${name}`), '*.env'],
-  ['projects', 'directory', ...COMMAND_NAMES],
+  ['setup', 'services', '*.setup', '*.env'],
+  ['projects', 'directory', 'services', ...COMMAND_NAMES],
 ];
 
 /** The login of a service on localhost belongs to a container that is thrown away. */
@@ -43,6 +44,8 @@ export interface Findings {
   config: RepoConfig;
   /** The operator's variables. They are in the recipe, but are not the repository's to keep. */
   operatorEnv?: Record<string, string>;
+  /** Which of the recipe's optional packages its image has, where that is known. */
+  installedPackages?: string[];
   /** How the check went, in one sentence. */
   result: string;
   redactor: Redactor;
@@ -59,8 +62,11 @@ export interface FoundConfig {
 
 type Keys = Record<string, unknown>;
 
-export async function writeUpConfig(findings: Findings): Promise<FoundConfig> {
-  const { recipe, config, operatorEnv, redactor, detect } = findings;
+export async function writeUpConfig(checked: Findings): Promise<FoundConfig> {
+  const { config, operatorEnv, redactor } = checked;
+  const recipe = withPackagesSettled(checked.recipe, checked);
+  const findings = { ...checked, recipe };
+  const detect = async (loaded: RepoConfig) => withPackagesSettled(await checked.detect(loaded), checked);
   const withheld: string[] = [];
   const found = withoutSecrets(keysOf(findings), '', (path, text) => {
     const isSecret = holdsSecret(text, redactor);
@@ -91,6 +97,16 @@ export async function writeUpConfig(findings: Findings): Promise<FoundConfig> {
     if (differences.length === 0) break;
   }
   return best!;
+}
+
+/** Optional packages come from CI, which is not read once the file has services or commands. So the file names them. */
+function withPackagesSettled(recipe: Recipe, { installedPackages, recipe: checked }: Findings): Recipe {
+  if (!installedPackages) return recipe;
+  const { optionalPackages = [], packages = [], ...image } = recipe.image;
+  const isLeftOut = (name: string) =>
+    checked.image.optionalPackages?.includes(name) && !installedPackages.includes(name);
+  const all = [...new Set([...packages, ...optionalPackages.filter((name) => !isLeftOut(name))])];
+  return { ...recipe, image: all.length > 0 ? { ...image, packages: all } : image };
 }
 
 /** Switches off each command or need that the wanted recipe lacks, and that detection brought back. */

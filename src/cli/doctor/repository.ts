@@ -1,6 +1,5 @@
 import { clip, duration, joinLines, paragraphs } from '../../base/text.ts';
 import type { RepoConfig } from '../../config/repo-config.ts';
-import { detectRecipe } from '../../environment/detect/detect-recipe.ts';
 import { SetupError } from '../../environment/environment.ts';
 import type { EnvironmentOptions } from '../../environment/prepare-environment.ts';
 import { COMMAND_NAMES, servicesOf, type Recipe } from '../../environment/recipe.ts';
@@ -8,7 +7,7 @@ import { findRepair } from '../../memory/kept-repairs.ts';
 import { withRepair } from '../../round/prepare/apply-repair.ts';
 import { checkHealth, healthOfFailedSetup } from '../../round/prepare/check-health.ts';
 import { describeCommonestError, type Health } from '../../round/prepare/health.ts';
-import { planEnvironment } from '../../round/prepare/plan-environment.ts';
+import { detectFor, planEnvironment } from '../../round/prepare/plan-environment.ts';
 import { tryEnvironment } from '../../round/prepare/working-environment.ts';
 import { findProjects, unreachedPlaces } from '../../verify/suites/projects.ts';
 import type { TestResult } from '../../verify/suites/reports/report.ts';
@@ -18,6 +17,7 @@ import { resourcesFrom } from '../resources.ts';
 import { openLocalTarget, type RepositoryFlags } from '../target.ts';
 import { writeUpConfig } from './found-config.ts';
 import { newConfigPath, writeConfig } from './init.ts';
+import { installedOptionalPackages } from './installed-packages.ts';
 
 const HEADLINES = { works: 'Works', 'partly-works': 'Partly works', 'does-not-work': 'Does not work' };
 
@@ -69,7 +69,8 @@ export async function checkRepository(flags: RepositoryFlags & { init?: boolean 
       operatorEnv: resources.sandboxEnv,
       result: diagnosis.message.replace(/\n.*/s, ''),
       redactor,
-      detect: (loaded: RepoConfig) => detectRecipe(repository, commit, loaded),
+      detect: (loaded: RepoConfig) => detectFor(options, loaded),
+      installedPackages: configFile ? await installedOptionalPackages(options) : undefined,
     };
     const written = configFile && (await writeConfig(configFile, await writeUpConfig(findings)));
     const table = describeRecipe(recipe, config, diagnosis);

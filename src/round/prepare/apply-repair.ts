@@ -1,10 +1,11 @@
 import { ConfigError } from '../../base/errors.ts';
 import type { RepoConfig } from '../../config/repo-config.ts';
-import { detectRecipe, globsOfForeignSetup } from '../../environment/detect/detect-recipe.ts';
+import { globsOfForeignSetup } from '../../environment/detect/detect-recipe.ts';
 import type { EnvironmentOptions } from '../../environment/prepare-environment.ts';
 import type { Recipe } from '../../environment/recipe.ts';
 import type { Repair } from '../../events/run-event.ts';
 import type { Resources } from '../context.ts';
+import { detectFor } from './plan-environment.ts';
 
 const COMMANDS = ['setup', 'build', 'test'] as const;
 const SOURCE = 'repair';
@@ -18,7 +19,10 @@ export async function withRepair(
   repair: Repair,
   { sandboxEnv }: Pick<Resources, 'sandboxEnv'>,
 ): Promise<EnvironmentOptions> {
-  const { config } = options;
+  const { config, provider } = options;
+  // Without its service, a test or a migration would reach whatever listens on this machine.
+  if (provider.kind !== 'docker' && (repair.image ?? Object.keys(repair.services ?? {}).length > 0))
+    throw new ConfigError('This sandbox has no containers, so it can have no services and no other image.');
   const laidOut = await withLayout(options, repair);
   const recipe = repair.projects ? laidOut : withCommands(laidOut, repair, config);
   const packages = [...new Set([...(recipe.image.packages ?? []), ...repair.packages])];
@@ -35,17 +39,19 @@ export async function withRepair(
       ...recipe,
       image: { ...(named ? { named } : recipe.image), ...(packages.length > 0 && { packages }) },
       env: { ...sandboxEnv, ...recipe.env, ...repair.env, ...config.env },
-      services: repair.services ?? recipe.services,
+      ...(repair.services && {
+        services: repair.services,
+        // A project's detected services would take the place of the proposed ones.
+        projects: recipe.projects?.map((project) => ({ ...project, services: undefined })),
+      }),
       sources,
     },
   };
 }
 
 /** Folders and variables reach into each project's commands, so they are detected as if the file had named them. */
-async function withLayout(
-  { repository, commit, recipe, config }: EnvironmentOptions,
-  repair: Repair,
-): Promise<Recipe> {
+async function withLayout(options: EnvironmentOptions, repair: Repair): Promise<Recipe> {
+  const { repository, commit, recipe, config } = options;
   const directory = config.directory ?? repair.directory;
   const isMoved = directory !== config.directory;
   if (isMoved && directory) {
@@ -56,10 +62,10 @@ async function withLayout(
   const asIfConfigured = { ...config, directory, env: { ...repair.env, ...config.env } };
   if (repair.projects) {
     const commands = Object.fromEntries(COMMANDS.map((name) => [name, config[name] ?? repair[name]]));
-    return detectRecipe(repository, commit, { ...asIfConfigured, ...commands, projects: repair.projects });
+    return detectFor(options, { ...asIfConfigured, ...commands, projects: repair.projects });
   }
   if (!isMoved && !repair.env) return recipe;
-  const found = await detectRecipe(repository, commit, asIfConfigured);
+  const found = await detectFor(options, asIfConfigured);
   return isMoved ? { ...found, sources: { ...found.sources, directory: SOURCE } } : found;
 }
 

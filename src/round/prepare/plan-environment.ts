@@ -1,6 +1,7 @@
 import { capLimits, type RepoConfig } from '../../config/repo-config.ts';
 import { detectRecipe } from '../../environment/detect/detect-recipe.ts';
 import type { EnvironmentOptions } from '../../environment/prepare-environment.ts';
+import type { Recipe } from '../../environment/recipe.ts';
 import type { Stop } from '../../events/outcome.ts';
 import type { Resources, RunContext } from '../context.ts';
 import type { RepoState } from '../forge.ts';
@@ -26,8 +27,7 @@ export async function planEnvironment(
   const { repository, base, submodules, isReplay } = repoState;
   const config = capped(repoState.config, resources);
   const provider = await resources.sandboxes();
-  const canStartServices = provider.kind === 'docker';
-  const detected = await detectRecipe(repository, base.commit, config, { canStartServices });
+  const detected = await detectFor({ provider, repository, commit: base.commit }, config);
   const recipe = { ...detected, env: { ...resources.sandboxEnv, ...detected.env } };
   const { setupSecrets: secrets, cacheBytes } = resources;
   return {
@@ -46,4 +46,12 @@ export async function planEnvironment(
     signal,
     onProgress,
   };
+}
+
+/** The recipe that a configuration gives on this kind of sandbox. */
+export function detectFor(
+  { provider, repository, commit }: Pick<EnvironmentOptions, 'provider' | 'repository' | 'commit'>,
+  config: RepoConfig,
+): Promise<Recipe> {
+  return detectRecipe(repository, commit, config, { canStartServices: provider.kind === 'docker' });
 }

@@ -96,13 +96,9 @@ export function readProposal(proposal: Proposal, detected: Recipe): Repair {
 
 /** The commands and their folder, written so that they mean the same when a maintainer copies them to the file. */
 function commandsOf(proposal: Proposal, detected: Recipe): Partial<Proposal> {
+  const { setup, build, test } = proposal;
   // Models write an empty text for an argument that they mean to leave out.
-  const [setup, build, test, directory] = [
-    proposal.setup,
-    proposal.build,
-    proposal.test,
-    proposal.directory,
-  ].map((text) => text || undefined);
+  const directory = proposal.directory || undefined;
   const hasProjects = proposal.projects instanceof Object && Object.keys(proposal.projects).length > 0;
   if (hasProjects || !(setup ?? build ?? test ?? proposal.image)) return { setup, build, test, directory };
   const folder = directory ?? (detected.directory || undefined);

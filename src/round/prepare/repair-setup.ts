@@ -20,6 +20,7 @@ import { WorkArea } from '../work-area.ts';
 import { withRepair } from './apply-repair.ts';
 import { healthOfFailedSetup, healthOfFailedStart, probeHealth } from './check-health.ts';
 import { describeCommonestError, isBetter, lostProjects, type Health } from './health.ts';
+import { impliedKeys } from './implied-keys.ts';
 import { PROPOSAL, readProposal } from './proposal.ts';
 
 const MOST_STEPS = 25;
@@ -145,7 +146,10 @@ function proposeAction(
       const trial = { ...(await tryRecipe(options)), repair };
       const isAdopted = isBetter(trial.health, search.best.health);
       // The event comes before the action's result, so that a worker that dies between the two loses nothing.
-      if (isAdopted) await context.journal.append({ type: 'recipe.repaired', repair });
+      if (isAdopted) {
+        const implied = await impliedKeys(options, repair, context.resources.sandboxEnv);
+        await context.journal.append({ type: 'recipe.repaired', repair, implied });
+      }
       const result = resultOf(trial, search.best, isAdopted);
       if (isAdopted) search.best = trial;
       trials += 1;

@@ -1,6 +1,11 @@
 import { join } from 'node:path';
+import { eventsOf } from '../../../src/events/run-event.ts';
+import { renderOutcome } from '../../../src/render/round-comment.ts';
+import { createHostProvider } from '../../../src/sandbox/host-provider.ts';
+import { ImageError, type SandboxProvider } from '../../../src/sandbox/sandbox.ts';
 import { createRepository } from '../../support/git.ts';
 import type { ScriptedReply } from '../../support/model/server.ts';
+import { runOf } from '../../support/logs.ts';
 import { bash, call, sample, SOLUTION, step } from '../../support/replies.ts';
 import { GIVE_UP, solveWith } from '../../support/solve.ts';
 import { tempDirectory } from '../../support/temp.ts';
@@ -117,4 +122,71 @@ test('tests for which no command was detected get one', async () => {
     review: true,
   });
   expect(requests[1]!.messages[0]!.text).toContain('test: bash tests/check.sh');
+});
+
+/** Of its 40 tests, 18 need one variable and 20 another. It has nothing to install. */
+const NEEDS_VARIABLES = {
+  'package.json': JSON.stringify({ scripts: { test: 'node --test' } }),
+  'shop.test.js': `for (let n = 0; n < 40; n++) require('node:test')('case ' + n, () => {
+    const name = n < 20 ? 'SHOP_KEY' : 'SHOP_URL';
+    if (n > 1 && !process.env[name]) throw new Error(name + ' is not set');
+  });`,
+};
+const proposing = (keys: object) => step(call('propose', keys));
+const DIAGNOSIS = step(call('give_up', { reason: 'The tests need a paid key.', needs: 'Supply one.' }));
+
+function commentOf({ round, outcome }: Awaited<ReturnType<typeof solveWith>>): string {
+  return renderOutcome(runOf(), round, outcome!);
+}
+
+test('a proposal that only partly works gets a second trial', async () => {
+  const { requests, results, round } = await solveWith(
+    [proposing({ env: ['SHOP_KEY=1'] }), proposing({ env: ['SHOP_KEY=1', 'SHOP_URL=2'] }), GIVE_UP],
+    { directory: createRepository(NEEDS_VARIABLES), config: '', review: true },
+  );
+  expect(requests[0]!.messages[0]!.text).toContain('2 passed, 38 failed');
+  expect(results.slice(0, 2)).toEqual([
+    expect.stringMatching(/works only partly[^]*20 passed[^]*SHOP_URL is not set/),
+    'It works, and has been adopted.',
+  ]);
+  expect(round.repair).toEqual({ packages: [], env: { SHOP_KEY: '1', SHOP_URL: '2' } });
+});
+
+test('the model is told of each image that could not be pulled, and its diagnosis leads the comment', async () => {
+  const host = createHostProvider();
+  const substitution = 'The image node:22 could not be pulled.';
+  const provider: SandboxProvider = {
+    kind: 'docker',
+    open: (spec) => host.open(spec),
+    sweep: () => host.sweep(),
+    async ensureImage({ named }, watcher) {
+      if (named) throw new ImageError(`The image ${named} is absent and could not be pulled.`);
+      watcher.onProgress?.('Pulling node:22');
+      return { ...(await host.ensureImage({}, watcher)), substitution };
+    },
+  };
+  const solved = await solveWith([proposing({ image: 'node:99' }), DIAGNOSIS], {
+    files: BROKEN,
+    config: '',
+    review: true,
+    provider,
+  });
+  expect(solved.requests[0]!.messages[0]!.text).toContain(substitution);
+  expect(solved.results[0]).toContain('node:99 is absent and could not be pulled');
+  expect(eventsOf(solved.round.events, 'setup.progressed').map(({ stage }) => stage)).toEqual([
+    'image',
+    'setup',
+  ]);
+  expect(commentOf(solved)).toMatch(
+    /^🛑 \S.*\*\* The tests need a paid key\.\n[^]*gone\.tgz[^]*Supply one\./,
+  );
+});
+
+test('where some tests work, the round goes on after the model gives up, and the diagnosis still leads', async () => {
+  const solved = await solveWith([DIAGNOSIS, GIVE_UP], {
+    directory: createRepository(NEEDS_VARIABLES),
+    config: '',
+    review: true,
+  });
+  expect(commentOf(solved)).toMatch(/^🔧 .* The tests need a paid key\.\n[^]*The script is over/);
 });

@@ -1,0 +1,118 @@
+import { healthOf, healthOfProjects, healthSoFar, isBetter } from '../../../../src/round/prepare/health.ts';
+import type { ExecutedRun } from '../../../../src/verify/suites/suite-run.ts';
+
+const EXECUTION = {
+  command: 'npm test',
+  ending: 'exited',
+  exitCode: 1,
+  output: '',
+  durationMs: 1000,
+} as const;
+
+function run({ passed = 0, failed = 0, skipped = 0, unloaded = 0, files = 2, message = 'AssertionError' }) {
+  const statuses = Object.entries({ passed, failed, skipped }).flatMap(([status, count]) =>
+    Array.from({ length: count }, () => status as 'passed' | 'failed' | 'skipped'),
+  );
+  const tests = statuses.map((status, index) => {
+    const file = `t${index % files}.js`;
+    return {
+      name: `${file} › case ${index}`,
+      file,
+      status,
+      message: status === 'failed' ? message : undefined,
+    };
+  });
+  const faults = Array.from({ length: unloaded }, (_, index) => ({
+    name: `u${index}.js`,
+    scope: `u${index}.js`,
+    message,
+  }));
+  return {
+    kind: 'per-test',
+    ...EXECUTION,
+    runners: ['node'],
+    tests,
+    faults,
+    complete: true,
+  } satisfies ExecutedRun;
+}
+const health = (counts: Parameters<typeof run>[0]) => healthOf(run(counts));
+const byExitCode = (exitCode: number) => healthOf({ kind: 'exit-code', ...EXECUTION, exitCode });
+const projects = (all: Record<string, ReturnType<typeof healthOf>>) =>
+  healthOfProjects(Object.entries(all).map(([name, each]) => ({ name, directory: name, ...each })));
+
+test.each([
+  [{ passed: 40 }, 'works'],
+  [{ passed: 90, failed: 10 }, 'works'],
+  [{ passed: 89, failed: 11 }, 'partly-works'],
+  [{ passed: 4, failed: 2 }, 'works'],
+  [{ passed: 3, failed: 2 }, 'partly-works'],
+  [{ passed: 2, failed: 38 }, 'partly-works'],
+  [{ passed: 200, files: 2, unloaded: 5 }, 'partly-works'],
+  [{ passed: 200, files: 20, unloaded: 1 }, 'works'],
+  [{ passed: 2, skipped: 38 }, 'partly-works'],
+  [{ failed: 3 }, 'does-not-work'],
+  [{}, 'does-not-work'],
+])('%j: %s', (counts, status) => {
+  expect(health(counts).status).toBe(status);
+});
+
+test('files that cannot load are counted, with their error and its remedy', () => {
+  expect(health({ passed: 200, unloaded: 5, message: "Error: Cannot find module 'a'" })).toMatchObject({
+    summary: expect.stringContaining('5 test files or suites did not load'),
+    commonestError: { message: "Error: Cannot find module 'a'", count: 5, of: 5 },
+    remedy: expect.stringContaining('`setup`'),
+  });
+});
+
+test.each([
+  ['Error: connect ECONNREFUSED 127.0.0.1:5432', '`services`', true],
+  ['error: relation "notes" does not exist', 'migrations', true],
+  ["KeyError: 'SECRET_KEY'", '`env`', true],
+  ['AssertionError: 1 is not 2', 'If these tests pass in your CI', false],
+])('the remedy for %s', (message, remedy, isSomethingMissing) => {
+  expect(health({ passed: 2, failed: 38, message })).toMatchObject({
+    remedy: expect.stringContaining(remedy),
+    isSomethingMissing,
+  });
+});
+
+test("a project's failed setup names the host that it was refused", () => {
+  const output = 'ERROR\nRefused hosts: a.example, b.example';
+  expect(healthOf({ kind: 'unprepared', stage: 'setup', ...EXECUTION, output })).toMatchObject({
+    summary: 'setup failed',
+    remedy: expect.stringContaining('refused access to a.example, b.example. '),
+  });
+});
+
+test('a suite that outlasts its time does not work, but a trial judges it by what it got through', () => {
+  const cut = (counts: object) => ({ ...run(counts), ending: 'timed-out', complete: false }) as const;
+  expect(healthOf(cut({ passed: 50 })).status).toBe('does-not-work');
+  expect(healthSoFar(cut({ passed: 50 })).status).toBe('works');
+  expect(healthSoFar(cut({ passed: 2, failed: 38 })).status).toBe('partly-works');
+});
+
+test('a large project that works does not hide a small one that does not', () => {
+  expect(projects({ web: health({ passed: 500 }), api: health({ failed: 2 }) })).toMatchObject({
+    status: 'partly-works',
+    totals: { passed: 500, failed: 2 },
+    projects: [{ status: 'works' }, { status: 'does-not-work' }],
+  });
+  expect(projects({ web: byExitCode(1), api: health({ failed: 2 }) }).status).toBe('does-not-work');
+  expect(projects({ web: byExitCode(0), api: health({ passed: 2 }) }).status).toBe('works');
+});
+
+test('a recipe is no better for leaving tests out, or for hiding their results', () => {
+  const current = health({ passed: 2, failed: 38 });
+  expect(isBetter(health({ passed: 2 }), current)).toBe(false);
+  expect(isBetter(byExitCode(0), current)).toBe(false);
+  expect(isBetter(health({ passed: 10, failed: 30 }), current)).toBe(true);
+});
+
+test('a recipe is better if it mends a project, unless it loses another', () => {
+  const web = health({ passed: 5 });
+  const current = projects({ web, api: byExitCode(1) });
+  expect(isBetter(projects({ web, api: byExitCode(0) }), current)).toBe(true);
+  expect(isBetter(health({ passed: 100 }), current)).toBe(false);
+  expect(isBetter(projects({ web: byExitCode(1), api: health({ passed: 100 }) }), current)).toBe(false);
+});
