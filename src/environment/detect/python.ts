@@ -146,7 +146,9 @@ function testCommand(
   const script = ['runtests.py', 'tests/runtests.py'].find((file) => folder.has(file));
   if (script && !prefersPytest) return `python3 ${script}`;
   const configuresDjango = /pytest.django|DJANGO_SETTINGS_MODULE/.test(mentions) && prefersPytest;
-  if (folder.has('manage.py') && !configuresDjango) return 'python3 manage.py test';
+  // Flask applications have a script of that name too.
+  const isDjango = folder.has('manage.py') && (/django|wagtail/i.test(mentions) || !/flask/i.test(mentions));
+  if (isDjango && !configuresDjango) return 'python3 manage.py test';
   if (tests.length === 0) return undefined;
 
   const home = ['tests', 'test'].find((name) => tests.every((file) => file.startsWith(`${name}/`)));
