@@ -50,6 +50,8 @@ function fromWorkflows({ folder, jobs }: ProjectContext, canRun: (lines: string[
       commands.some(({ callers, text }) => callers.includes(position) && deliversOrRewrites(text));
     return (
       tests
+        // A container's image has tools that are not known.
+        .filter(({ inContainer }) => !inContainer)
         // A command with a variable needs the workflow around it.
         .filter(({ command, position }) => !command.includes('$') && !doesMore(position) && canRun([command]))
         .filter(({ directory }) => posix.relative(`/${folder.path}`, `/${directory}`) === '')

@@ -15,6 +15,11 @@ const CHECK_SCRIPT = /^((test|check)[:-](types?|typings|typescript|dts)|type-?ch
 const BUILD_SCRIPT = /^build(:|$)/;
 
 const KINDS = [
+  // The sandbox has no Docker. It starts a script's servers itself, as services.
+  [
+    'servers',
+    /^(\w+=\S* )*docker([ -]compose)? (?!.*(--exit-code-from|--abort-on))(.* )?(up|down|start|stop|rm|-d)( |$)[^;|&]*$/,
+  ],
   [
     'browser',
     /\b(karma|playwright|cypress|wdio|testcafe|protractor|nightwatch|web-test-runner|wtr|zuul|airtap)(?![\w./-])|\bng (test|e2e)\b|--browser(?![.=]\S*false)\b/,
@@ -109,7 +114,7 @@ function withoutLateBuilds(steps: Step[]): Step[] {
 }
 
 function isUnwanted(step: Step): boolean {
-  return kindOf(step) === 'browser' || kindOf(step) === 'check';
+  return ['browser', 'check', 'servers'].includes(kindOf(step) ?? '');
 }
 
 function leavesOf(step: Step): Step[] {
@@ -186,7 +191,7 @@ function withoutWatchOrBail(text: string, mochaBails: boolean): string {
 }
 
 /** Makes a script's command work outside the script, where the dependencies' programs are not on the path. */
-function standalone(text: string, manager: PackageManager): string {
+export function standalone(text: string, manager: Pick<PackageManager, 'exec'>): string {
   const [, variables = '', command = ''] = /^((?:\w+=\S* +)*)([^]*)$/.exec(text) ?? [];
   if (/[;|&()`]/.test(text.replace(/"(?:\\.|[^"\\])*"|'[^']*'/g, ''))) return `npx -c ${shellWord(text)}`;
   const isOnPath = /^(node|npm|npx|pnpm|yarn|bun|bash|sh|make|echo|date|rm|cp|mv|mkdir|cat)( |$)|^\S*\//.test(

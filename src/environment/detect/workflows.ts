@@ -1,5 +1,6 @@
-import { commandsOf, expand, type Command } from './ci/commands.ts';
+import { commandsOf, type Command } from './ci/commands.ts';
 import { resolveJobs, type ResolvedJob } from './ci/resolve-job.ts';
+import { expand } from './ci/shell-variables.ts';
 import type { Folder } from './folder.ts';
 import { at, captures, keysAt, unique } from './manifest.ts';
 
@@ -10,8 +11,8 @@ const AGENT_SETUP = /\/copilot-setup-steps\.ya?ml$/;
 const TEST_COMMAND = new RegExp(
   '^(\\w+=\\S* )*(' +
     [
-      String.raw`((uv|poetry|pdm|pipenv|hatch|bundle|coverage|xvfb-run|npx|uvx|python3?) (\S+ )*)?(pytest|unittest|tox|nox|jest|vitest|mocha|rspec|bats|ctest|prove)( |$)`,
-      String.raw`(npm|pnpm|yarn|bun|deno|node|go|cargo|make|just|task|rake|bundle|dotnet|mix|swift|meson|hatch|python3?) (\S+ )*(--|[\w:-]*[:-])?((unit|integration)?tests?|nextest)([:-]\S*)?( |$)`,
+      String.raw`((uv|poetry|pdm|pipenv|hatch|bundle|coverage|xvfb-run|npx|uvx|python3?) (\S+ )*)?(py\.?test|unittest|tox|nox|jest|vitest|mocha|rspec|bats|ctest|prove)( |$)`,
+      String.raw`(npm|pnpm|yarn|bun|deno|node|go|cargo|make|just|task|rake|bundle|dotnet|mix|swift|meson|hatch|python3?) (\S+ )*(--|[\w:-]*[:-])?((unit|integration)?tests?|nextest)([:/_-]\S*)?( |$)`,
       String.raw`((coverage run|php[\d.]*) (\S+ )*)?(\S*(manage\.py|artisan)|django-admin) test\b`,
       String.raw`((poetry|uv|pipenv|pdm) run|bundle exec) (\S+ )*(\S*manage\.py|rails|rake) (\S+ )*(test|spec)\b`,
       String.raw`(php[\d.]* (\S+ )*)?(\S*/)?(phpunit|pest|paratest|rspec|gotestsum)( |$)|composer (run(-script)? )?test`,

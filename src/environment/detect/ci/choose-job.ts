@@ -4,9 +4,10 @@ import type { Folder } from '../folder.ts';
 import { unique } from '../manifest.ts';
 import { runAll, type Ecosystem } from '../plan.ts';
 import type { TestJob } from '../workflows.ts';
+import { calledScript, withoutWrappers } from './calls.ts';
 import { composedBy } from './compose.ts';
 import { containersOf, type Container } from './containers.ts';
-import { calledScript, kindOf, withoutWrappers } from './kinds.ts';
+import { kindOf } from './kinds.ts';
 import { readTestCall, type TestCall } from './test-command.ts';
 
 const BROWSER = /\b(playwright|cypress|selenium|wdio|dusk)\b|--(driver|browser)\b/;
@@ -43,8 +44,10 @@ export async function chooseJob(
   const rank = ({ tests, calls, containers }: (typeof candidates)[number]): number => {
     const isUsual = calls.some((call) => call.isUsual);
     if (tests.length === 0) return 4;
-    if (containers.length === 0) return isUsual ? 0 : 3;
-    return isUsual ? 1 : 2;
+    // What an image adds to a command is not known, so a job on the runner itself shows more.
+    const inContainer = tests.some((test) => test.inContainer);
+    if (containers.length === 0) return isUsual && !inContainer ? 0 : 3;
+    return (isUsual ? 1 : 2) + (inContainer ? 0.5 : 0);
   };
   const [best] = candidates.sort((a, b) => rank(a) - rank(b));
   const suites = candidates.filter(({ tests }) => tests.length > 0).map(({ calls }) => JSON.stringify(calls));

@@ -1,22 +1,27 @@
-// Lists what a job's steps run, following `cd`, `export`, and the repository's scripts and Makefiles.
-import { posix } from 'node:path';
+// Lists what a job's steps run, following `cd`, `export`, the repository's scripts and tasks, and its containers.
 import { shellWords } from '../../../base/shell.ts';
 import type { Folder } from '../folder.ts';
+import { PYTHON_RUNNER } from './calls.ts';
+import { scriptsInContainers } from './container-commands.ts';
 import { linesOfMake } from './makefile.ts';
-import { WORKSPACE, type ResolvedJob, type Variables } from './resolve-job.ts';
-import { statementsOf } from './statements.ts';
-import { readVariableFile } from './variable-files.ts';
+import type { ResolvedJob, Variables } from './resolve-job.ts';
+import { expand, resolvePath, withOwnFolder } from './shell-variables.ts';
+import { partsOf, statementsOf } from './statements.ts';
+import { taskCalledBy } from './tasks.ts';
+import { readExampleOf, readVariableFile } from './variable-files.ts';
 
-const MAX_NESTING = 4;
+const MAX_NESTING = 6;
 const MAX_COMMANDS = 500;
 
-/** Starts a program in a Python environment that is the sandbox's default one anyway. */
-export const PYTHON_RUNNER =
-  /^(?:poetry|pipenv|pdm|uv|rye) run (?:--(?:with|extra|group|python|package|env-file) \S+ |-\S+ )*/;
 const ASSIGNMENT = /^(\w+)=((?:"[^"]*"|'[^']*'|[^\s;&|()])*)(?: +|$)/;
 /** Starts a program with a file's variables. The sandbox sets them itself, and so need not install it. */
-const ENV_FILE_LOADER = /^(?:godotenv -f (?=\S+ )|dotenv -f (?=\S+ run ))(\S+) (?:run )?(?:-- )?/;
-const OWN_FOLDER = /\$\(dirname "?\$\{?(?:0|BASH_SOURCE(?:\[0\])?)\}?"?\)|\$\{0%\/\*\}/;
+const ENV_FILE_LOADER =
+  /^(?:godotenv -f (?=\S+ )|dotenv -f (?=\S+ run )|(?:npx )?dotenv -e (?=\S+ -- )|uv run --env-file[ =](?=\S+ [^-]))(\S+) (?:run )?(?:-- )?/;
+const LOADS_INTO_SHELL =
+  /^(?:source|\.) (\S*env[^\s/]*)$|^(?:export|eval) "?\$\((?:cat|grep .*?|xargs ?<) ?([\w./-]*env[\w.-]*)[^()]*\)"?$/;
+const PASSES_FILE_ON = /^(?:cat|grep .*?) ([\w./-]+) *>> *"?\$\{?GITHUB_ENV\}?"?$/;
+/** The sandbox's services are ready before any command runs. */
+const WAITS_FOR_SERVER = /^\S*wait-for\S* .*?-- /;
 
 export interface Command {
   /** Its place among the job's commands. */
@@ -29,24 +34,28 @@ export interface Command {
   env: Variables;
   /** The name of the step that it is part of, and the calls that led to it. */
   step: string;
-  /** It calls a script or `make`, whose own commands come next in the list. */
+  /** It calls a script, a task or a container, whose own commands come next in the list. */
   isFollowed: boolean;
   /** The positions of the followed commands that led to it. */
   callers: number[];
+  /** CI runs it in a container of the repository's, where a service has its name and its own port. */
+  inContainer?: boolean;
 }
 
-interface Shell {
-  directory: string;
-  env: Variables;
-  step: string;
-  callers: number[];
-  /** The script that is being read, from the repository's top. */
-  script?: string;
-}
+type Shell = Pick<Command, 'directory' | 'env' | 'step' | 'callers' | 'inContainer'>;
 
 export async function commandsOf(top: Folder, job: Pick<ResolvedJob, 'env' | 'steps'>): Promise<Command[]> {
   const commands: Command[] = [];
   const passedOn: Variables = {};
+  /** The source of each file that the job has copied, both from the repository's top. */
+  const copies = new Map<string, string>();
+
+  function variablesIn(file: string, shell: Shell): Promise<Variables> {
+    const path = resolvePath(shell.directory, expand(shellWords(file).join(''), shell));
+    const source = copies.get(path) ?? path;
+    const isCopyOfExample = !top.has(source) && /\.env\b[^/]*$/.test(source);
+    return isCopyOfExample ? readExampleOf(top, source) : readVariableFile(top, source);
+  }
 
   async function readScript(script: string, shell: Shell): Promise<void> {
     for (const statement of statementsOf(script)) {
@@ -63,11 +72,21 @@ export async function commandsOf(top: Folder, job: Pick<ResolvedJob, 'env' | 'st
       passedOn[name] = expand(value, shell);
       return;
     }
+    const passed = PASSES_FILE_ON.exec(statement)?.[1];
+    if (passed) {
+      Object.assign(passedOn, await variablesIn(passed, shell));
+      return;
+    }
+    const [, sourced, loaded = sourced] = LOADS_INTO_SHELL.exec(statement) ?? [];
+    if (loaded) {
+      shell.env = { ...shell.env, ...(await variablesIn(loaded, shell)) };
+      if (!loaded.endsWith('.sh')) return;
+    }
+    const [, from, to = ''] = /^(?:cp|mv) (\S+) (\S+)$/.exec(statement) ?? [];
+    if (from) copies.set(resolvePath(shell.directory, to), resolvePath(shell.directory, from));
     const target = /^(?:cd|pushd) (.+?)(?: \|\| exit.*)?$/.exec(statement)?.[1];
     if (target) {
-      const ownFolder = posix.join(WORKSPACE, posix.dirname(shell.script ?? '.'));
-      const [path = ''] = shellWords(target.replace(OWN_FOLDER, () => ownFolder));
-      shell.directory = resolve(shell.directory, expand(path, shell));
+      shell.directory = resolvePath(shell.directory, expand(shellWords(target)[0] ?? '', shell));
       return;
     }
 
@@ -80,65 +99,59 @@ export async function commandsOf(top: Folder, job: Pick<ResolvedJob, 'env' | 'st
       shell.env = env;
       return;
     }
-    const position = commands.length;
     const [loader = '', file = ''] = ENV_FILE_LOADER.exec(text) ?? [];
-    if (loader) {
-      env = { ...(await readVariableFile(top.open(shell.directory), file)), ...env };
-      text = text.slice(loader.length);
-    }
-    const { directory, step, callers } = shell;
-    const command = { position, text, directory, env, step, callers, isFollowed: false };
+    if (loader) env = { ...(await variablesIn(file, shell)), ...env };
+    // `dotenv -e` is Node's, and finds the dependencies' programs as `npx` does.
+    const starter =
+      /^npx dotenv/.test(loader) && !/^(npm|npx|pnpm|yarn|node) /.test(text.slice(loader.length));
+    text = `${starter ? 'npx ' : ''}${text.slice(loader.length)}`.replace(WAITS_FOR_SERVER, '');
+    const command = { ...shell, position: commands.length, text, env, isFollowed: false };
     commands.push(command);
-    if (callers.length < MAX_NESTING) {
-      command.isFollowed = await follow(text, {
-        ...shell,
-        env,
-        step: `${step} ${text}`,
-        callers: [...callers, position],
-      });
-    }
+    if (shell.callers.length < MAX_NESTING) command.isFollowed = await follow(command);
   }
 
-  async function follow(text: string, shell: Shell): Promise<boolean> {
+  async function follow(command: Command): Promise<boolean> {
+    const { text, position, directory, env, step, callers, inContainer } = command;
+    if (partsOf(text).length !== 1 || text.endsWith('&')) return false;
+    const shell = { directory, env, inContainer, step: `${step} ${text}`, callers: [...callers, position] };
     const call = text.replace(PYTHON_RUNNER, '');
-    if (/[|;&\n]/.test(call)) return false;
+
+    const contained = await scriptsInContainers(top, command, commands);
+    for (const { script, ...place } of contained)
+      await readScript(script, { ...shell, ...place, inContainer: true });
+    if (contained.length > 0) return true;
+
     const make = /^make(?: -C (\S+))?( .*|)$/.exec(call);
-    if (make) {
-      const directory = resolve(shell.directory, make[1] ?? '.');
-      const lines = await linesOfMake(top.open(directory), make[2] ?? '', shell.env);
-      // Each line of a recipe has a shell of its own.
-      for (const line of lines ?? []) await readScript(line, { ...shell, directory });
-      return lines !== undefined;
+    const home = resolvePath(directory, make?.[1] ?? '.');
+    const lines = make && (await linesOfMake(top.open(home), make[2] ?? '', env));
+    const task = lines ? { lines } : await taskCalledBy(top.open(home), text);
+    if (task) {
+      const place = { directory: resolvePath(home, task.directory ?? '.'), env: { ...task.env, ...env } };
+      for (const line of task.lines) await readScript(line, { ...shell, ...place });
+      return true;
     }
-    const [file = ''] = shellWords(call.replace(/^(bash|sh|source|\.) (-\w+ )*/, ''));
-    const script = resolve(shell.directory, file);
+
+    const [file = '', ...args] = shellWords(call.replace(/^((\/bin\/)?(ba)?sh|source|\.) (-\w+ )*/, ''));
+    if (/^(\/bin\/)?(ba)?sh (-\w+ )*-\w*c /.test(call)) {
+      await readScript(file, shell);
+      return true;
+    }
+    const script = resolvePath(directory, expand(file, shell));
     const content = await top.text(script);
     if (content === '' || !(file.endsWith('.sh') || /^#!.*\b(ba)?sh\b/.test(content))) return false;
-    await readScript(content, { ...shell, script });
+    const positional = Object.fromEntries(args.map((value, index) => [index + 1, expand(value, shell)]));
+    await readScript(withOwnFolder(content, script), { ...shell, env: { ...env, ...positional } });
     return true;
   }
 
   for (const { run, directory, env, name } of job.steps) {
     const variables = { ...job.env, ...passedOn, ...env };
-    await readScript(run, { directory: resolve('.', directory), env: variables, step: name, callers: [] });
+    await readScript(run, {
+      directory: resolvePath('.', directory),
+      env: variables,
+      step: name,
+      callers: [],
+    });
   }
   return commands;
-}
-
-function resolve(directory: string, path: string): string {
-  const fromTop = path.replace(/^\$\{?GITHUB_WORKSPACE\}?/, '.');
-  if (posix.isAbsolute(path)) return path;
-  return posix.join(fromTop === path ? directory : '.', fromTop).replace(/(.)\/$/, '$1');
-}
-
-/** Writes out the variables that are known, and leaves the others as they are. */
-export function expand(value: string, { env, directory }: Pick<Command, 'env' | 'directory'>): string {
-  const known: Variables = { ...env, GITHUB_WORKSPACE: WORKSPACE, PWD: posix.join(WORKSPACE, directory) };
-  return value
-    .replaceAll('$(pwd)', '${PWD}')
-    .replace(
-      /\$(?:(\w+)|\{(\w+)(?::?[-=]([^}]*))?\})/g,
-      (reference, bare?: string, braced?: string, fallback?: string) =>
-        known[bare ?? braced ?? ''] ?? fallback ?? reference,
-    );
 }

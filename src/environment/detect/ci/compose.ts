@@ -1,40 +1,67 @@
 import { posix } from 'node:path';
-import { shellWord, shellWords } from '../../../base/shell.ts';
+import { shellWord } from '../../../base/shell.ts';
 import type { Folder } from '../folder.ts';
-import { at, keysAt, listAt, textAt, textsAt } from '../manifest.ts';
+import { at, captures, keysAt, listAt, textAt, textsAt, unique } from '../manifest.ts';
 import type { Command } from './commands.ts';
-import { readAssignments, type Container } from './containers.ts';
+import type { Container } from './containers.ts';
+import { readAssignments, readDockerCall } from './docker-calls.ts';
 import type { Variables } from './resolve-job.ts';
 import { serverOf } from './servers.ts';
-import { readExampleVariables, readVariableFile } from './variable-files.ts';
+import { expand } from './shell-variables.ts';
+import { readExampleOf, readExampleVariables, readVariableFile } from './variable-files.ts';
 
 const USUAL_FILES = ['compose.yaml', 'compose.yml', 'docker-compose.yml', 'docker-compose.yaml'];
 const ANY_FILE =
-  /^((\.devcontainer|\.?docker)\/)?(docker-)?compose([.-](test|testing|ci|dev|development|local))?\.ya?ml$/;
-const COMPOSE_CALL = /^(?:sudo )?docker[ -]compose (.*?)\b(?:up|start|run)\b(.*)/;
+  /^((\.devcontainer|\.?docker|compose|infra|dev|tests?)\/)?(docker-)?compose(?!.*(prod|staging|override))([._-][\w.-]+)?\.ya?ml$/;
+const MARKS_PROJECT =
+  /^(package\.json|pyproject\.toml|manage\.py|requirements\.txt|go\.mod|Gemfile|composer\.json|pom\.xml|Cargo\.toml)$/;
+
+/** A container that is no database server, and so may be where the repository's code runs. */
+export interface Application {
+  name: string;
+  containerName?: string;
+  /** Undefined if it is built from the repository. */
+  image?: string;
+  command?: string;
+  env: Variables;
+  /** The folder that it runs, from the repository's top, as is each mount's `source`. */
+  directory: string;
+  mounts: { source: string; target: string }[];
+}
 
 export interface Composition {
   /** Those that run an image as it is. */
   containers: Container[];
-  /** The variables of the container that is built from the repository. */
-  applicationEnv: Variables;
+  applications: Application[];
 }
 
-/** What the job's `docker compose up` starts. */
+/** The files that a call of `docker compose` reads. */
+export function compositionOf(top: Folder, command: Command): Promise<Composition> {
+  const options = readDockerCall(expand(command.text, command))?.compose;
+  const given = options?.valuesOf('-f', '--file') ?? [];
+  const named = given.length > 0 ? given : (command.env.COMPOSE_FILE?.split(':') ?? []);
+  const folder = top.open(command.directory);
+  const variableFiles = (options?.valuesOf('--env-file') ?? []).map((file) => folder.pathOf(file));
+  if (named.length > 0) return read(folder, named, command.env, variableFiles);
+  // Compose looks for its file in the folders above, too.
+  const home = folder.selfAndAncestors().find((place) => USUAL_FILES.some((file) => place.has(file)));
+  const usual = USUAL_FILES.filter((file) => home?.has(file)).slice(0, 1);
+  return read(home ?? folder, usual, command.env, variableFiles);
+}
+
+/** What the job's `docker compose up` and `run` start. */
 export async function composedBy(top: Folder, commands: readonly Command[]): Promise<Container[]> {
-  const started = commands.map(async ({ text, directory, env }) => {
-    const [call, options = '', args = ''] = COMPOSE_CALL.exec(text) ?? [];
-    if (call === undefined) return [];
-    const words = shellWords(options.replaceAll('=', ' '));
-    const named = words.filter((_, index) => /^(-f|--file)$/.test(words[index - 1] ?? ''));
-    const folder = top.open(directory);
-    // Compose looks for its file in the folders above, too.
-    const home = folder.selfAndAncestors().find((place) => USUAL_FILES.some((file) => place.has(file)));
-    const usual = USUAL_FILES.filter((file) => home?.has(file)).slice(0, 1);
-    const { containers } =
-      named.length > 0 ? await read(folder, named, env) : await read(home ?? folder, usual, env);
-    const wanted = containers.filter(({ name }) => shellWords(args).includes(name));
-    return wanted.length > 0 ? wanted : containers.filter(({ image }) => serverOf(image));
+  const started = commands.map(async (command) => {
+    const call = readDockerCall(command.text);
+    if (!call?.compose || !/^(up|start|run)$/.test(call.verb)) return [];
+    const names = call.verb === 'run' ? call.rest.slice(0, 1) : call.rest;
+    const { containers, applications } = await compositionOf(top, command);
+    const startsApplication = applications.some(({ name, image }) => !image && names.includes(name));
+    const wanted = containers.filter(({ name }) => names.includes(name));
+    const servers = containers.filter(({ image }) => serverOf(image));
+    // A container that is run in the foreground is a command, and no service.
+    if (call.verb === 'run' && !call.isDetached) return call.has(/^--no-deps$/) ? [] : servers;
+    return wanted.length > 0 && !startsApplication ? wanted : unique([...wanted, ...servers]);
   });
   return (await Promise.all(started)).flat();
 }
@@ -42,18 +69,23 @@ export async function composedBy(top: Folder, commands: readonly Command[]): Pro
 /** The nearest Compose file with a database server. One for tests is preferred to one for development. */
 export async function findComposition(folder: Folder): Promise<Composition | undefined> {
   const rank = (file: string): number =>
-    [/test|ci\./, /dev|local/, /^/].findIndex((name) => name.test(posix.basename(file)));
+    [/test|\bci\b/, /dev|local/, /compose\.ya?ml$/, /^/].findIndex((name) => name.test(posix.basename(file)));
   for (const place of folder.selfAndAncestors()) {
     for (const file of place.files.filter((each) => ANY_FILE.test(each)).sort((a, b) => rank(a) - rank(b))) {
-      const { containers, applicationEnv } = await read(place, [file], {});
+      const { containers, applications } = await read(place, [file], {}, []);
       const servers = containers.filter(({ image }) => serverOf(image));
-      if (servers.length > 0) return { containers: servers, applicationEnv };
+      if (servers.length > 0) return { containers: servers, applications };
     }
   }
   return undefined;
 }
 
-async function read(folder: Folder, given: string[], shellEnv: Variables): Promise<Composition> {
+async function read(
+  folder: Folder,
+  given: string[],
+  shellEnv: Variables,
+  variableFiles: string[],
+): Promise<Composition> {
   const [first = ''] = given;
   const override = first.replace(/\.ya?ml$/, '.override$&');
   const files = given.length === 1 && folder.has(override) ? [first, override] : given;
@@ -61,23 +93,34 @@ async function read(folder: Folder, given: string[], shellEnv: Variables): Promi
   const variables = {
     ...(await readExampleVariables(home))?.variables,
     ...(await readVariableFile(home, '.env')),
-    ...shellEnv,
   };
+  const top = folder.selfAndAncestors().at(-1) ?? folder;
+  for (const file of variableFiles) Object.assign(variables, await readVariableFile(top, file));
+  Object.assign(variables, shellEnv);
   const documents = await Promise.all(
     files.map(async (file) => substitute(await folder.parse(file, 'yaml'), variables)),
   );
 
-  const composition: Composition = { containers: [], applicationEnv: {} };
+  const composition: Composition = { containers: [], applications: [] };
   for (const name of new Set(documents.flatMap((document) => keysAt(document, 'services')))) {
     const layers = documents.map((document) => at(document, 'services', name));
     const last = (...path: string[]): unknown => layers.map((layer) => at(layer, ...path)).findLast(Boolean);
     const env: Variables = {};
     for (const layer of layers) Object.assign(env, await environmentOf(home, layer, variables));
-    const image = textAt(last('image'));
-    if (image === undefined || last('build') !== undefined) {
-      composition.applicationEnv = { ...env, ...composition.applicationEnv };
-      continue;
+    const build = last('build') === undefined ? undefined : await readBuild(home, last('build'));
+    const image = build ? build.serverImage : textAt(last('image'));
+    const command = commandOf(last('command'));
+    const mounts = layers
+      .flatMap((layer) => listAt(layer, 'volumes'))
+      .flatMap((volume) => mountOf(home, volume));
+    if (image === undefined || !serverOf(image)) {
+      const places = [...mounts.map(({ source }) => top.open(source)), build?.context ?? home];
+      const project = places.find(({ files }) => files.some((file) => MARKS_PROJECT.test(file))) ?? folder;
+      const containerName = textAt(last('container_name'));
+      const directory = project.path || '.';
+      composition.applications.push({ name, containerName, image, command, env, directory, mounts });
     }
+    if (image === undefined) continue;
     composition.containers.push({
       name,
       image,
@@ -85,10 +128,10 @@ async function read(folder: Folder, given: string[], shellEnv: Variables): Promi
       ports: listAt(last('ports')).map(
         (port) => textAt(port) ?? `${textAt(port, 'published') ?? ''}:${textAt(port, 'target')}`,
       ),
-      command: commandOf(last('command')),
+      command,
       healthCommand: commandOf(last('healthcheck', 'test')),
       aliases: [...textsAt(last('container_name')), ...textsAt(last('hostname'))],
-      initFiles: textsAt(last('volumes')).flatMap((volume) => initFilesOf(home, volume)),
+      initFiles: [...mounts, ...(build?.copies ?? [])].flatMap((mount) => initFilesOf(top, mount)),
       source: folder.pathOf(first),
     });
   }
@@ -100,12 +143,14 @@ async function environmentOf(home: Folder, service: unknown, variables: Variable
   for (const entry of listAt(service, 'env_file')) {
     const file = textAt(entry) ?? textAt(entry, 'path') ?? '';
     // A file that is not in the repository is each developer's copy of the example.
-    Object.assign(env, home.has(file) ? await readVariableFile(home, file) : variables);
+    Object.assign(env, home.has(file) ? await readVariableFile(home, file) : await readExampleOf(home, file));
   }
   const table = at(service, 'environment');
-  const items = [...textsAt(table), ...keysAt(table).map((name) => `${name}=${textAt(table, name) ?? ''}`)];
-  const inherited = items.filter((item) => item in variables).map((name) => `${name}=${variables[name]}`);
-  return { ...env, ...readAssignments([...items, ...inherited]) };
+  const items = [
+    ...textsAt(table),
+    ...keysAt(table).map((name) => `${name}=${textAt(table, name) || (variables[name] ?? '')}`),
+  ];
+  return { ...env, ...readAssignments(items, variables) };
 }
 
 function commandOf(value: unknown): string | undefined {
@@ -118,11 +163,28 @@ function commandOf(value: unknown): string | undefined {
     .join(' ');
 }
 
-function initFilesOf(home: Folder, volume: string): string[] {
-  const [source = '', target = ''] = volume.split(':');
+/** A server is sometimes built only to add the files that it runs at its first start. */
+async function readBuild(home: Folder, build: unknown) {
+  const context = home.open(textAt(build) ?? textAt(build, 'context') ?? '.');
+  const dockerfile = await context.text(textAt(build, 'dockerfile') ?? 'Dockerfile');
+  const base = captures(dockerfile, /^FROM +(?:--\S+ +)?(\S+)/gim).at(-1) ?? '';
+  const copies = [...dockerfile.matchAll(/^(?:ADD|COPY) +(?:--\S+ +)*(\S+) +(\S+)/gim)].map(
+    ([, source = '', target = '']) => ({ source: context.pathOf(source.replace(/\/?\*.*/, '')), target }),
+  );
+  return { context, copies, serverImage: serverOf(base) ? base : undefined };
+}
+
+function mountOf(home: Folder, volume: unknown): Application['mounts'] {
+  const short = textAt(volume)?.split(':');
+  const [source = '', target = ''] = short ?? [textAt(volume, 'source'), textAt(volume, 'target')];
+  return source.startsWith('.') ? [{ source: home.pathOf(source) || '.', target }] : [];
+}
+
+function initFilesOf(top: Folder, { source, target }: Application['mounts'][number]): string[] {
   if (!target.startsWith('/docker-entrypoint-initdb.d')) return [];
-  const files = home.has(source) ? [source] : home.open(source).files.map((file) => `${source}/${file}`);
-  return files.filter((file) => file.endsWith('.sql')).map((file) => home.pathOf(file));
+  const inFolder = top.open(source).files.filter((file) => !file.includes('/'));
+  const files = top.has(source) ? [source] : inFolder.map((file) => posix.join(source, file));
+  return files.filter((file) => /\.(sql|sh)$/.test(file));
 }
 
 function substitute(document: unknown, variables: Variables): unknown {

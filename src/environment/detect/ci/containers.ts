@@ -1,9 +1,11 @@
 // Finds the containers that a job starts: under `services`, by an action, by `docker run`, or from the runner's own.
 import { shellWord, shellWords } from '../../../base/shell.ts';
 import { at, captures, keysAt, textAt, textsAt } from '../manifest.ts';
-import { expand, type Command } from './commands.ts';
+import type { Command } from './commands.ts';
+import { readAssignments, readDockerCall, readDockerOptions, type DockerOptions } from './docker-calls.ts';
 import type { ResolvedJob, Step, Variables } from './resolve-job.ts';
-import { MYSQL, POSTGRES, SERVERS, type Server } from './servers.ts';
+import { MYSQL, POSTGRES, serverOf, SERVERS, type Server } from './servers.ts';
+import { expand } from './shell-variables.ts';
 
 /** A container as the repository describes it. */
 export interface Container {
@@ -15,21 +17,16 @@ export interface Container {
   command?: string;
   healthCommand?: string;
   aliases?: string[];
-  /** SQL files that the image would run at its first start, from the repository's top. */
+  /** SQL files and shell scripts that the image would run at its first start, from the repository's top. */
   initFiles?: string[];
   source: string;
 }
-
-const OPTION_WITHOUT_VALUE = /^(-[dit]+|--(detach|rm|init|privileged|interactive|tty))$|=/;
 
 export function containersOf(job: ResolvedJob, commands: readonly Command[]): Container[] {
   const found = [
     ...keysAt(job.services).map((name) => fromServices(name, at(job.services, name))),
     ...job.steps.flatMap(fromAction),
-    ...commands.flatMap((each) => [
-      ...fromDockerRun(expand(each.text, each)),
-      ...fromSystemService(each.text),
-    ]),
+    ...commands.flatMap((each) => [...fromDockerRun(each), ...fromSystemService(each.text)]),
   ];
   return found.map((container) => ({ ...container, source: job.source }));
 }
@@ -37,7 +34,7 @@ export function containersOf(job: ResolvedJob, commands: readonly Command[]): Co
 type Described = Omit<Container, 'source'>;
 
 function fromServices(name: string, service: unknown): Described {
-  const options = readDockerOptions(shellWords(textAt(service, 'options') ?? ''));
+  const options = settingsOf(readDockerOptions(shellWords(textAt(service, 'options') ?? '')), {});
   const env = keysAt(service, 'env').map((key): [string, string] => [key, textAt(service, 'env', key) ?? '']);
   return {
     name,
@@ -50,49 +47,24 @@ function fromServices(name: string, service: unknown): Described {
   };
 }
 
-function fromDockerRun(command: string): Described[] {
-  const [program, verb, ...args] = shellWords(command.replace(/^sudo /, ''));
-  if (program !== 'docker' || verb !== 'run' || !args.some((word) => /^(-[it]*d[it]*|--detach)$/.test(word)))
-    return [];
-  const { rest, ...options } = readDockerOptions(args);
-  const [image = '', ...words] = rest;
+function fromDockerRun(command: Command): Described[] {
+  const call = readDockerCall(expand(command.text, command).replace(/ &$/, ''));
+  if (call?.verb !== 'run' || call.compose || !(call.isDetached || command.text.endsWith(' &'))) return [];
+  const [image = '', ...words] = call.rest;
   // Any other image may be one that the job has just built.
-  const server = SERVERS.find(({ provider }) => provider.test(image));
+  const server = serverOf(image);
   if (!server) return [];
-  return [
-    {
-      ...options,
-      name: options.name ?? server.name,
-      image,
-      command: words.map(shellWord).join(' ') || undefined,
-    },
-  ];
+  const { name = server.name, ...settings } = settingsOf(call, command.env);
+  return [{ ...settings, name, image, command: words.map(shellWord).join(' ') || undefined }];
 }
 
-function readDockerOptions(words: string[]) {
-  const rest = [...words];
-  const options: [string, string][] = [];
-  while (rest[0]?.startsWith('-')) {
-    const word = rest.shift() ?? '';
-    const [flag = '', value = ''] = OPTION_WITHOUT_VALUE.test(word)
-      ? word.split(/=(.*)/)
-      : [word, rest.shift()];
-    options.push([flag, value]);
-  }
-  const valuesOf = (...flags: string[]): string[] =>
-    options.filter(([flag]) => flags.includes(flag)).map(([, value]) => value);
+function settingsOf(options: DockerOptions, shellEnv: Variables) {
   return {
-    name: valuesOf('--name')[0],
-    env: readAssignments(valuesOf('-e', '--env')),
-    ports: valuesOf('-p', '--publish'),
-    healthCommand: valuesOf('--health-cmd')[0],
-    rest,
+    name: options.valuesOf('--name')[0],
+    env: readAssignments(options.valuesOf('-e', '--env'), shellEnv),
+    ports: options.valuesOf('-p', '--publish'),
+    healthCommand: options.valuesOf('--health-cmd')[0],
   };
-}
-
-export function readAssignments(items: string[]): Variables {
-  const pairs = items.filter((item) => item.includes('=')).map((item) => item.split(/=(.*)/s, 2));
-  return Object.fromEntries(pairs) as Variables;
 }
 
 /** Actions such as `supercharge/redis-github-action` name their inputs alike. */

@@ -1,7 +1,5 @@
 // Adds what CI knows to the plan that a project's manifests gave: services, variables, steps before the tests, and
 // the test command. The manifests keep the toolchain and the installation, which CI leaves to actions.
-import { posix } from 'node:path';
-import { shellWord } from '../../../base/shell.ts';
 import type { RepoConfig } from '../../../config/repo-config.ts';
 import type { Folder } from '../folder.ts';
 import { unique } from '../manifest.ts';
@@ -11,11 +9,12 @@ import { chooseJob, testCommandOf, type ChosenJob } from './choose-job.ts';
 import type { Command } from './commands.ts';
 import type { Container } from './containers.ts';
 import { isResolved } from './expressions.ts';
+import { initSteps } from './init-files.ts';
 import { installsFor } from './installs.ts';
 import { readLocalSetup, readManifests, type LocalSetup } from './local-setup.ts';
 import { choosePreparation, statementOf, type StepContext } from './preparation.ts';
 import type { Variables } from './resolve-job.ts';
-import { POSTGRES, serverOf, SERVERS } from './servers.ts';
+import { SERVERS } from './servers.ts';
 import { servicesFrom, type Services } from './services.ts';
 import { readExampleVariables, readVariableFile } from './variable-files.ts';
 import { usableVariables } from './variables.ts';
@@ -58,11 +57,12 @@ export async function followCi(
   const { services, env } = await readSurroundings(folder, { chosen, local, containers });
   const isNode = ecosystem?.manifests.includes('package.json') ?? false;
   const context: StepContext = { top, folder, isNode, installs: project.installs, services, env };
-  const commands = [...initCommands(containers, folder), ...(chosen ? commandsBeforeTests(chosen) : [])];
-  const steps = await choosePreparation(commands, context);
+  const init = initSteps(containers, context);
+  const steps = await choosePreparation(chosen ? commandsBeforeTests(chosen) : [], context);
   const { setup, build, test } = plan.commands;
   const installs = installsFor(steps, context, setup?.value ?? '', ecosystem?.tools);
   const preparation = [
+    ...init.map((step) => statementOf(step, context)),
     ...(local?.steps ?? []),
     ...steps
       .filter(({ kind, text }) => kind !== 'install' && text !== build?.value)
@@ -100,6 +100,7 @@ export async function followCi(
     setupFiles: [...(plan.setupFiles ?? []), ...installs.files],
     ciPackages: [
       ...(chosen && containers.length > 0 ? aptPackages(chosen.job.commands) : []),
+      ...(init.length > 0 ? ['postgresql-client'] : []),
       ...installs.packages,
       ...DRIVER_PACKAGES.filter(([driver]) => driver.test(manifests)).map(([, name]) => name),
     ],
@@ -139,29 +140,9 @@ async function readSurroundings(
     ...(local?.seen ?? (await readVariableFile(folder, '.env'))),
     ...usableVariables(given),
   };
-  const services = servicesFrom(containers, { variables, inContainer: chosen?.job.inContainer ?? false });
+  const inContainer = chosen !== undefined && [chosen.job, ...chosen.tests].some((each) => each.inContainer);
+  const services = servicesFrom(containers, { variables, inContainer });
   // Only CI shows that the tests need a service. One that a developer runs may be for the application alone.
   if (local) for (const service of Object.values(services)) service.optional = true;
   return { services, env: usableVariables(given, services, examples) };
-}
-
-/** No folder is mounted into a service, so the SQL files that PostgreSQL would find there are sent to it. */
-function initCommands(containers: readonly Container[], folder: Folder): Command[] {
-  return containers
-    .filter(({ image }) => serverOf(image) === POSTGRES)
-    .flatMap(({ initFiles = [], env }) =>
-      initFiles.map((file) => {
-        const path = posix.relative(`/${folder.path}`, `/${file}`);
-        const text = `psql -q -d ${shellWord(env.POSTGRES_DB || env.POSTGRES_USER || 'postgres')} -f ${shellWord(path)}`;
-        return {
-          text,
-          directory: folder.path,
-          env: {},
-          step: '',
-          position: 0,
-          callers: [],
-          isFollowed: false,
-        };
-      }),
-    );
 }

@@ -2,8 +2,8 @@
 import { shellWords } from '../../../base/shell.ts';
 import type { Folder } from '../folder.ts';
 import { captures } from '../manifest.ts';
-import { commandsOfScript, scriptsOf } from '../node-scripts.ts';
-import { PYTHON_RUNNER, type Command } from './commands.ts';
+import { calledScript, withoutWrappers } from './calls.ts';
+import type { Command } from './commands.ts';
 import { partsOf } from './statements.ts';
 
 /** A statement of several commands has the kind, of theirs, that comes first here. */
@@ -20,19 +20,17 @@ const PRECEDENCE = [
 ] as const;
 export type Kind = (typeof PRECEDENCE)[number];
 
-const WRAPPER = new RegExp(
-  String.raw`^(\w+=\S* +|cross-env |bundle exec |(npx|bunx|pnpx) (-\S+ )*|(pnpm|yarn|npm) (exec|dlx) (-- )?|(dotenv|env-cmd) (-\w \S+ )*(-- )?|python3? -m )`,
-);
-const SCRIPT_CALL =
-  /^(?:npm|pnpm|yarn|bun) (?:(?:--prefix|--cwd|--dir|-C)[ =](\S+) )?(?:-s |--silent )?(?:run(?:-script)? )?([\w:.-]+)(?:.* --prefix[ =](\S+))?/;
-
 /** `migrate deploy` applies migrations, and `--release` picks a compiler's profile. */
 const DELIVERS = /(?<!migrat\w*[ :_-]|(db|prisma)[:-]|--)\b(deploy|publish|release|upload)/i;
 const CHECKS_OR_REWRITES =
-  /(?<!--)\b(lint|fmt|format|makemigrations|makemessages)\b|--(check|fix|write|watch)\b/;
+  /(?<!--)\b(lint|fmt|format|makemigrations|makemessages)\b|--(check|fix|write|watch|noEmit)\b/;
 
 const CHANGES_SOURCE_OR_WORLD =
   /^(gofmt|gofumpt|goimports|clang-format|prettier|black|isort|rustfmt|scp|ssh|kubectl|twine)\b|^\S+ (fmt|format|push|commit|publish|deploy)\b|^(sed|perl) (\S+ )*-\w*i|^go (generate|mod tidy)| --(fix|write)\b/;
+
+/** Any program may have a command that fills its database. */
+const NAMES_MIGRATION =
+  /^(?!(docker|sudo|curl|wget|git|gh|rm|tar|chmod|diff|grep|which|command|go (get|vet|test))\b)(?!.*\b(down|undo|revert|rollback|generate|new|make|create\b(?![-_ ](db|database|tables))|diff|dump|status|help|version)).* (migrate|migrat(e|ions?)[ :-](up|run|latest|apply)|(db|database)[ :-](upgrade|migrate|setup|seed|reset|create)|(init|create|setup)[-_]?(db|database|tables)|syncdb)( |$)/;
 
 const PATTERNS: [Kind, RegExp][] = [
   ['idle', /^(echo|printf|cat|true|:|set|sleep|ls|pwd|\[\[?|test|exit)( |$)/],
@@ -47,7 +45,7 @@ const PATTERNS: [Kind, RegExp][] = [
     /^(knex|sequelize|sequelize-cli|mikro-orm|node-pg-migrate|db-migrate|migrate-mongo) (?!.*(make|generate))/,
   ],
   ['database', /\btypeorm\S* .*(migration:run|schema:sync)|^node ace (migration:(run|fresh)|db:seed)/],
-  ['database', /^(alembic|aerich) .*upgrade|^flask .*\b(db upgrade|(init|create)[-_]db)/],
+  ['database', /^(alembic|aerich) .*upgrade|^(flask|quart) .*\b(db upgrade|(init|(re)?create)[-_]?db)/],
   ['database', /^((python3? )?\S*manage\.py|django(-admin)?) (migrate|loaddata|createcachetable)\b/],
   ['database', /^(\S*bin\/)?(rails|rake) .*\b(db|parallel):|^mix ecto\./],
   [
@@ -72,33 +70,6 @@ const PATTERNS: [Kind, RegExp][] = [
   ],
   ['file', /^(cp|ln|mkdir|touch|tee|sed -i\S*) |^php -r .*\bcopy\(/],
 ];
-
-/** The program and its arguments, without what merely starts it. */
-export function withoutWrappers(command: string): string {
-  const inner = command
-    .replace(PYTHON_RUNNER, '')
-    .replace(WRAPPER, '')
-    .replace(/^(\.\/)?node_modules\/\.bin\//, '');
-  return inner === command ? command : withoutWrappers(inner);
-}
-
-/** The package script that a command calls, if it does, with the commands that the script comes to. */
-export async function calledScript(
-  folder: Folder,
-  command: string,
-): Promise<{ name: string; folder: Folder; commands: string[] } | undefined> {
-  const [, before, name = '', after] = SCRIPT_CALL.exec(command) ?? [];
-  const home = folder.open(before ?? after ?? '.');
-  const scripts = scriptsOf(await home.parse('package.json', 'json'));
-  if (name === 'install' || !scripts.has(name)) return undefined;
-  const commands = commandsOfScript(scripts, name).map((text) => {
-    // A script that is called with arguments is not written out for us.
-    const [, inner = '', args = ''] =
-      /^(?:npm run|pnpm run|pnpm|yarn run|yarn) ([\w:-]+)(?: --)?( .*)$/.exec(withoutWrappers(text)) ?? [];
-    return scripts.has(inner) ? `${scripts.get(inner)}${args}` : text;
-  });
-  return { name, folder: home, commands };
-}
 
 export async function kindOf(top: Folder, { text, directory, step }: Command): Promise<Kind> {
   const staysRunning = /(?<!&)&$|^(while|until) /.test(text);
@@ -142,6 +113,7 @@ function kindOfProgram(folder: Folder, command: string): Kind {
   if (DELIVERS.test(unquoted) || CHECKS_OR_REWRITES.test(unquoted)) return 'other';
   // The project's own binary may have been built by a step that is left out, so it must not fail the build.
   if (/^(\.\/|go build )/.test(command) && kind === 'script') return kind;
+  if (kind === 'other' && NAMES_MIGRATION.test(unquoted)) return 'script';
   return kind === 'script' && /migrat|seed|(init|create|setup)[-_]?(db|data)|initial_data/i.test(command)
     ? 'database'
     : kind;

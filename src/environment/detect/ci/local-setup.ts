@@ -6,7 +6,7 @@ import type { Container } from './containers.ts';
 import type { Variables } from './resolve-job.ts';
 import { serverOf } from './servers.ts';
 import { containersExpectedBy } from './services.ts';
-import { readExampleVariables, readVariableFile } from './variable-files.ts';
+import { readExampleVariables, readVariableFile, withoutContainerPaths } from './variable-files.ts';
 import { missingKeys } from './variables.ts';
 
 const MANIFEST =
@@ -18,8 +18,6 @@ const EMBEDS_DATABASE =
   /mongodb-memory-server|pg-mem|pglite|^\s*<(env|server) name="DB_CONNECTION" value="sqlite"/m;
 /** These say that the application is in development or production, and the test runner must set them otherwise. */
 const MODE = /^(NODE|RAILS|RACK|APP|FLASK|MIX)_ENV$|^DJANGO_SETTINGS_MODULE$|^PYTHON/;
-
-const CONTAINER_PATH = /^\/(app|code|data|etc|home|opt|run|srv|usr|var)(\/|$)/;
 
 export interface LocalSetup {
   containers: Container[];
@@ -45,7 +43,10 @@ export async function readLocalSetup(folder: Folder): Promise<LocalSetup | undef
     ...(await readVariableFile(folder, '.env.test')),
   };
   const inFile = example?.variables ?? (await readVariableFile(folder, '.env'));
-  const seen = { ...inFile, ...composition?.applicationEnv, ...forTests };
+  // Of several containers that are built from the repository, the first one counts.
+  const built = (composition?.applications ?? []).filter(({ image }) => image === undefined).reverse();
+  const applicationEnv = Object.assign({}, ...built.map(({ env }) => env)) as Variables;
+  const seen = { ...inFile, ...applicationEnv, ...forTests };
 
   const expected = containersExpectedBy(seen, folder.pathOf(example?.file ?? '.env'));
   const containers = merge(composition?.containers ?? [], expected).filter(
@@ -58,10 +59,7 @@ export async function readLocalSetup(folder: Folder): Promise<LocalSetup | undef
   const copies = example !== undefined && LOADS_ENV_FILE.test(manifests);
   const exported = {
     ...(LOADS_ENV_FILE.test(manifests) ? {} : inFile),
-    // A path in the application's container does not exist in the sandbox.
-    ...Object.fromEntries(
-      Object.entries(composition?.applicationEnv ?? {}).filter(([, value]) => !CONTAINER_PATH.test(value)),
-    ),
+    ...withoutContainerPaths(applicationEnv),
     ...missingKeys(seen),
   };
   const env = Object.entries(exported)

@@ -18,7 +18,13 @@ export async function linesOfMake(
 ): Promise<string[] | undefined> {
   const file = MAKEFILES.find((name) => folder.has(name));
   if (file === undefined) return undefined;
-  const text = (await folder.text(file)).replaceAll('\r', '').replace(/\\\n\s*/g, ' ');
+  const own = await folder.text(file);
+  const included = captures(own, /^[ \t]*-?include +(.+)/gm).flatMap((names) => names.trim().split(/ +/));
+  const text = [own, ...(await Promise.all(included.map((name) => folder.text(name))))]
+    .join('\n')
+    .replaceAll('\r', '')
+    .replace(/\\\n\s*/g, ' ')
+    .replace(/\$\((shell pwd|CURDIR)\)/g, '$(PWD)');
   const words = shellWords(args).filter((word) => !/^-|^\d+$/.test(word));
 
   const variables = new Map([['MAKE', 'make']]);
@@ -37,7 +43,8 @@ export async function linesOfMake(
   const rules = [...text.matchAll(/^(\w[\w ./-]*):(?!:?=)([^#\n]*).*\n?((?:(?:\t.*|#.*|)(?:\n|$))*)/gm)].map(
     ([, names = '', needs = '', recipe = '']) => ({ names: names.trim().split(/ +/), needs, recipe }),
   );
-  const exports = captures(text, /^export +(\w+)/gm)
+  const exportsAll = /^\s*(export|\.EXPORT_ALL_VARIABLES:) *$/m.test(text);
+  const exports = captures(text, exportsAll ? /^(?:export +)?(\w+) *[:?]?=/gm : /^export +(\w+)/gm)
     .map((name) => [name, expand(`\${${name}}`)] as const)
     .filter(([, value]) => !value.includes('$'))
     .map(([name, value]) => `export ${name}=${shellWord(value)}; `);

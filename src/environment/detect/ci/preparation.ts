@@ -3,7 +3,8 @@ import { posix } from 'node:path';
 import { shellWord } from '../../../base/shell.ts';
 import type { Folder } from '../folder.ts';
 import { captures } from '../manifest.ts';
-import { PYTHON_RUNNER, type Command } from './commands.ts';
+import { PYTHON_RUNNER } from './calls.ts';
+import type { Command } from './commands.ts';
 import { isResolved } from './expressions.ts';
 import { kindOf, type Kind } from './kinds.ts';
 import type { Variables } from './resolve-job.ts';
@@ -126,18 +127,21 @@ export function statementOf(
 
 /** A client looks for a socket by default, and a service's socket is in another container. */
 function clientVariables(text: string, { services }: StepContext): Variables {
-  const usesPostgres = /\b(psql|createdb|createuser|pg_restore) /.test(text);
-  const usesMysql = /\b(mysql|mysqladmin|mariadb) /.test(text);
-  for (const { image, env, port } of Object.values(services)) {
-    if (usesPostgres && serverOf(image) === POSTGRES) {
-      const account = {
-        PGUSER: env.POSTGRES_USER ?? 'postgres',
-        ...(env.POSTGRES_PASSWORD && { PGPASSWORD: env.POSTGRES_PASSWORD }),
-      };
-      return { PGHOST: '127.0.0.1', PGPORT: String(port), ...account };
-    }
-    if (usesMysql && serverOf(image) === MYSQL)
-      return { MYSQL_HOST: '127.0.0.1', MYSQL_TCP_PORT: String(port) };
-  }
-  return {};
+  if (/\b(psql|createdb|createuser|pg_restore) /.test(text)) return postgresClientVariables(services);
+  const mysql = Object.values(services).find(({ image }) => serverOf(image) === MYSQL);
+  return mysql && /\b(mysql|mysqladmin|mariadb) /.test(text)
+    ? { MYSQL_HOST: '127.0.0.1', MYSQL_TCP_PORT: String(mysql.port) }
+    : {};
+}
+
+export function postgresClientVariables(services: Services): Variables {
+  const service = Object.values(services).find(({ image }) => serverOf(image) === POSTGRES);
+  if (!service) return {};
+  const { POSTGRES_USER: user = 'postgres', POSTGRES_PASSWORD: password } = service.env;
+  return {
+    PGHOST: '127.0.0.1',
+    PGPORT: String(service.port),
+    PGUSER: user,
+    ...(password && { PGPASSWORD: password }),
+  };
 }

@@ -1,8 +1,8 @@
 // Takes from CI's test commands what chooses and configures the tests, and drops what serves CI's own reports.
 import { shellWord, shellWords } from '../../../base/shell.ts';
 import type { Folder } from '../folder.ts';
-import { PYTHON_RUNNER } from './commands.ts';
-import { calledScript, deliversOrRewrites, withoutWrappers } from './kinds.ts';
+import { calledScript, PYTHON_RUNNER, withoutWrappers } from './calls.ts';
+import { deliversOrRewrites } from './kinds.ts';
 
 export interface TestCall {
   /** What to run instead of the manifest's command. Undefined if CI's command cannot run here, or adds nothing. */
@@ -31,7 +31,7 @@ const RUNNERS: Runner[] = [
     dropped:
       /^-([vqsxl]+|r\w*|n\w*|W.*)$|^--((no-)?cov|junit|html|color|durations|dist|numprocesses|maxprocesses|maxfail|exitfirst|verbose|quiet|tb|capture|showlocals|splits|group|reruns|timeout|log-|report|disable-|instafail|benchmark-json|alluredir)/,
     withValue:
-      /^-[nmkcporW]$|^--(cov-(report|config|fail-under)|junit-?xml|html|color|durations|dist|numprocesses|maxprocesses|maxfail|tb|splits|group|reruns|timeout|log-level|ignore|deselect|ds|dc|rootdir)$/,
+      /^-[nmkcporW]$|^--(cov-(report|config|fail-under)|junit-?xml|html|color|durations|dist|numprocesses|maxprocesses|maxfail|tb|splits|group|reruns|timeout|log-level|ignore(-glob)?|deselect|ds|dc|rootdir)$/,
     builtIn: /^-[mkcpo]$|^--(ignore|deselect|ds|dc|import-mode|doctest|strict)/,
     everything: /^(\.|tests?)\/?$/,
   },
@@ -105,7 +105,8 @@ function withRunner(folder: Folder, runner: Runner, words: string[], hasServices
   }
   const isUsual = kept.every(([word = '']) => runner.everything.test(word));
   const isFit = ([word = '', value = '']: string[]): boolean => {
-    if (/[$*{]/.test(word + value)) return false;
+    // Only the shell would have expanded a `*` outside an option.
+    if ((word.startsWith('-') ? /[${]/ : /[$*{]/).test(word + value)) return false;
     if (word.startsWith('-')) return hasServices || runner.builtIn.test(word);
     const path = word.replace(/::.*|\/\.\.\.$/, '');
     return runner.command.includes('manage.py') || folder.has(path) || folder.open(path).files.length > 0;
