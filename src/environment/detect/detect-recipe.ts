@@ -128,7 +128,7 @@ async function detectProject(top: Folder, config: RepoConfig, known?: Ecosystem)
 }
 
 function chooseImage(
-  { plan, project }: Detection,
+  { plan, project, ecosystem }: Detection,
   config: RepoConfig,
 ): { image: Recipe['image']; source: string } {
   const isConfigured = config.packages.length > 0;
@@ -139,7 +139,7 @@ function chooseImage(
   const packages = unique([...(plan.packages ?? []), ...config.packages]);
   // Workflows name Ubuntu's packages, and most images are Debian's.
   const guessed = [
-    ...project.jobs.flatMap((job) => job.packages),
+    ...project.jobs.flatMap((job) => job.packages).filter((name) => !ecosystem?.unusedPackages?.test(name)),
     ...(plan.ciPackages ?? []),
     ...(plan.optionalPackages ?? []),
   ];

@@ -11,6 +11,9 @@ import { DENO, OTHER_LANGUAGES } from './other-languages.ts';
 import { commandsFrom, isSmokeTest, type Commands, type Ecosystem, type ProjectContext } from './plan.ts';
 import { python } from './python.ts';
 
+/** No image has these, and another release than the project's would format or judge its code differently. */
+const C_CHECKERS = { tools: /\b(clang-(format|tidy)[\d-]*|cppcheck|astyle|uncrustify) / };
+
 export interface Tools {
   /** Absent for a language that is not otherwise known. */
   ecosystem?: Ecosystem;
@@ -36,7 +39,9 @@ export async function fallbackCommands(project: ProjectContext, tools: Tools): P
 function lacksToolchain(line: string, { ecosystem, isDefaultImage, isConfigured }: Tools): boolean {
   if (isConfigured) return false;
   const present: unknown[] = [ecosystem, python, ...(isDefaultImage ? [node, go] : [])];
-  const absent = [...ECOSYSTEMS, ...OTHER_LANGUAGES, DENO].filter((each) => !present.includes(each));
+  const absent = [...ECOSYSTEMS, ...OTHER_LANGUAGES, DENO, C_CHECKERS].filter(
+    (each) => !present.includes(each),
+  );
   return partsOf(line).some((part) => {
     const command = `${part.replace(/^(\w+=\S* +)*(\.\/|vendor\/bin\/|bin\/)?/, '')} `;
     return absent.some(({ tools }) => tools.exec(command)?.index === 0);

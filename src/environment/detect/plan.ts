@@ -66,6 +66,8 @@ export interface Ecosystem {
   /** Matches a command that uses this ecosystem's tools. */
   tools: RegExp;
   dependencyGlobs: readonly string[];
+  /** Matches packages that CI installs for other compilers and checks than those of the plan. */
+  unusedPackages?: RegExp;
   reporter?: Reporter;
   plan(project: ProjectContext): Promise<ProjectPlan>;
 }

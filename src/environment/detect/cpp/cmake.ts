@@ -11,9 +11,10 @@ import {
   readBuildFiles,
   testSwitches,
 } from './build-files.ts';
+import { testProgramCommands } from './test-programs.ts';
 
 /** Debian has CMake 3.25. */
-const NEEDS_NEWER_CMAKE = /cmake_minimum_required\s*\(\s*VERSION\s+(3\.(2[6-9]|[3-9]\d)|[4-9])/i;
+const NEWER_THAN_DEBIAN = /^(3\.(2[6-9]|[3-9]\d)|[4-9])/;
 const ENABLES_CTEST = /\benable_testing\s*\(|\binclude\s*\(\s*CTest\b/i;
 /** These take time or need more tools, and no test runs them. */
 const UNNEEDED_PART = /(^|_)(BUILD|ENABLE|WITH)_(BENCH(MARKS?)?|DOCS?|DOCUMENTATION)$/i;
@@ -35,14 +36,19 @@ export async function planCmake({ folder, jobs }: ProjectContext): Promise<Proje
   // CTest finds tests only from the folder that enables them.
   const enabling = files.find((each) => ENABLES_CTEST.test(each.text))?.file;
   const tests = enabling?.endsWith('CMakeLists.txt') ? posix.join(build, posix.dirname(enabling)) : build;
-  const needsNewer = NEEDS_NEWER_CMAKE.test(top);
+  // A build may name a different minimum for each release of CMake.
+  const minimums = captures(top, /cmake_minimum_required\s*\(\s*VERSION\s+([\d.]+)/gi);
+  const needsNewer = minimums.length > 0 && minimums.every((version) => NEWER_THAN_DEBIAN.test(version));
+  const frameworks = frameworksFromDebian(text);
+  // CMake remembers these options, so the builds after setup need not repeat them.
+  const retry = frameworks.flags.length > 0 ? ` || ${[configure, ...frameworks.flags].join(' ')}` : '';
 
   return {
     packages: ['cmake'],
-    optionalPackages: packagesFor(librariesIn(text), name),
+    optionalPackages: unique([...packagesFor(librariesIn(text), name), ...frameworks.packages]),
     commands: commandsFrom(folder.pathOf('CMakeLists.txt'), {
       // Later builds compile only what changed. Code that does not compile is for the build to report.
-      setup: [needsNewer && 'pip install --user cmake', configure, `${compile} || true`],
+      setup: [needsNewer && 'pip install --user cmake', configure + retry, `${compile} || true`],
       build: [configure, compile],
       test: enabling && `ctest --test-dir ${shellWord(tests)} --output-on-failure`,
     }),
@@ -96,19 +102,30 @@ function librariesIn(text: string): string[] {
   ];
 }
 
-/** For a project that builds test programs but tells CTest of none. The build lists them for CTest. */
+/**
+ * Debian's copy of each test framework that the build downloads, and the options that make the build use it. These
+ * serve where the download is out of reach.
+ */
+function frameworksFromDebian(text: string): { packages: string[]; flags: string[] } {
+  const declared = [...text.matchAll(/FetchContent_Declare\s*\(\s*([\w-]+)([^)]*)/gi)];
+  const packages: string[] = [];
+  const flags: string[] = [];
+  for (const [, name = '', origin = ''] of declared) {
+    if (/\/googletest\b/i.test(origin)) {
+      packages.push('googletest');
+      flags.push(`-DFETCHCONTENT_SOURCE_DIR_${name.toUpperCase()}=/usr/src/googletest`);
+    } else if (/^(catch2|doctest)$/i.test(name)) {
+      packages.push(...packagesFor([name]));
+      flags.push('-DFETCHCONTENT_TRY_FIND_PACKAGE_MODE=ALWAYS');
+    }
+  }
+  return { packages, flags: unique(flags) };
+}
+
+/** For a project that builds test programs but tells CTest of none. */
 export function withTestPrograms(plan: ProjectPlan, folder: Folder): ProjectPlan {
   const build = buildFolder(folder);
-  const list = `${build}/test-programs`;
-  const find = `find "$PWD/${build}" \\( -name CMakeFiles -o -name _deps \\) -prune -o -type f -executable -iname '*test*' ! -name '*.*'`;
-  const entry = String.raw`add_test([=[%P]=] "%p")\nset_tests_properties([=[%P]=] PROPERTIES WORKING_DIRECTORY "%h")\n`;
-  const commands = commandsFrom(folder.pathOf('CMakeLists.txt'), {
-    build: [
-      plan.commands.build?.value,
-      `mkdir -p ${list}`,
-      `${find} -printf '${entry}' >${list}/CTestTestfile.cmake`,
-    ],
-    test: `ctest --test-dir ${list} --output-on-failure --no-tests=error`,
-  });
+  const compile = plan.commands.build?.value;
+  const commands = testProgramCommands(folder.pathOf('CMakeLists.txt'), { compile, within: build, build });
   return { ...plan, commands: { ...plan.commands, ...commands } };
 }

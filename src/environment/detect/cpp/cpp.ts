@@ -7,7 +7,7 @@ import { isVendored } from './build-files.ts';
 import { planCmake, withTestPrograms } from './cmake.ts';
 import { planMake } from './make.ts';
 import { planMeson } from './meson.ts';
-import { parseCtest, parseMeson, parseProgramOutput } from './report.ts';
+import { parseCtest, parseMake, parseMeson, parseProgramOutput } from './report.ts';
 
 const MANIFESTS = ['CMakeLists.txt', 'meson.build', ...MAKEFILES, 'configure.ac'];
 const SOURCE_FILE = /\.([ch](pp|xx)?|cc|hh)$/;
@@ -32,8 +32,11 @@ export const cpp: Ecosystem = {
   tools: /\b(cmake|ctest|meson|ninja) /,
   // The build configures again, so setup need not follow CMakeLists.txt.
   dependencyGlobs: ['**/*.cmake', '**/subprojects/*.wrap'],
+  // The build uses GCC, and these take minutes to install.
+  unusedPackages:
+    /^(clang(-format|-tidy|-tools)?|llvm|lld|tcc|libc\+\+(abi)?-dev|lcov|gcovr|cppcheck|texlive.*|software-properties-common)$/,
   reporter: {
-    parsers: { ctest: parseCtest, meson: parseMeson },
+    parsers: { ctest: parseCtest, meson: parseMeson, make: parseMake },
     parseOutput: parseProgramOutput,
     runnersWithoutFiles: ['ctest', 'meson', 'c'],
   },

@@ -1,6 +1,12 @@
-// CTest, Meson and Automake report on whole programs. Where a program prints its cases, those are the tests.
+// CTest, Meson and Make report on whole programs. Where a program prints its cases, those are the tests.
 import { tryJson } from '../../../base/try-json.ts';
-import { NAME_SEPARATOR, shimExitCode, type Report, type TestResult } from '../../test-report.ts';
+import {
+  NAME_SEPARATOR,
+  shimExitCode,
+  UNFINISHED_MESSAGE,
+  type Report,
+  type TestResult,
+} from '../../test-report.ts';
 import { textAt } from '../manifest.ts';
 import { descendants, parseXml, type XmlElement } from '../xml.ts';
 import { casesIn } from './cases.ts';
@@ -52,7 +58,20 @@ export function parseMeson(text: string): Report {
   return reportOn('meson', programs, shimExitCode(text) !== undefined);
 }
 
-/** Reads what Make, or any other command, lets its test programs print. */
+/** Reads the record of one program that Make ran: its name, its output and its exit code. */
+export function parseMake(text: string): Report {
+  const exitCode = shimExitCode(text);
+  const [name = '', ...lines] = text.replace(/\nfixwright: exit \d+\n$/, '').split('\n');
+  const printed = lines.join('\n').trim();
+  const ending = exitCode === undefined ? UNFINISHED_MESSAGE : `It exited with code ${exitCode}.`;
+  const program: Program =
+    exitCode === 0
+      ? { name, status: 'passed', output: printed }
+      : { name, status: 'failed', output: `${printed}\n${ending}` };
+  return reportOn('c', [program], exitCode !== undefined);
+}
+
+/** Reads what Automake, or any other command, lets its test programs print. */
 export function parseProgramOutput(output: string): Report | undefined {
   const tests = /^Testsuite summary for /m.test(output) ? automakeResults(output) : casesIn(output);
   if (tests.length === 0) return undefined;

@@ -8,9 +8,9 @@ import { filesOf, grepFiles } from '../../changes/trees.ts';
 import type { ExecutedRun } from '../suite-run.ts';
 import { NAME_SEPARATOR, type Fault, type TestResult } from './report.ts';
 
+const GENERIC_FORMATS = ['junit', 'tap'];
 const RUNNERS_WITHOUT_FILES = [
-  'junit',
-  'tap',
+  ...GENERIC_FORMATS,
   ...ECOSYSTEMS.flatMap(({ reporter }) => reporter?.runnersWithoutFiles ?? []),
 ];
 /** The most files that are read to see which tests they hold. */
@@ -34,12 +34,15 @@ export async function tieToFiles(
   const isTest = (path: string): boolean => roleOf(path) === 'test';
   const byEnding = indexBy([...files.paths].filter(isCode), endingsOf);
 
+  // A name of one word is a title in JUnit XML and TAP, and a program for the other runners.
+  const namesPrograms = !results.runners.some((runner) => GENERIC_FORMATS.includes(runner));
+
   function byName({ name, file }: TestResult | Fault): string | undefined {
     // The runner may have started in a folder below the project's.
     const [owner = ''] = name.split(NAME_SEPARATOR);
     if (file !== undefined)
       return files.paths.has(file) ? file : only(byEnding.get(spacedWords(posix.basename(file))));
-    if (owner === name && !/[./]/.test(name)) return undefined;
+    if (owner === name && !/[./]/.test(name) && !namesPrograms) return undefined;
     const className = owner.replace(/[$+].*/, '');
     const keys = [className, className.split(/[.\\]/).at(-1) ?? ''].map(spacedWords);
     return keys.map((key) => only(byEnding.get(key)?.filter(isTest))).find(Boolean);

@@ -64,6 +64,36 @@ test.each<Case>([
   ],
   ['FetchContent', cmake('include(FetchContent)'), configuring(' -DFETCHCONTENT_UPDATES_DISCONNECTED=ON')],
   [
+    "Debian's test frameworks, once their download has failed",
+    cmake(
+      'FetchContent_Declare(gtest URL https://example.com/googletest/1.zip)\nFetchContent_Declare(Catch2 URL x)',
+    ),
+    {
+      optionalPackages: ['googletest', 'catch2'],
+      setup: expect.stringMatching(
+        /^cmake [^|]* \|\| cmake .*SOURCE_DIR_GTEST=\/usr\/src\/googletest .*FIND_PACKAGE_MODE=ALWAYS\n/,
+      ),
+      ...configuring(' -DFETCHCONTENT_UPDATES_DISCONNECTED=ON'),
+    },
+  ],
+  [
+    "nothing of CI's other compilers",
+    cmake(
+      '',
+      workflow([{ run: 'sudo apt-get install clang llvm libfoo-dev' }, { run: 'ctest' }], {
+        env: { CXXFLAGS: '-stdlib=libc++', CMAKE_GENERATOR: 'Ninja', CALC_SEED: '1' },
+      }),
+    ),
+    { optionalPackages: ['libfoo-dev'], env: { CALC_SEED: '1' } },
+  ],
+  [
+    'a minimum that depends on the CMake at hand',
+    cmake(
+      'if(OLD)\ncmake_minimum_required(VERSION 3.0)\nelse()\ncmake_minimum_required(VERSION 3.27)\nendif()',
+    ),
+    { setup: expect.stringMatching(/^cmake/) },
+  ],
+  [
     'a newer CMake',
     cmake('cmake_minimum_required(VERSION 3.28)'),
     { setup: containing('pip install --user cmake') },
@@ -115,6 +145,21 @@ test.each<Case>([
     'a `make all` that runs the tests',
     { ...SOURCES, Makefile: 'all: test\ntest:\n\tcc -o $@ t.c\n\t./$@' },
     { build: undefined, test: 'make -k test' },
+  ],
+  [
+    'a `make test` that only builds its program',
+    { ...SOURCES, Makefile: 'test: calc.o\n\t$(CC) -o $@ t.c calc.o\ncalc.o:\n\t$(CC) -c calc.c' },
+    { packages: ['cmake'], build: expect.stringMatching(/^make test\n/), test: containing('ctest') },
+  ],
+  [
+    'a test program with no target that runs it',
+    { ...SOURCES, Makefile: 'all: calc-test\ncalc-test:\n\tgcc -o calc-test t.c\n\t@echo Run it' },
+    { build: expect.stringMatching(/^make calc-test\n/), test: containing('ctest') },
+  ],
+  [
+    'targets whose checkers the image lacks',
+    { ...SOURCES, Makefile: 'test:\n\t./t\nfmt:\n\tclang-format -i a.c\nlint:\n\tcppcheck .' },
+    { test: 'make -k test', format: undefined, lint: undefined },
   ],
   [
     'a Makefile in the folder of tests',
