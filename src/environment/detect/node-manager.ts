@@ -1,3 +1,4 @@
+import { isInstalledByBun } from './bun/bun.ts';
 import type { Folder } from './folder.ts';
 import { at, textAt } from './manifest.ts';
 import { numberIn } from './versions.ts';
@@ -37,14 +38,14 @@ async function installRoot(folder: Folder): Promise<Folder> {
   return folder;
 }
 
-export async function readPackageManager(folder: Folder): Promise<PackageManager> {
+export async function readPackageManager(folder: Folder, bunRelease = '1'): Promise<PackageManager> {
   const root = await installRoot(folder);
   const declared = textAt(await root.parse('package.json', 'json'), 'packageManager') ?? '';
   const [, declaredName, version] = /^(npm|pnpm|yarn|bun)@(\d[\w.-]*)/.exec(declared) ?? [];
   const lock = LOCK_FILES.find(([name, file]) => root.has(file) && name === (declaredName ?? name));
   const source = root.pathOf(lock?.[1] ?? 'package.json');
 
-  switch (declaredName ?? lock?.[0]) {
+  switch (declaredName ?? lock?.[0] ?? ((await isInstalledByBun(root)) ? 'bun' : 'npm')) {
     case 'pnpm':
       return {
         name: 'pnpm',
@@ -59,7 +60,10 @@ export async function readPackageManager(folder: Folder): Promise<PackageManager
     case 'yarn':
       return { name: 'yarn', source, exec: 'yarn run', ...(await yarnFor(root, version)) };
     case 'bun': {
-      const setup = [installTool(`bun@${version ?? 1}`), 'bun install --frozen-lockfile || bun install'];
+      const setup = [
+        installTool(`bun@${version ?? bunRelease}`),
+        'bun install --frozen-lockfile || bun install',
+      ];
       return { name: 'bun', source, setup, exec: 'bun run', testWorkspaces: "bun run --filter '*' test" };
     }
     default: {

@@ -1,5 +1,5 @@
 import semver from 'semver';
-import { bunReporter, INSTALL_BUN, runsBun, testsNeedBun } from './bun/bun.ts';
+import { bunRelease, bunReporter, installBun, runsBun, testsNeedBun } from './bun/bun.ts';
 import { isAuxiliary, ownFiles, type Folder } from './folder.ts';
 import { at, textAt } from './manifest.ts';
 import { compilingHook, dependenciesOf, needsBuild, readMembers } from './node-build.ts';
@@ -47,7 +47,8 @@ async function plan(project: ProjectContext): Promise<ProjectPlan> {
   const isWorkspace = await declaresWorkspaces(folder);
   const members = isWorkspace ? await readMembers(folder) : [];
   const dependencies = dependenciesOf(manifest);
-  const declared = await readPackageManager(folder);
+  const bun = await bunRelease(project);
+  const declared = await readPackageManager(folder, bun);
   const tests = ownFiles(folder, node.manifests).filter(
     (file) => node.testFile.test(file) && !isAuxiliary(file),
   );
@@ -90,7 +91,7 @@ async function plan(project: ProjectContext): Promise<ProjectPlan> {
     toolchain: await toolchain(project, manifest, installs),
     commands: {
       ...commandsFrom(manager.source, {
-        setup: [addsBun && INSTALL_BUN, ...(installs ? manager.setup : [])],
+        setup: [addsBun && installBun(bun), ...(installs ? manager.setup : [])],
       }),
       ...commandsFrom(source, {
         build: builds ? script('build') : hook && !script('build') && script(hook),

@@ -19,6 +19,7 @@ const OLDEST_SDK = 8;
 const PROJECT_FILE = /\.(cs|fs|vb)proj$/;
 const TEST_PROJECT =
   /<IsTestProject>\s*true|Include="(Microsoft\.NET\.Test\.Sdk|xunit(\.v3)?|NUnit|MSTest(\.TestFramework)?|TUnit)"|Sdk="MSTest\.Sdk/i;
+const TARGETS_WINDOWS = /net\d+\.\d-windows|<Use(WPF|WindowsForms)>\s*true|Sdk\.WindowsDesktop/i;
 
 export const dotnet: Ecosystem = {
   manifests: [],
@@ -88,8 +89,8 @@ async function plan({ folder }: ProjectContext): Promise<ProjectPlan> {
       DOTNET_NOLOGO: '1',
       // An image holds one runtime.
       DOTNET_ROLL_FORWARD: 'Major',
-      // Without this, a project that also targets Windows cannot be restored.
-      EnableWindowsTargeting: 'true',
+      // Without this, a project that also targets Windows cannot be restored. With it, each downloads Windows' libraries.
+      ...(texts.some((text) => TARGETS_WINDOWS.test(text)) && { EnableWindowsTargeting: 'true' }),
     },
   };
 }

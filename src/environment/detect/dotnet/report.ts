@@ -23,8 +23,11 @@ export function parseTrx(xml: string): Report {
     .map((result) => readResult(result, classes.get(result.attribute('testId'))))
     // Tests finish in any order.
     .sort((a, b) => a.name.localeCompare(b.name, 'en'));
-  const wasAborted = descendants(root, 'RunInfo').some((info) =>
-    /run was aborted/i.test(textOf(info, 'Text')),
+  // Not every error here ends the run, since xUnit adds one for each failed test.
+  const wasAborted = descendants(root, 'RunInfo').some(
+    (info) =>
+      /run was aborted|^Testhost process .* exited/i.test(textOf(info, 'Text')) ||
+      (info.attribute('outcome') === 'Error' && tests.length === 0),
   );
   return { runner: 'dotnet', tests, faults: [], complete: !wasAborted };
 }

@@ -109,19 +109,39 @@ describe('.NET', () => {
         'test/Speed/Speed.csproj': csproj('net9.0', 'xunit', 'BenchmarkDotNet'),
         'test/Ui/Ui.csproj': csproj('net9.0-windows', 'xunit'),
       },
-      { test: test9 },
+      { test: test9, env: expect.objectContaining({ EnableWindowsTargeting: 'true' }) },
     ],
   ])('%s', (_, tree, expected) => expectRecipe(tree, expected));
+
+  it("asks for Windows' libraries only where a project targets it", async () => {
+    expect((await recipeFor(solution)).env).not.toHaveProperty('EnableWindowsTargeting');
+  });
 });
 
 describe('Bun', () => {
   const tests = { 'a.test.ts': "import { test } from 'bun:test';" };
+  const locked = { ...tests, 'package.json': {}, 'bun.lock': '' };
+  const ci = (version: string): Tree =>
+    workflow([{ uses: 'oven-sh/setup-bun@v2', with: { 'bun-version': version } }, { run: 'bun test' }]);
   test.each<Case>([
     [
       'no script and no dependencies',
       { ...tests, 'package.json': {}, 'bun.lock': '' },
       { setup: containing('bun@1'), test: 'bun test' },
     ],
+    [
+      'no lock file, but its settings',
+      { ...tests, 'package.json': { dependencies: { a: 'workspace:*' } }, 'bunfig.toml': '' },
+      { setup: containing('bun install'), test: 'bun test' },
+    ],
+    ['a version file', { ...locked, '.bun-version': '1.3.4\n' }, { setup: containing('bun@1.3\n') }],
+    [
+      'a release with no report',
+      { ...locked, '.tool-versions': 'bun 1.0.7' },
+      { setup: containing('bun@1.2\n') },
+    ],
+    ["CI's release", { ...locked, ...ci('1.3.x') }, { setup: containing('bun@1.3\n') }],
+    ["CI's latest release", { ...locked, ...ci('latest') }, { setup: containing('bun@1\n') }],
     [
       "a script that runs Bun under npm's lock file",
       { ...tests, 'package.json': { scripts: { test: 'bun test' } }, 'package-lock.json': '' },
