@@ -21,16 +21,12 @@ install_missing_packages() {
   has_pytest || python3 -m pip install --quiet pytest
 }
 
-# The real runners that the reporters for C, C++, Ruby, PHP, Bun and .NET are tested on.
+# The real runners that the reporters for C, C++, Ruby, PHP and Bun are tested on.
 install_test_runners() {
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends -o Dpkg::Options::=--force-unsafe-io \
-    g++ make pkg-config cmake meson libgtest-dev catch2 doctest-dev \
-    ruby ruby-bundler rake ruby-rspec ruby-minitest ruby-test-unit ruby-railties phpunit composer
+    g++ make pkg-config cmake libgtest-dev catch2 \
+    ruby ruby-bundler rake ruby-rspec ruby-minitest ruby-test-unit phpunit composer
   command -v bun >/dev/null || npm install --global --prefix /usr/local --no-audit --no-fund bun@1
-  if ! command -v dotnet >/dev/null; then
-    micromamba create --yes --quiet --prefix /opt/dotnet-sdk --channel conda-forge dotnet-sdk=8
-    ln -s /opt/dotnet-sdk/lib/dotnet/dotnet /usr/local/bin/dotnet
-  fi
 }
 
 has_pytest() { python3 -c 'import pytest' 2>/dev/null; }

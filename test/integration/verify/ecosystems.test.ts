@@ -6,7 +6,12 @@ import { createEnvironment } from '../../support/environment.ts';
 import { recipeFor, type Tree } from '../../unit/environment/detect/detect.ts';
 import { describeWith } from './project.ts';
 
-for (const [runner, { needs, files, commands, results }] of Object.entries(SAMPLES)) {
+// The others are read from their recorded reports, in test/unit/verify/ecosystem-reports.test.ts.
+const samples = Object.entries(SAMPLES).filter(
+  ([, { recorded }]) => !recorded || process.env.FIXWRIGHT_TEST_ALL_RUNNERS,
+);
+
+for (const [runner, { needs, files, commands, results }] of samples) {
   describeWith(needs)(runner, () => {
     it('reports each test with its file', async () => {
       const detected = await recipeFor(files as Tree);

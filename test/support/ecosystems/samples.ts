@@ -7,8 +7,8 @@ export interface Sample {
   files: Files;
   /** In place of the detected commands, where those need a registry. */
   commands?: { build?: string; test: string };
-  /** Its runner's report in test/fixtures/reports. */
-  report: string;
+  /** For a runner that is too slow to install or run in CI: what it wrote for this project, in test/fixtures/reports. */
+  recorded?: string;
   /** Each test's status and file. */
   results: Record<string, string>;
 }
@@ -64,7 +64,6 @@ endif()
       'tests/sums.cpp': GOOGLE_TESTS,
       'tests/spec.cpp': CATCH_TESTS,
     },
-    report: 'cmake.ctest',
     results: {
       'Calc.Adds': 'passed tests/sums.cpp',
       'Calc.Negative': 'failed tests/sums.cpp',
@@ -91,7 +90,7 @@ TEST_CASE("adds") { CHECK(add(1, 2) == 3); }
 TEST_CASE("keeps the sign") { SUBCASE("both") { CHECK(add(-1, -2) == -3); } }
 `,
     },
-    report: 'doctest.ctest',
+    recorded: 'doctest.ctest',
     results: {
       'calc_tests › later': 'skipped tests/spec.cpp',
       'calc_tests › adds': 'passed tests/spec.cpp',
@@ -108,7 +107,7 @@ test('plain', find_program('true'))
 `,
       'tests/sums.cpp': `${GOOGLE_TESTS}TEST(Calc, Crashes) { abort(); }\n`,
     },
-    report: 'meson.meson',
+    recorded: 'meson.meson',
     results: {
       'unit › Calc.Adds': 'passed tests/sums.cpp',
       'unit › Calc.Negative': 'failed tests/sums.cpp',
@@ -117,18 +116,46 @@ test('plain', find_program('true'))
       plain: 'passed',
     },
   },
-  Make: {
+  'Make and plain programs': {
+    needs: 'make --version && cc --version',
+    files: {
+      'calc.c': 'int add(int a, int b) { return a + b < 0 ? 0 : a + b; }\n',
+      'tests/test_sum.c': 'int add(int, int);\nint main(void) { return add(1, 2) != 3; }\n',
+      'tests/test_sign.c': 'int add(int, int);\nint main(void) { return add(-1, -2) != -3; }\n',
+      'tool.c': 'int main(void) { return 0; }\n',
+      Makefile: `test: tool tests/test_sum tests/test_sign
+\t./tool && echo "a; ./tests/test_sum" && ./tests/test_sum >/dev/null
+\tfor each in sum sign; do \\
+\t  LEVEL=1 ./tests/test_$$each || exit 1; \\
+\tdone
+tests/%: tests/%.c calc.c
+\t$(CC) -o $@ $^
+`,
+    },
+    results: { 'tests/test_sum': 'passed tests/test_sum.c', 'tests/test_sign': 'failed tests/test_sign.c' },
+  },
+  'Make with a target that only builds its program': {
+    needs: 'ctest --version',
+    files: {
+      'calc.c': 'int add(int a, int b) { return a + b < 0 ? 0 : a + b; }\n',
+      'test_sign.c':
+        '#include <assert.h>\nint add(int, int);\nint main(void) { assert(add(-1, -2) == -3); }\n',
+      Makefile: 'test:\n\t$(CC) -o test_sign test_sign.c calc.c\n',
+    },
+    results: { test_sign: 'failed test_sign.c' },
+  },
+  'Make and GoogleTest': {
+    recorded: 'googletest.make',
     needs: 'test -d /usr/include/gtest',
     files: {
       ...CALC,
       Makefile: 'test:\n\t$(CXX) -o unit calc.cpp tests/sums.cpp -lgtest_main -lgtest\n\t./unit\n',
       'tests/sums.cpp': GOOGLE_TESTS,
     },
-    report: 'make.txt',
     results: {
-      'Calc.Adds': 'passed tests/sums.cpp',
-      'Calc.Negative': 'failed tests/sums.cpp',
-      'Calc.Later': 'skipped tests/sums.cpp',
+      'unit › Calc.Adds': 'passed tests/sums.cpp',
+      'unit › Calc.Negative': 'failed tests/sums.cpp',
+      'unit › Calc.Later': 'skipped tests/sums.cpp',
     },
   },
   RSpec: {
@@ -148,7 +175,6 @@ RSpec.describe Calc do
 end
 `,
     },
-    report: 'rspec.events',
     results: {
       'spec/calc_spec.rb › Calc › adds': 'passed spec/calc_spec.rb',
       'spec/calc_spec.rb › Calc › below zero › keeps the "sign"': 'failed spec/calc_spec.rb',
@@ -174,7 +200,6 @@ describe Calc do
 end
 `,
     },
-    report: 'minitest.events',
     results: {
       'CalcTest › test_negative': 'failed test/test_calc.rb',
       'CalcTest › test_later': 'skipped test/test_calc.rb',
@@ -195,7 +220,6 @@ class CalcTest < Test::Unit::TestCase
 end
 `,
     },
-    report: 'test-unit.events',
     results: {
       'CalcTest › test_adds': 'passed test/calc_test.rb',
       'CalcTest › test_negative': 'failed test/calc_test.rb',
@@ -230,7 +254,7 @@ class CalcTest < ActiveSupport::TestCase
 end
 `,
     },
-    report: 'rails.events',
+    recorded: 'rails.events',
     results: {
       'CalcTest › test_adds': 'passed test/models/calc_test.rb',
       'CalcTest › test_keeps_the_sign': 'failed test/models/calc_test.rb',
@@ -252,7 +276,6 @@ class CalcTest extends \\PHPUnit\\Framework\\TestCase {
 }
 `,
     },
-    report: 'php.phpunit',
     results: {
       'Shop\\CalcTest › testAdds with data set "positive"': 'passed tests/CalcTest.php',
       'Shop\\CalcTest › testAdds with data set "negative"': 'failed tests/CalcTest.php',
@@ -275,7 +298,6 @@ test.skip('divides', () => {});
       'broken.test.ts': "import './absent';\n",
     },
     commands: { test: 'bun run test' },
-    report: 'bun.bun',
     results: {
       'calc.test.ts › add › keeps the sign': 'failed calc.test.ts',
       'calc.test.ts › add › adds': 'passed calc.test.ts',
@@ -296,7 +318,8 @@ test.skip('divides', () => {});
     <ImplicitUsings>true</ImplicitUsings>
   </PropertyGroup>
   <ItemGroup>
-    <Reference Include="$(MSBuildExtensionsPath)Microsoft.VisualStudio.TestPlatform.ObjectModel.dll" Private="false" />
+    <Reference Include="$(MSBuildExtensionsPath)Microsoft.VisualStudio.TestPlatform.ObjectModel.dll" />
+    <None Include="$(MSBuildExtensionsPath)Newtonsoft.Json.dll;$(MSBuildExtensionsPath)Microsoft.TestPlatform.*.dll;$(MSBuildExtensionsPath)Microsoft.VisualStudio.TestPlatform.Common.dll" Link="%(Filename)%(Extension)" CopyToOutputDirectory="Always" />
   </ItemGroup>
 </Project>
 `,
@@ -321,7 +344,7 @@ public class CalcTests : ITestDiscoverer, ITestExecutor {
 }
 `,
     },
-    report: 'dotnet.trx',
+    recorded: 'dotnet.trx',
     results: {
       'Shop.CalcTests › Adds': 'passed Shop.Tests/CalcTests.cs',
       'Shop.CalcTests › KeepsTheSign': 'failed Shop.Tests/CalcTests.cs',
