@@ -1,4 +1,5 @@
 import { devcontainerVersion } from './devcontainer.ts';
+import { applicationImages } from './dockerfile.ts';
 import type { Folder } from './folder.ts';
 import { textsAt } from './manifest.ts';
 import type { Found, ProjectContext } from './plan.ts';
@@ -26,7 +27,7 @@ export interface VersionRequirement {
   supported?: readonly number[];
 }
 
-/** A pinned version; else the dev container's; else a tested one; else a preferred one that is allowed. */
+/** A pinned version; else the dev container's; else a tested, a supported or the Dockerfile's; else a preferred one. */
 export async function chooseVersion(
   { folder, jobs }: ProjectContext,
   runtime: Runtime,
@@ -42,12 +43,19 @@ export async function chooseVersion(
     versions.sort((a, b) => Math.abs(a.value - best) - Math.abs(b.value - best) || a.value - b.value);
   const fromManifest = (value: number): Found<number> => ({ value, source: requirement.source });
   const tested = jobs.flatMap((job) =>
-    job.input(runtime.workflowInput).flatMap((text) => readFound(runtime, text, job.source)),
+    [...job.input(runtime.workflowInput), ...tagOf(job.image ?? '', runtime)].flatMap((text) =>
+      readFound(runtime, text, job.source),
+    ),
   );
+  // A Dockerfile may have been forgotten long ago, so only a version that still has a good image is taken from it.
+  const deployed = (await applicationImages(folder))
+    .flatMap(({ value, source }) => tagOf(value, runtime).flatMap((tag) => readFound(runtime, tag, source)))
+    .filter(({ value }) => value >= Math.min(...runtime.preferred));
   const candidates = [
     ...(container ? readFound(runtime, container.value, container.source) : []),
     ...nearestFirst(tested),
     ...nearestFirst((requirement.supported ?? []).map(fromManifest)),
+    ...deployed,
     ...runtime.preferred.map(fromManifest),
   ];
   return candidates.find(({ value }) => requirement.allows(value)) ?? fromManifest(best);
@@ -79,6 +87,12 @@ async function versionTexts(folder: Folder, file: string, runtime: VersionFiles)
     const [name = '', version = ''] = line.split(/\s+/);
     return runtime.names.includes(name) ? [version] : [];
   });
+}
+
+/** The tag of the runtime's own image, such as `3.9-slim`. Empty for any other image. */
+function tagOf(image: string, { names }: VersionFiles): string[] {
+  const [, name = '', tag = ''] = /([\w-]+):([^:/@]+)(?:@.*)?$/.exec(image) ?? [];
+  return names.includes(name) ? [tag] : [];
 }
 
 function readFound(runtime: VersionFiles, text: string, source: string): Found<number>[] {

@@ -33,6 +33,8 @@ export interface ResolvedJob {
   services: unknown;
   /** The steps run in a container, and so reach a service by its name and its own port. */
   inContainer: boolean;
+  /** That container's image. */
+  image?: string;
   /** False for a job that runs only on a schedule, by hand, or with the inputs of a caller that is not known. */
   judgesChanges: boolean;
   steps: Step[];
@@ -100,6 +102,8 @@ async function resolveCell(
     env,
     services: resolveAll(at(job, 'services'), contexts),
     inContainer: at(job, 'container') !== undefined,
+    image:
+      interpolate(textAt(job, 'container') ?? textAt(job, 'container', 'image') ?? '', contexts) || undefined,
     judgesChanges:
       inputs !== undefined ||
       /push|pull_request|merge_group/.test(JSON.stringify(at(workflow, 'on') ?? 'push')),
