@@ -25,11 +25,18 @@ export interface Tools {
 /** Setup and build are guessed only for a language that is not otherwise known. */
 export async function fallbackCommands(project: ProjectContext, tools: Tools): Promise<Commands> {
   const canRun = (lines: readonly string[]): boolean => !lines.some((line) => lacksToolchain(line, tools));
+  // Another language with a manifest in this folder is a project of its own, with its own setup.
+  const neighbours = ECOSYSTEMS.filter(
+    (each) =>
+      tools.ecosystem && each !== tools.ecosystem && each.manifests.some((file) => project.folder.has(file)),
+  );
+  const isNeighbours = (line: string): boolean =>
+    neighbours.some((each) => each.tools.exec(`${line} `)?.index === 0);
   const setup = tools.ecosystem ? undefined : await devcontainerSetup(project.folder);
   const { build, ...checks } = await makeCommands(project.folder, canRun);
   return {
     ...(setup && canRun(setup.value.split('\n')) && { setup }),
-    ...fromWorkflows(project, canRun),
+    ...fromWorkflows(project, (lines) => canRun(lines) && !lines.some(isNeighbours)),
     ...(build && !tools.ecosystem && { build }),
     ...checks,
   };

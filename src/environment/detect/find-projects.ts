@@ -12,7 +12,7 @@ import { node } from './node.ts';
 import { php, PHPUNIT_SETTINGS } from './php/php.ts';
 import type { Ecosystem } from './plan.ts';
 import { isManifest, projectFolders } from './project-folders.ts';
-import { python } from './python.ts';
+import { python, WEAK_MANIFESTS } from './python.ts';
 import { ruby } from './ruby/ruby.ts';
 import { rust } from './rust.ts';
 
@@ -24,8 +24,6 @@ const SAMPLED_FILES = 20;
 /** Folders that serve a project, beyond those that `isAuxiliary` knows. */
 const SERVING_FOLDER =
   /(^|\/)(_*tests?_*|spec|testing|e2e([_-]\w+)?|\w+[_-](tests?|e2e|examples?|demos?|docs|templates?)|(example|sample|template)[_-][\w-]+|cypress|playwright|fuzz|templates?|starters?|playgrounds?|tutorials?|documentation|scripts?|hack|deps|extern(al)?|static|\{\{[^/]*)\//i;
-/** These files may mark a part of a Python project, as well as the top of one. */
-const WEAK_MANIFESTS = ['manage.py', 'tox.ini', 'setup.cfg'];
 const ENTERS_FOLDER_OR_IS_PLACEHOLDER = /\bcd |--(prefix|cwd|dir)\b| -C |^(echo|exit) /m;
 const LOCK_FILE = /^(package-lock\.json|pnpm-lock\.yaml|(yarn|bun|uv|poetry|Pipfile)\.lockb?)$/;
 

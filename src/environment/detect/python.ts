@@ -15,6 +15,8 @@ import { chooseVersion, numberIn, pinnedVersion, type Runtime } from './versions
 
 const DEFAULT_IMAGE_VERSION = 11;
 const PACKAGE_MANIFESTS = ['pyproject.toml', 'setup.py'];
+/** These files may mark a part of a Python project, as well as the top of one. */
+export const WEAK_MANIFESTS = ['manage.py', 'tox.ini', 'setup.cfg'];
 const PYTEST_FILE = /(^|\/)(test_[^/]*|[^/]*_test)\.py$/;
 
 const RUNTIME: Runtime = {
@@ -68,7 +70,11 @@ async function plan(project: ProjectContext): Promise<ProjectPlan> {
     folder.has('Pipfile') ||
     (await needsMetadata(folder, files));
 
-  const test = testCommand(project, files, mentions);
+  const onlyConfiguresTools = !hasDependencies && !isPackage(folder, files);
+  const test =
+    onlyConfiguresTools && testsBelongToInnerProjects(folder)
+      ? undefined
+      : testCommand(project, files, mentions);
   const usesPytest = /\bpytest\b/.test(project.configuredTest ?? test ?? '');
   const source = folder.pathOf(python.manifests.find((file) => folder.has(file)) ?? '') || 'Python files';
   const toolchain = await chooseToolchain(project, files, source, hasDependencies);
@@ -133,6 +139,16 @@ async function needsMetadata(folder: Folder, files: PythonFiles): Promise<boolea
   return init !== undefined && /importlib.*metadata|pkg_resources/.test(await folder.text(init));
 }
 
+/** An application in `backend/` may have nothing but its requirements to show that it is a project. */
+function testsBelongToInnerProjects(folder: Folder): boolean {
+  const isOwn = (file: string): boolean => !isAuxiliary(file);
+  const homes = folder.files
+    .filter(isOwn)
+    .flatMap((file) => /^((?!tests?\/)[^/]+\/)(?:requirements\.txt|Pipfile)$/.exec(file)?.[1] ?? []);
+  const tests = folder.files.filter((file) => python.testFile.test(file) && isOwn(file));
+  return tests.length > 0 && tests.every((file) => homes.some((home) => file.startsWith(home)));
+}
+
 function testCommand(
   { folder, jobs }: ProjectContext,
   files: PythonFiles,
@@ -150,6 +166,13 @@ function testCommand(
   const isDjango = folder.has('manage.py') && (/django|wagtail/i.test(mentions) || !/flask/i.test(mentions));
   if (isDjango && !configuresDjango) return 'python3 manage.py test';
   if (tests.length === 0) return undefined;
+  const [site = ''] = tests[0]?.split('/') ?? [];
+  const isInnerSite =
+    !isPackage(folder, files) &&
+    folder.has(`${site}/manage.py`) &&
+    tests.every((file) => file.startsWith(`${site}/`));
+  if (isInnerSite && /django/i.test(mentions) && !prefersPytest)
+    return `(cd ${shellWord(site)} && python3 manage.py test)`;
 
   const home = ['tests', 'test'].find((name) => tests.every((file) => file.startsWith(`${name}/`)));
   if (!prefersPytest && /-m unittest/.test(habits)) {

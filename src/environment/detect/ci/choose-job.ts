@@ -1,9 +1,12 @@
 // Picks the one job of CI that a project's tests are modelled on.
 import { posix } from 'node:path';
-import type { Folder } from '../folder.ts';
+import { shellWord } from '../../../base/shell.ts';
+import { isAuxiliary, type Folder } from '../folder.ts';
 import { unique } from '../manifest.ts';
 import { runAll, type Ecosystem } from '../plan.ts';
+import { WEAK_MANIFESTS } from '../python.ts';
 import type { TestJob } from '../workflows.ts';
+import { withBaseImages } from './built-images.ts';
 import { calledScript, withoutWrappers } from './calls.ts';
 import { composedBy } from './compose.ts';
 import { containersOf, type Container } from './containers.ts';
@@ -32,12 +35,11 @@ export async function chooseJob(
   for (const job of jobs) {
     const tests = await ownTests(top, job, project);
     if (tests.length === 0 && job.tests.length > 0) continue;
-    const containers = [...containersOf(job, job.commands), ...(await composedBy(top, job.commands))];
-    const calls = tests.map(async ({ command, directory }) =>
-      directory === (folder.path || '.')
-        ? readTestCall(folder, command, containers.length > 0)
-        : { isUsual: false },
-    );
+    const containers = [
+      ...(await withBaseImages(top, containersOf(job, job.commands), job.commands)),
+      ...(await composedBy(top, job.commands)),
+    ];
+    const calls = tests.map((test) => callFrom(folder, test, containers.length > 0));
     candidates.push({ job, tests, containers, calls: await Promise.all(calls) });
   }
   // A job that runs the whole suite without services shows that it needs none. Failing that, services count most.
@@ -70,9 +72,10 @@ async function ownTests(
     if (BROWSER.test([test.command, ...(script?.commands ?? [])].join('\n'))) continue;
     // A script such as `migrate:test` only prepares for the tests.
     if (['database', 'generate'].includes(await kindOf(top, test))) continue;
-    const path = posix.relative(`/${script?.folder.path ?? test.directory}`, `/${folder.path}`);
-    const isFromAbove = !path.startsWith('..');
-    if (isFromAbove && (ecosystem === undefined || usesToolsOf(ecosystem, test.command, path === '')))
+    const start = script?.folder ?? top.open(test.directory);
+    const path = posix.relative(`/${start.path}`, `/${folder.path}`);
+    const reaches = !path.startsWith('..') || (ecosystem !== undefined && isPartOf(folder, start, ecosystem));
+    if (reaches && (ecosystem === undefined || usesToolsOf(ecosystem, test.command, path === '')))
       own.push(test);
   }
   // A script with "test" in its name stands for the tests only if no runner was recognised.
@@ -80,9 +83,31 @@ async function ownTests(
   return direct.length > 0 ? direct : own;
 }
 
+/** Whether `inner` is a folder of the project, such as `src`, and no project of its own. */
+function isPartOf(project: Folder, inner: Folder, { manifests }: Ecosystem): boolean {
+  const places = inner.selfAndAncestors();
+  const depth = places.findIndex(({ path }) => path === project.path);
+  const isProject = (place: Folder): boolean =>
+    manifests.some((file) => !WEAK_MANIFESTS.includes(file) && place.has(file));
+  return depth > 0 && !isAuxiliary(`${inner.path}/`) && !places.slice(0, depth).some(isProject);
+}
+
+async function callFrom(
+  folder: Folder,
+  { command, directory }: TestJob['tests'][number],
+  hasServices: boolean,
+): Promise<TestCall> {
+  const path = posix.relative(`/${folder.path}`, `/${directory}`);
+  if (path === '') return readTestCall(folder, command, hasServices);
+  // Django finds its settings and its tests only from the folder of manage.py.
+  if (path.startsWith('..') || !folder.has(`${path}/manage.py`)) return { isUsual: false };
+  const call = await readTestCall(folder.open(path), command, hasServices);
+  return { ...call, command: call.command && `(cd ${shellWord(path)} && ${call.command})` };
+}
+
 function usesToolsOf(ecosystem: Ecosystem, command: string, isInItsFolder: boolean): boolean {
   const named = `${command} `
-    .replace(/manage\.py|django-admin|coverage|\bnox\b/, 'python')
+    .replace(/manage\.py|django-admin|\bcoverage run|\bpy\.test|\bnox\b/, 'python')
     .replace(/\b(jest|vitest|mocha)\b/, 'node');
   return (
     ecosystem.tools.test(named) || (isInItsFolder && /^(make |just |task |(ba)?sh |\S*\/)/.test(command))

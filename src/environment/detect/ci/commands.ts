@@ -22,6 +22,9 @@ const LOADS_INTO_SHELL =
 const PASSES_FILE_ON = /^(?:cat|grep .*?) ([\w./-]+) *>> *"?\$\{?GITHUB_ENV\}?"?$/;
 /** The sandbox's services are ready before any command runs. */
 const WAITS_FOR_SERVER = /^\S*wait-for\S* .*?-- /;
+/** The sandbox has a virtual environment of its own, whose programs are on the path. */
+const IN_VIRTUAL_ENV =
+  /^(?:(?:[^\s"']*\/)?(?:\.?(?:v|virtual)?env|\$\{?\w*ENV\w*\}?)\/bin|\$\{?(?:\w*ENV_)?BIN\}?)\/(?!activate)/;
 
 export interface Command {
   /** Its place among the job's commands. */
@@ -104,7 +107,9 @@ export async function commandsOf(top: Folder, job: Pick<ResolvedJob, 'env' | 'st
     // `dotenv -e` is Node's, and finds the dependencies' programs as `npx` does.
     const starter =
       /^npx dotenv/.test(loader) && !/^(npm|npx|pnpm|yarn|node) /.test(text.slice(loader.length));
-    text = `${starter ? 'npx ' : ''}${text.slice(loader.length)}`.replace(WAITS_FOR_SERVER, '');
+    text = `${starter ? 'npx ' : ''}${text.slice(loader.length)}`
+      .replace(WAITS_FOR_SERVER, '')
+      .replace(IN_VIRTUAL_ENV, '');
     const command = { ...shell, position: commands.length, text, env, isFollowed: false };
     commands.push(command);
     if (shell.callers.length < MAX_NESTING) command.isFollowed = await follow(command);

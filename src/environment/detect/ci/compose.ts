@@ -1,7 +1,8 @@
 import { posix } from 'node:path';
 import { shellWord } from '../../../base/shell.ts';
+import { baseImagesOf } from '../dockerfile.ts';
 import type { Folder } from '../folder.ts';
-import { at, captures, keysAt, listAt, textAt, textsAt, unique } from '../manifest.ts';
+import { at, keysAt, listAt, textAt, textsAt, unique } from '../manifest.ts';
 import type { Command } from './commands.ts';
 import type { Container } from './containers.ts';
 import { readAssignments, readDockerCall } from './docker-calls.ts';
@@ -167,7 +168,7 @@ function commandOf(value: unknown): string | undefined {
 async function readBuild(home: Folder, build: unknown) {
   const context = home.open(textAt(build) ?? textAt(build, 'context') ?? '.');
   const dockerfile = await context.text(textAt(build, 'dockerfile') ?? 'Dockerfile');
-  const base = captures(dockerfile, /^FROM +(?:--\S+ +)?(\S+)/gim).at(-1) ?? '';
+  const base = baseImagesOf(dockerfile).at(-1) ?? '';
   const copies = [...dockerfile.matchAll(/^(?:ADD|COPY) +(?:--\S+ +)*(\S+) +(\S+)/gim)].map(
     ([, source = '', target = '']) => ({ source: context.pathOf(source.replace(/\/?\*.*/, '')), target }),
   );

@@ -51,15 +51,16 @@ async function applicationOf(
   earlier: readonly Command[],
 ): Promise<Application | undefined> {
   const [target = ''] = call.rest;
-  if (call.compose)
-    return (await compositionOf(top, command)).applications.find(({ name }) => name === target);
-  if (call.verb === 'run') return fromDockerRun(top, command, call);
+  if (call.verb === 'run' && !call.compose) return fromDockerRun(top, command, call);
 
-  for (const each of earlier.toReversed()) {
+  // `exec` reaches a container that an earlier call has started, perhaps from other files.
+  for (const each of call.verb === 'run' ? [command] : earlier.toReversed()) {
     const start = readDockerCall(expand(each.text, each));
     if (start?.compose) {
       const isTarget = ({ name, containerName }: Application): boolean =>
-        containerName === target || new RegExp(`[-_]${escapeRegExp(name)}[-_]1$`).test(target);
+        call.compose
+          ? name === target
+          : containerName === target || new RegExp(`[-_]${escapeRegExp(name)}[-_]1$`).test(target);
       const found = (await compositionOf(top, each)).applications.find(isTarget);
       if (found) return found;
     } else if (start?.valuesOf('--name').includes(target)) {

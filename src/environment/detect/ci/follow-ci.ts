@@ -17,7 +17,7 @@ import type { Variables } from './resolve-job.ts';
 import { SERVERS } from './servers.ts';
 import { servicesFrom, type Services } from './services.ts';
 import { readExampleVariables, readVariableFile } from './variable-files.ts';
-import { usableVariables } from './variables.ts';
+import { runnerMarkersReadBy, usableVariables } from './variables.ts';
 
 const DEFAULT_WORKDIR = '/repo';
 
@@ -144,5 +144,6 @@ async function readSurroundings(
   const services = servicesFrom(containers, { variables, inContainer });
   // Only CI shows that the tests need a service. One that a developer runs may be for the application alone.
   if (local) for (const service of Object.values(services)) service.optional = true;
-  return { services, env: usableVariables(given, services, examples) };
+  const markers = chosen && !local && containers.length > 0 ? await runnerMarkersReadBy(folder) : {};
+  return { services, env: { ...usableVariables(given, services, examples), ...markers } };
 }

@@ -6,6 +6,7 @@ import type { Variables } from './resolve-job.ts';
 const MAKEFILES = ['GNUmakefile', 'makefile', 'Makefile'];
 const MAX_NESTING = 5;
 const FINDS_PROGRAM = /^\$\(shell (?:command -v|which) ([\w-]+)[^()]*\)$/;
+const SETS_IF_UNSET = /^(?:ifndef (\w+)|ifeq \("?\$\((\w+)\)"?, *(?:"")?\))\s+\1\2 *:?=/gm;
 
 /**
  * The shell lines that `make` would run with these arguments, prerequisites first. Only plain variables are expanded.
@@ -24,6 +25,7 @@ export async function linesOfMake(
     .join('\n')
     .replaceAll('\r', '')
     .replace(/\\\n\s*/g, ' ')
+    .replace(SETS_IF_UNSET, '$1$2 ?=')
     .replace(/\$\((shell pwd|CURDIR)\)/g, '$(PWD)');
   const words = shellWords(args).filter((word) => !/^-|^\d+$/.test(word));
 

@@ -39,7 +39,11 @@ export async function choosePreparation(
   for (const original of commands.filter(({ isFollowed }) => !isFollowed)) {
     const command = { ...original, text: adapt(original.text, context) };
     const step = { ...command, kind: await kindOf(context.top, command) };
-    if (isSelfContained(step, context) && isWanted(step, context)) steps.push(step);
+    // Several tasks may need the same one first. A database may be migrated again with other variables.
+    const isRepeated =
+      step.kind !== 'database' &&
+      steps.some(({ text, directory }) => text === step.text && directory === step.directory);
+    if (!isRepeated && isSelfContained(step, context) && isWanted(step, context)) steps.push(step);
   }
   return steps;
 }

@@ -36,7 +36,7 @@ export const POSTGRES: Server = {
   scheme: /^postg(res(ql)?|is)\b|^psql:/,
   urlVariable: /(DATABASE|DB|POSTGRES(QL)?|PG)_(TEST_)?(UR[LI]|DSN)/,
   driver:
-    /psycopg|asyncpg|"(pg|postgres|@prisma\/client)"|['"]pg['"]|lib\/pq|jackc\/pgx|driver\/postgres|postgresql|laravel\/framework/i,
+    /psycopg|asyncpg|pg8000|"(pg|pg-promise|slonik|postgres|@prisma\/client)"|['"]pg['"]|lib\/pq|jackc\/pgx|driver\/postgres|postgresql|laravel\/framework/i,
   envFor: ({ user, password, database }) =>
     given({ POSTGRES_USER: user, POSTGRES_PASSWORD: password, POSTGRES_DB: database }),
   urlOf(

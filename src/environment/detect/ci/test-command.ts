@@ -13,6 +13,7 @@ export interface TestCall {
 
 interface Runner {
   call: RegExp;
+  /** May refer to the groups of `call`. */
   command: string;
   /** Options for coverage, reports, sharding, parallelism and stopping early. */
   dropped: RegExp;
@@ -29,15 +30,15 @@ const RUNNERS: Runner[] = [
     call: /^py\.?test\b/,
     command: 'python3 -m pytest --continue-on-collection-errors',
     dropped:
-      /^-([vqsxl]+|r\w*|n\w*|W.*)$|^--((no-)?cov|junit|html|color|durations|dist|numprocesses|maxprocesses|maxfail|exitfirst|verbose|quiet|tb|capture|showlocals|splits|group|reruns|timeout|log-|report|disable-|instafail|benchmark-json|alluredir)/,
+      /^-([vqsxl]+|r\w*|n\w*|W.*)$|^--((no-)?cov|junit|html|color|durations|dist|numprocesses|maxprocesses|maxfail|exitfirst|verbose|quiet|tb|capture|showlocals|splits|group|reruns|random-order|timeout|log-|report|disable-|instafail|benchmark-json|alluredir)/,
     withValue:
       /^-[nmkcporW]$|^--(cov-(report|config|fail-under)|junit-?xml|html|color|durations|dist|numprocesses|maxprocesses|maxfail|tb|splits|group|reruns|timeout|log-level|ignore(-glob)?|deselect|ds|dc|rootdir)$/,
     builtIn: /^-[mkcpo]$|^--(ignore|deselect|ds|dc|import-mode|doctest|strict)/,
     everything: /^(\.|tests?)\/?$/,
   },
   {
-    call: /^(python3? (-\S+ )*)?(\.\/)?manage\.py test\b/,
-    command: 'python3 manage.py test',
+    call: /^(?:python3? (?:-\S+ )*)?(?:\.\/)?((?:\w[\w-]*\/)*)manage\.py test\b/,
+    command: 'python3 $1manage.py test',
     dropped: /^-v|^--(verbosity|parallel|failfast|keepdb|no-?input|timing|force-color|shuffle|buffer)/,
     withValue: /^-[vkp]$|^--(verbosity|settings|tag|exclude-tag|pattern)$/,
     builtIn: /^-/,
@@ -70,14 +71,18 @@ export async function readTestCall(folder: Folder, line: string, hasServices: bo
     .replace(/ +(2>&1|\| *(tee|gotestfmt|tparse|go-junit-report)\b.*|\|\| .*)/g, '');
   const bare = withoutWrappers(
     withoutWrappers(command).replace(
-      /^coverage run (--(source|rcfile|omit) \S+ |-\S+ )*?(-m |(?=\S*manage\.py))/,
+      /^coverage run (--(source|rcfile|omit) \S+ |-\S+ )*?(-m |--module |(?=\S*manage\.py))/,
       '',
     ),
   );
   if (/[;|&<>`]/.test(bare)) return { isUsual: false };
   if (RUNS_WHOLE_SUITE.test(bare)) return { isUsual: true };
   const runner = RUNNERS.find(({ call }) => call.test(bare));
-  if (runner) return withRunner(folder, runner, shellWords(bare.replace(runner.call, '')), hasServices);
+  if (runner) {
+    const [start = ''] = runner.call.exec(bare) ?? [];
+    const named = { ...runner, command: start.replace(runner.call, runner.command) };
+    return withRunner(folder, named, shellWords(bare.slice(start.length)), hasServices);
+  }
   if (USUAL.test(bare.replace(/^php[\d.]* (?!artisan)/, ''))) return { isUsual: true };
 
   const call = bare.replace(NODE_REPORTING, '').replace(/ --$/, '');
@@ -89,7 +94,8 @@ export async function readTestCall(folder: Folder, line: string, hasServices: bo
     [call, ...parts].some((part) => UNFIT_SCRIPT.test(part) || deliversOrRewrites(part))
   )
     return { isUsual: false };
-  if (!hasServices && parts.some((part) => COVERAGE.test(part))) return { isUsual: true };
+  const isNode = script !== undefined || NODE_RUNNER.test(call.replace(/^(nyc|c8) (-\S+ )*/, ''));
+  if (!hasServices && isNode && parts.some((part) => COVERAGE.test(part))) return { isUsual: true };
   const runsSuite = hasServices && script ? true : parts.every((part) => NODE_RUNNER.test(part));
   if (!runsSuite || (!script && !hasServices)) return { isUsual: false };
   return { command: script ? call : `npx ${call}`, isUsual: false };

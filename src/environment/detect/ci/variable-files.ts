@@ -35,7 +35,7 @@ export async function readExampleVariables(
 /** The variables of a file that is not in the repository, by the example that it would be copied from. */
 export async function readExampleOf(folder: Folder, file: string): Promise<Variables> {
   const own = ['example', 'sample', 'template', 'dist']
-    .map((suffix) => `${file}.${suffix}`)
+    .flatMap((suffix) => ['.', '-', '_'].map((separator) => file + separator + suffix))
     .find((each) => folder.has(each));
   if (own !== undefined) return readVariableFile(folder, own);
   const example =

@@ -1,4 +1,5 @@
 // Chooses which of CI's variables the sandbox gets, and fills in those whose values are secrets.
+import { isAuxiliary, type Folder } from '../folder.ts';
 import { isResolved } from './expressions.ts';
 import type { Variables } from './resolve-job.ts';
 import { serverOf } from './servers.ts';
@@ -21,6 +22,9 @@ const NOT_FOR_TESTS = new RegExp(
 const OWN_KEY =
   /^((DJANGO|FLASK|APP)_)?SECRET(_KEY(_BASE)?)?$|^(JWT|SESSION|COOKIE|(NEXT)?AUTH|(ACCESS|REFRESH)_TOKEN)(_ACCESS|_REFRESH)?_SECRET(_KEY)?$/;
 const MADE_UP_KEY = 'made-up-for-tests-made-up-for-tests-made-up-for-tests';
+const RUNNER_MARKERS = { GITHUB_ACTIONS: 'true', GITHUB_WORKFLOW: 'CI' };
+const SETTINGS_FILE = /(^|\/)(settings|config|conftest)\w*(\/[\w/]+)?\.py$|^config\/database\.yml$/;
+const MAX_SETTINGS_FILES = 40;
 
 /** `examples` are the values of `.env.example`, which stand in for unknown ones where the tests have services. */
 export function usableVariables(
@@ -34,10 +38,23 @@ export function usableVariables(
     // With this value, setup would not install the test runner.
     if (name === 'NODE_ENV' && value === 'production') continue;
     const isKnown = isResolved(value) && !/\$\(|`/.test(value);
-    const chosen = isKnown ? value : standIn(name, services, examples);
+    const chosen = isKnown
+      ? value.replaceAll('host.docker.internal', 'localhost')
+      : standIn(name, services, examples);
     if (chosen !== undefined) usable[name] = chosen;
   }
   return usable;
+}
+
+/**
+ * Settings often choose CI's database by a variable that GitHub's runner sets. Those that no settings read stay unset,
+ * because test runners change their output for them.
+ */
+export async function runnerMarkersReadBy(folder: Folder): Promise<Variables> {
+  const files = folder.files.filter((file) => SETTINGS_FILE.test(file) && !isAuxiliary(file));
+  const texts = await Promise.all(files.slice(0, MAX_SETTINGS_FILES).map((file) => folder.text(file)));
+  const isRead = ([name]: [string, string]): boolean => texts.some((text) => text.includes(name));
+  return Object.fromEntries(Object.entries(RUNNER_MARKERS).filter(isRead));
 }
 
 /** The keys that an example file leaves empty for the developer to make up. */

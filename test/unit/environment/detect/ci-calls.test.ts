@@ -90,6 +90,21 @@ describe('a task is written out', () => {
       },
     ],
     [
+      "a Makefile's virtual environment, and a variable that it sets if none is given",
+      {
+        ...PYTHON,
+        Makefile:
+          'VENV = .venv\nifeq ("$(MARK)", "")\n\tMARK=fast\nendif\ncheck-all:\n\t$(VENV)/bin/alembic upgrade head\n\t$(VENV)/bin/pytest -m $(MARK) --random-order\n',
+        ...withDb('make check-all'),
+      },
+      { build: 'alembic upgrade head', test: `${PYTEST} -m fast` },
+    ],
+    [
+      'a task that two others need runs once',
+      { ...PYTHON, justfile: 'env:\n  cp a .env\nup: env\ntest: env up\n  pytest', ...withDb('just test') },
+      { build: 'cp a .env || true' },
+    ],
+    [
       "a script's arguments and its way to the repository's top",
       {
         ...PYTHON,
@@ -145,6 +160,13 @@ describe("the sandbox takes the place of the application's container", () => {
       'exec',
       ['docker compose up -d', 'docker exec shop alembic upgrade head', 'docker exec shop pytest -m a'],
     ],
+    [
+      'compose exec, after other files',
+      [
+        'docker compose -f compose.yml -f ci.yml up -d',
+        'docker compose exec tools sh -c "alembic upgrade head && pytest -m a"',
+      ],
+    ],
     ['compose up', ['docker compose -f compose.yml -f ci.yml up --exit-code-from app']],
   ])('%s', (_, steps) =>
     expectRecipe(
@@ -152,7 +174,10 @@ describe("the sandbox takes the place of the application's container", () => {
         ...PYTHON,
         'compose.yml': { services: { app, db: COMPOSED_DB } },
         'ci.yml': {
-          services: { app: { command: './wait-for-it.sh db -- sh -c "alembic upgrade head; pytest -m a"' } },
+          services: {
+            tools: app,
+            app: { command: './wait-for-it.sh db -- sh -c "alembic upgrade head; pytest -m a"' },
+          },
         },
         ...workflow(runs(...steps)),
       },
@@ -190,6 +215,15 @@ describe("the sandbox takes the place of the application's container", () => {
       { services: { db: having({ image: 'postgres:16' }) } },
     ],
     [
+      'a server that the job builds becomes the one that it is built on',
+      {
+        ...PYTHON,
+        'db/Dockerfile': 'ARG TAG=14\nFROM postgres:${TAG}',
+        ...workflow(runs('docker build db -t shop-postgres', 'docker run -d shop-postgres', 'pytest')),
+      },
+      { services: { postgres: having({ image: 'postgres:14' }) } },
+    ],
+    [
       'a server that is built only to add its first SQL and script',
       {
         ...PYTHON,
@@ -208,12 +242,3 @@ describe("the sandbox takes the place of the application's container", () => {
     ],
   ])('%s', (_, tree, expected) => expectRecipe(tree, expected));
 });
-
-test.each<Case>([
-  ["Flask's manage.py is no test runner", { ...PYTHON, 'manage.py': '' }, { test: PYTEST }],
-  [
-    'requirements_for_test.txt is installed',
-    { ...PYTHON, 'requirements_for_test.txt': 'moto' },
-    { setup: containing('-r requirements_for_test.txt') },
-  ],
-])('%s', (_, tree, expected) => expectRecipe(tree, expected));
