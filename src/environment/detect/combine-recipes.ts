@@ -95,8 +95,9 @@ function combineImages(images: readonly ImageRequest[]): ImageRequest {
     ...(packages.length > 0 && { packages }),
     ...(optionalPackages.length > 0 && { optionalPackages }),
   };
-  const [first, ...rest] = images.filter(
-    ({ base }, index) => base !== undefined && images.findIndex((other) => other.base === base) === index,
+  const toolchains: ImageRequest[] = [...images, ...images.flatMap(({ others = [] }) => others)];
+  const [first, ...rest] = toolchains.filter(
+    ({ base }, index) => base !== undefined && toolchains.findIndex((other) => other.base === base) === index,
   );
   if (!first) return { ...images[0], ...added };
   const others = rest.map(({ base = '', fallbackPackages }) => ({ base, fallbackPackages }));

@@ -147,6 +147,8 @@ function chooseImage(
   const added = {
     ...(packages.length > 0 && { packages }),
     ...(optionalPackages.length > 0 && { optionalPackages }),
+    // The default image has a Node of its own.
+    ...(plan.toolchain && plan.frontEndToolchain && { others: [plan.frontEndToolchain] }),
   };
   return { image: { ...plan.toolchain?.value, ...added }, source: plan.toolchain?.source ?? 'default' };
 }

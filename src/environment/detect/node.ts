@@ -122,6 +122,11 @@ async function mochaBails(folder: Folder, manifest: unknown): Promise<boolean> {
   return at(manifest, 'mocha', 'bail') === true || /bail["']?: *true|^--bail/m.test(settings);
 }
 
+/** The Node that builds the front end in this folder, for a project of another language. */
+export async function frontEndToolchain(project: ProjectContext): Promise<ProjectPlan['toolchain']> {
+  return toolchain(project, await project.folder.parse('package.json', 'json'), true);
+}
+
 async function toolchain(
   project: ProjectContext,
   manifest: unknown,

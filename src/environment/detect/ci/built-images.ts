@@ -4,7 +4,7 @@ import { baseImagesOf } from '../dockerfile.ts';
 import type { Folder } from '../folder.ts';
 import type { Command } from './commands.ts';
 import type { Container } from './containers.ts';
-import { readDockerCall } from './docker-calls.ts';
+import { readDockerOptions } from './docker-calls.ts';
 import { serverOf } from './servers.ts';
 import { expand } from './shell-variables.ts';
 
@@ -15,14 +15,16 @@ export async function withBaseImages(
 ): Promise<Container[]> {
   const bases = new Map<string, string>();
   for (const command of commands) {
-    const text = expand(command.text, command);
-    const call = readDockerCall(text);
-    if (call?.verb !== 'build' || call.compose) continue;
-    const [file = `${call.rest[0] ?? '.'}/Dockerfile`] = call.valuesOf('-f', '--file');
+    // The options of a build come before or after its folder, and its `-t` has a value, unlike that of `docker run`.
+    const [, args] = /^(?:sudo )?docker (?:buildx )?build (.*)/.exec(expand(command.text, command)) ?? [];
+    if (args === undefined) continue;
+    const before = readDockerOptions(shellWords(args).map((word) => (word === '-t' ? '--tag' : word)));
+    const after = readDockerOptions(before.rest.slice(1));
+    const valuesOf = (...flags: string[]): string[] =>
+      [before, after].flatMap((each) => each.valuesOf(...flags));
+    const [file = `${before.rest[0] ?? '.'}/Dockerfile`] = valuesOf('-f', '--file');
     const base = baseImagesOf(await top.open(command.directory).text(file)).at(-1) ?? '';
-    // The tag may come before or after the folder.
-    const tags = shellWords(text).filter((_, index, words) => /^(-t|--tag)$/.test(words[index - 1] ?? ''));
-    if (serverOf(base)) for (const tag of tags) bases.set(tag, base);
+    if (serverOf(base)) for (const tag of valuesOf('--tag')) bases.set(tag, base);
   }
   return containers.map((container) => ({
     ...container,

@@ -1,8 +1,10 @@
 // Adds what CI knows to the plan that a project's manifests gave: services, variables, steps before the tests, and
 // the test command. The manifests keep the toolchain and the installation, which CI leaves to actions.
 import type { RepoConfig } from '../../../config/repo-config.ts';
+import type { Toolchain } from '../../../sandbox/sandbox.ts';
 import type { Folder } from '../folder.ts';
 import { unique } from '../manifest.ts';
+import { frontEndToolchain } from '../node.ts';
 import { commandsFrom, type Ecosystem, type Found, type ProjectContext, type ProjectPlan } from '../plan.ts';
 import { aptPackages } from '../workflows.ts';
 import { chooseJob, testCommandOf, type ChosenJob } from './choose-job.ts';
@@ -37,6 +39,8 @@ export interface FollowedPlan extends ProjectPlan {
   services?: Found<Services>;
   /** The Debian packages that CI's steps and the services' drivers need. */
   ciPackages?: string[];
+  /** The Node that CI's steps need, beside the project's own toolchain. */
+  frontEndToolchain?: Toolchain;
 }
 
 export async function followCi(
@@ -83,6 +87,10 @@ export async function followCi(
   const allBuild = buildsFirst
     ? [build?.value, ...preparation.map(inWorkdir)]
     : [...preparation.map(inWorkdir), build?.value];
+  const node =
+    installs.frontEnd === undefined
+      ? undefined
+      : await frontEndToolchain({ ...project, folder: top.open(installs.frontEnd) });
   const manifests = containers.length > 0 ? await readManifests(folder) : '';
   return {
     ...plan,
@@ -98,6 +106,7 @@ export async function followCi(
       ...plan.env,
     },
     setupFiles: [...(plan.setupFiles ?? []), ...installs.files],
+    frontEndToolchain: node && { base: node.value.base, fallbackPackages: node.value.fallbackPackages },
     ciPackages: [
       ...(chosen && containers.length > 0 ? aptPackages(chosen.job.commands) : []),
       ...(init.length > 0 ? ['postgresql-client'] : []),

@@ -35,6 +35,8 @@ export interface Installs {
   packages: string[];
   /** The files that those statements read, from the repository's top. */
   files: string[];
+  /** Where a project of another language runs Node, from the repository's top. */
+  frontEnd?: string;
 }
 
 /** `setup` is the manifests' own, and `tools` matches a command of the project's language. */
@@ -55,13 +57,14 @@ export function installsFor(
     void installs.steps.push(statementOf({ ...step, text, env: {} }, context));
 
   const nodeSteps = used.filter(({ text }) => /^(npm|npx|pnpm|yarn|bun|node) /.test(text));
-  if (nodeSteps.length > 0 && !context.isNode) installs.packages.push('nodejs', 'npm');
+  if (!context.isNode) installs.frontEnd = nodeSteps[0]?.directory;
   const managers = unique(nodeSteps.flatMap(({ text }) => /^(pnpm|yarn|bun)\b/.exec(text)?.[0] ?? []));
   for (const manager of managers.filter((name) => !setup.includes(name))) {
     installs.steps.push(`npm install --global --prefix ~/.local ${manager} || true`);
   }
 
   const hasServices = Object.keys(context.services).length > 0;
+  const foldersToInstall = new Set(nodeSteps.map(({ directory }) => directory));
   const missingPrograms = new Set(used.map(({ text }) => text.split(' ')[0] ?? ''));
   for (const step of all.filter(({ kind, text }) => kind === 'install' && !/[\n;|]/.test(text))) {
     const folder = context.top.open(step.directory);
@@ -93,7 +96,7 @@ export function installsFor(
     } else if (!/ (-g|--global)\b/.test(step.text)) {
       const isInstalled =
         context.isNode && context.folder.selfAndAncestors().some(({ path }) => path === folder.path);
-      if (isInstalled || !nodeSteps.some(({ directory }) => directory === step.directory)) continue;
+      if (isInstalled || !foldersToInstall.delete(step.directory)) continue;
       add(step, step.text);
       installs.files.push(
         ...folder.files

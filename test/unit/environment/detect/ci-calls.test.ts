@@ -219,7 +219,7 @@ describe("the sandbox takes the place of the application's container", () => {
       {
         ...PYTHON,
         'db/Dockerfile': 'ARG TAG=14\nFROM postgres:${TAG}',
-        ...workflow(runs('docker build db -t shop-postgres', 'docker run -d shop-postgres', 'pytest')),
+        ...workflow(runs('docker build -t shop-postgres db --pull', 'docker run -d shop-postgres', 'pytest')),
       },
       { services: { postgres: having({ image: 'postgres:14' }) } },
     ],

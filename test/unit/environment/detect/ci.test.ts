@@ -486,16 +486,21 @@ describe('steps before the tests', () => {
       },
     ],
     [
-      'a front end is installed once and built for each run',
+      'a front end is installed once and built for each run, with its own Node',
       {
         ...DJANGO,
         'assets/package.json': { scripts: { build: 'vite build' } },
+        'assets/.nvmrc': '24',
         ...workflow([
           { run: 'npm ci\nnpm run build', 'working-directory': 'assets' },
           ...runs('python manage.py test'),
         ]),
       },
-      { setup: containing('\n(cd assets && npm ci) || true'), build: '(cd assets && npm run build) || true' },
+      {
+        others: [{ base: 'node:24-bookworm', fallbackPackages: ['nodejs', 'npm'] }],
+        setup: containing('\n(cd assets && npm ci) || true'),
+        build: '(cd assets && npm run build) || true',
+      },
     ],
     [
       "a library's compiler is left to its manifest",
