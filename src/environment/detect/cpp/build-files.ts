@@ -31,6 +31,7 @@ const PACKAGES_BY_LIBRARY: [names: RegExp, packages: string[]][] = [
   [/^bzip2$/, ['libbz2-dev']],
   [/^libxml-?2(\.0)?$/, ['libxml2-dev']],
   [/^(glib|gio|gobject)-2\.0$/, ['libglib2.0-dev']],
+  [/^gobject-introspection-1\.0$/, ['gobject-introspection', 'libgirepository1.0-dev']],
   [/^nlohmann_json$/, ['nlohmann-json3-dev']],
   [/^protobuf$/, ['libprotobuf-dev', 'protobuf-compiler']],
   [/^(flex|bison)$/, ['flex', 'bison']],
@@ -42,13 +43,18 @@ export function packagesFor(libraries: readonly string[], projectName = ''): str
   const names = libraries
     .map((name) => name.toLowerCase())
     // Tests of a project's installation look for the project itself, and Debian's copy could hide a patch.
-    .filter((name) => /^[a-z][\w+.-]*$/.test(name) && wordsOf(name).join() !== wordsOf(projectName).join());
+    .filter((name) => /^[a-z][\w+.-]*$/.test(name) && stemOf(name) !== stemOf(projectName));
   const packages = names.flatMap(
-    (name) =>
-      PACKAGES_BY_LIBRARY.find(([pattern]) => pattern.test(name))?.[1] ??
-      `lib${name.replace(/^lib/, '').replaceAll('_', '-')}-dev`,
+    (name) => PACKAGES_BY_LIBRARY.find(([pattern]) => pattern.test(name))?.[1] ?? guessedPackages(name),
   );
   return unique(packages).sort();
+}
+
+/** A name for pkg-config may end in a version, which Debian keeps, joins to the name, or drops. */
+function guessedPackages(library: string): string[] {
+  const name = library.replace(/^lib/, '').replaceAll('_', '-');
+  const versioned = /-(\d[\d.]*)$/;
+  return [name, name.replace(versioned, '$1'), name.replace(versioned, '')].map((each) => `lib${each}-dev`);
 }
 
 /** The project's own build files without their comments, the nearest to its top first. */
@@ -94,6 +100,10 @@ export function testSwitches(options: readonly string[], projectName: string): s
   );
   const fewest = Math.min(...switches.filter((option) => option !== 'BUILD_TESTING').map(extraWords));
   return switches.filter((option) => extraWords(option) <= fewest);
+}
+
+function stemOf(library: string): string {
+  return wordsOf(library.replace(/^lib|-\d[\d.]*$/gi, '')).join();
 }
 
 function wordsOf(name: string): string[] {

@@ -12,6 +12,12 @@ import {
 
 /** Debian has Meson 1.0. */
 const NEEDS_NEWER_MESON = /meson_version\s*:\s*'>=?\s*(1\.[1-9]|[2-9])/;
+/** These functions of Meson's modules look for a library that the build does not name. */
+const LIBRARIES_BY_FUNCTION = {
+  generate_gir: 'gobject-introspection-1.0',
+  compile_resources: 'gio-2.0',
+  gdbus_codegen: 'gio-2.0',
+};
 
 export async function planMeson(folder: Folder): Promise<ProjectPlan | undefined> {
   if (!folder.has('meson.build')) return undefined;
@@ -28,11 +34,17 @@ export async function planMeson(folder: Folder): Promise<ProjectPlan | undefined
   const options = testSwitches([...values.keys()], name).map((option) => `-D${option}=${values.get(option)}`);
   const configure = [`[ -e ${build}/build.ninja ] || meson setup ${build}`, ...options].join(' ');
   const compile = `meson compile -C ${build} -j ${JOBS}`;
+  const libraries = [
+    ...captures(text, /\bdependency\s*\(\s*'([^']+)'/g),
+    ...Object.entries(LIBRARIES_BY_FUNCTION).flatMap(([call, library]) =>
+      text.includes(`gnome.${call}(`) ? library : [],
+    ),
+  ];
 
   return {
     // Meson finds some libraries, and builds some subprojects, through CMake.
     packages: ['meson', 'cmake'],
-    optionalPackages: packagesFor(captures(text, /\bdependency\s*\(\s*'([^']+)'/g), name),
+    optionalPackages: packagesFor(libraries, name),
     commands: commandsFrom(folder.pathOf('meson.build'), {
       setup: [
         NEEDS_NEWER_MESON.test(text) && 'pip install --user --upgrade meson',

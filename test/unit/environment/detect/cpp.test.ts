@@ -128,6 +128,21 @@ test.each<Case>([
     },
   ],
   [
+    "a library that only one of Meson's modules names",
+    { ...SOURCES, 'meson.build': "project('calc', 'c')\ngnome.generate_gir(calc)" },
+    { optionalPackages: ['gobject-introspection', 'libgirepository1.0-dev'] },
+  ],
+  [
+    "a version in a library's name",
+    { ...SOURCES, 'meson.build': "project('calc', 'c')\ndependency('json-glib-1.0')" },
+    { optionalPackages: ['libjson-glib-1.0-dev', 'libjson-glib-dev', 'libjson-glib1.0-dev'] },
+  ],
+  [
+    'no copy of the project itself, under a name with a version',
+    { ...SOURCES, 'meson.build': "project('calc', 'c')\ndependency('calc-1.0')\ndependency('libcalc')" },
+    { optionalPackages: undefined },
+  ],
+  [
     'Make',
     {
       ...SOURCES,
