@@ -1,4 +1,5 @@
 import { commandsOf, type Command } from './ci/commands.ts';
+import { isNamedForDelivery } from './ci/kinds.ts';
 import { resolveJobs, type ResolvedJob } from './ci/resolve-job.ts';
 import { expand } from './ci/shell-variables.ts';
 import type { Folder } from './folder.ts';
@@ -65,7 +66,7 @@ export async function readTestJobs(top: Folder): Promise<TestJob[]> {
 }
 
 function runsTests(command: string): boolean {
-  return TEST_COMMAND.test(command) && !NOT_A_TEST.test(command);
+  return TEST_COMMAND.test(command) && !NOT_A_TEST.test(command) && !isNamedForDelivery(command);
 }
 
 /** The job as the first cell of its matrix that runs tests. */

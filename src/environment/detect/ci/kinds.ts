@@ -21,7 +21,10 @@ const PRECEDENCE = [
 export type Kind = (typeof PRECEDENCE)[number];
 
 /** `migrate deploy` applies migrations, and `--release` picks a compiler's profile. */
-const DELIVERS = /(?<!migrat\w*[ :_-]|(db|prisma)[:-]|--)\b(deploy|publish|release|upload)/i;
+const DELIVERS = /(?<!migrat\w*[ :_-]|(db|prisma)[:-]|--|[a-z])(deploy|publish|release|upload)/i;
+/** A script or target that is named for a delivery, as in `deploy:test`, `publish-testpypi.sh` or `make test deploy`. */
+const NAMED_FOR_DELIVERY =
+  /^((npm|pnpm|yarn|bun)( run)? |(make|just|task|(ba)?sh|node|python3?) )?(\S*\/)?(deploy|publish|upload)[:_-]|^(make|just|task) (\S+ )*(deploy|publish)( |$)/;
 const CHECKS_OR_REWRITES =
   /(?<!--)\b(lint|fmt|format|makemigrations|makemessages)\b|--(check|fix|write|watch|noEmit)\b/;
 
@@ -32,13 +35,15 @@ const CHANGES_SOURCE_OR_WORLD =
 const NAMES_MIGRATION =
   /^(?!(docker|sudo|curl|wget|git|gh|rm|tar|chmod|diff|grep|which|command|go (get|vet|test))\b)(?!.*\b(down|undo|revert|rollback|generate|new|make|create\b(?![-_ ](db|database|tables))|diff|dump|status|help|version)).* (migrate|migrat(e|ions?)[ :-](up|run|latest|apply)|(db|database)[ :-](upgrade|migrate|setup|seed|reset|create)|(init|create|setup)[-_]?(db|database|tables)|syncdb)( |$)/;
 
+export const SERVER_CLIENT = /^(psql|createdb|createuser|pg_restore|mysql|mariadb|mysqladmin(?!.* ping)) /;
+
 const PATTERNS: [Kind, RegExp][] = [
   ['idle', /^(echo|printf|cat|true|:|set|sleep|ls|pwd|\[\[?|test|exit)( |$)/],
   [
     'install',
     /^(uv )?pip3? install |^(go|cargo) install |^uv sync\b|^poetry install\b|^(npm (ci|install|i)|(pnpm|yarn|bun) install|pnpm i)\b|^yarn( --|$)/,
   ],
-  ['database', /^(psql|createdb|createuser|pg_restore|mysql|mariadb|mysqladmin(?!.* ping)) /],
+  ['database', SERVER_CLIENT],
   ['database', /^prisma (migrate (deploy|dev|reset)|db (push|seed|execute))\b|^drizzle-kit (push|migrate)/],
   [
     'database',
@@ -73,7 +78,9 @@ const PATTERNS: [Kind, RegExp][] = [
 
 export async function kindOf(top: Folder, { text, directory, step }: Command): Promise<Kind> {
   const staysRunning = /(?<!&)&$|^(while|until) /.test(text);
-  if (staysRunning || DELIVERS.test(step.replace(/.*migrat.*/i, ''))) return 'other';
+  const isInDelivery = DELIVERS.test(step);
+  // A step such as "Deploy migrations" fills a database, but an unknown script in it may really deploy.
+  if (staysRunning || (isInDelivery && !/migrat/i.test(step))) return 'other';
   const folder = top.open(directory);
   const kinds = partsOf(text).map(async (part) => {
     const script = await calledScript(folder, withoutWrappers(part));
@@ -88,7 +95,12 @@ export async function kindOf(top: Folder, { text, directory, step }: Command): P
     });
     return strongest(inner);
   });
-  return strongest(await Promise.all(kinds));
+  const kind = strongest(await Promise.all(kinds));
+  return isInDelivery && kind === 'script' && !/migrat/i.test(text) ? 'other' : kind;
+}
+
+export function isNamedForDelivery(command: string): boolean {
+  return NAMED_FOR_DELIVERY.test(withoutWrappers(command));
 }
 
 /** Whether the command delivers something, or may change the source. */
@@ -109,7 +121,8 @@ function kindOfProgram(folder: Folder, command: string): Kind {
   const written = [...redirected, ...(kind === 'file' ? filesWrittenBy(folder, command) : [])];
   if (written.some((file) => folder.has(file) || /^\/(?!tmp\/)|^~|\$/.test(file))) return 'other';
   if (kind === 'idle') return written.length > 0 ? 'file' : 'idle';
-  if (kind === 'file' || kind === 'install') return kind;
+  // Their arguments are names, as in `createdb file_uploads`, and say nothing of what they do.
+  if (kind === 'file' || kind === 'install' || SERVER_CLIENT.test(command)) return kind;
   if (DELIVERS.test(unquoted) || CHECKS_OR_REWRITES.test(unquoted)) return 'other';
   // The project's own binary may have been built by a step that is left out, so it must not fail the build.
   if (/^(\.\/|go build )/.test(command) && kind === 'script') return kind;

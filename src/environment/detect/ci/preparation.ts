@@ -6,10 +6,11 @@ import { captures } from '../manifest.ts';
 import { PYTHON_RUNNER } from './calls.ts';
 import type { Command } from './commands.ts';
 import { isResolved } from './expressions.ts';
-import { kindOf, type Kind } from './kinds.ts';
+import { kindOf, SERVER_CLIENT, type Kind } from './kinds.ts';
 import type { Variables } from './resolve-job.ts';
 import { MYSQL, POSTGRES, serverOf } from './servers.ts';
 import type { Services } from './services.ts';
+import { partsOf } from './statements.ts';
 import { usableVariables } from './variables.ts';
 
 const ALWAYS_SET = ['HOME', 'PWD', 'PATH', 'USER', 'CI', 'GITHUB_WORKSPACE'];
@@ -90,8 +91,10 @@ function isWanted(
     case 'install':
     case 'file':
     case 'generate':
-    case 'database':
       return true;
+    // Without a service, a server's client would reach whatever listens on this machine.
+    case 'database':
+      return hasServices || !partsOf(text).some((part) => SERVER_CLIENT.test(part));
     case 'script':
       return hasServices || (PREPARING_SCRIPT.test(text) && !text.startsWith('go build '));
     // A Node project's own compiler is run where its manifest shows that the tests import the output.

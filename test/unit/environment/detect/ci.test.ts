@@ -411,6 +411,39 @@ describe('steps before the tests', () => {
       { build: undefined },
     ],
     [
+      'a delivery is seen inside a name, and beside a migration',
+      {
+        ...DJANGO,
+        ...workflow(
+          [
+            ...runs('python scripts/s3_upload.py', 'python scripts/do_deploy.py'),
+            { name: 'Migrate and deploy', run: 'python manage.py migrate\npython scripts/ship.py' },
+            ...runs('python manage.py test'),
+          ],
+          WITH_DB,
+        ),
+      },
+      { build: 'python manage.py migrate' },
+    ],
+    [
+      'a delivery to a test site is no test',
+      {
+        ...node({ 'deploy:test': 'aws s3 sync dist s3://site' }),
+        ...workflow(runs('npm test', 'npm run deploy:test'), WITH_DB),
+      },
+      { test: 'npm test' },
+    ],
+    [
+      'nor is it the test command of a project that has no other',
+      { 'a.txt': '', ...workflow(runs('./scripts/publish-testpypi.sh', 'make test deploy')) },
+      { test: undefined },
+    ],
+    [
+      'no client is run where there is no service',
+      { ...PYTHON, ...workflow(runs('psql -c "drop database shop"', 'pytest')) },
+      { build: undefined },
+    ],
+    [
       'a client is installed and pointed at the service',
       {
         ...PYTHON,
