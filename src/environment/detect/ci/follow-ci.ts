@@ -59,6 +59,10 @@ export async function followCi(
   if ((!chosen && !local) || (containers.length > 0 && !canStartServices)) return plan;
 
   const { services, env } = await readSurroundings(folder, { chosen, local, containers });
+  // Only CI shows that its tests need a service. One that a developer runs may be for the application alone, and a
+  // test command that is configured for the whole repository may run other tests than CI's.
+  if (local || (config.test !== undefined && !config.projects))
+    for (const service of Object.values(services)) service.optional = true;
   const isNode = ecosystem?.manifests.includes('package.json') ?? false;
   const context: StepContext = { top, folder, isNode, installs: project.installs, services, env };
   const init = initSteps(containers, context);
@@ -151,8 +155,6 @@ async function readSurroundings(
   };
   const inContainer = chosen !== undefined && [chosen.job, ...chosen.tests].some((each) => each.inContainer);
   const services = servicesFrom(containers, { variables, inContainer });
-  // Only CI shows that the tests need a service. One that a developer runs may be for the application alone.
-  if (local) for (const service of Object.values(services)) service.optional = true;
   const markers = chosen && !local && containers.length > 0 ? await runnerMarkersReadBy(folder) : {};
   return { services, env: { ...usableVariables(given, services, examples), ...markers } };
 }

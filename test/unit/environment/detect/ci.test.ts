@@ -236,6 +236,14 @@ test("each of several projects has its own job's services, variables and steps",
   });
 });
 
+test("a configured test command does not depend on CI's services and migrations", async () => {
+  const tree = { ...PYTHON, ...workflow(runs('alembic upgrade head', 'pytest'), WITH_DB) };
+  expect(await recipeFor(tree, 'test: pytest tests/unit')).toMatchObject({
+    services: { db: { optional: true } },
+    commands: { build: 'alembic upgrade head || true' },
+  });
+});
+
 describe('without a test job', () => {
   const compose = {
     services: {
