@@ -10,9 +10,10 @@ import { ServiceError, type Sandbox, type SandboxProvider } from '../sandbox/san
 import { checkOut, type CheckoutTarget } from '../worktree/checkout.ts';
 import type { Workspace } from '../worktree/workspace.ts';
 import { SetupError, type Environment, type WorkspaceTarget } from './environment.ts';
+import { findAvailableServices } from './optional-services.ts';
 import { describeBrokenProject, failedStartOf, setUpAgain } from './project-setup.ts';
 import { affectedBy, recipeOfProject, sharedVariables } from './projects.ts';
-import { servicesOf, type Project, type Recipe } from './recipe.ts';
+import type { Project, Recipe } from './recipe.ts';
 import { setupCommandOf } from './run-setup.ts';
 import { createWorkspace } from './sandbox-workspace.ts';
 import type { SetupSecrets } from './setup-secrets.ts';
@@ -50,8 +51,9 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
   const base = { name: options.branch ?? 'main', commit: options.commit };
   const branches = await findBranches(repository, base, Object.values(recipe.commands));
   const resolveTarget = targetResolver(options, branches);
-  const [image, trusted] = await Promise.all([
+  const [image, services, trusted] = await Promise.all([
     provider.ensureImage(recipe.image, { signal: options.signal, onProgress }),
+    findAvailableServices(options),
     resolveTarget({ commit: options.commit }, options.signal),
   ]);
   const setup = setupCommandOf(recipe);
@@ -90,7 +92,6 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
   });
   const learned = options.offline ? [] : prepared.hosts;
   const hosts = config.network === 'learned' ? learned : config.network === 'none' ? [] : config.network;
-  const services = servicesOf(recipe, config);
 
   const { brokenProjects } = prepared;
   /** Why a broken project's setup failed again, by project and dependencies, so that no run waits for that twice. */
@@ -101,7 +102,7 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
     const env = sharedVariables(own);
     const spec = {
       workdir,
-      services: servicesOf(own, config),
+      services: services.of(own),
       network: policyFor(hosts),
       env,
       signal,
@@ -181,9 +182,8 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
   async function identify(): Promise<string | undefined> {
     // A snapshot that was made again may hold newer dependencies under the same name.
     const snapshot = await snapshots?.find(name);
-    return (
-      snapshot && JSON.stringify([name, snapshot.createdAt, recipe.commands, services, hosts, base.name])
-    );
+    const surroundings = [services.of(recipe), hosts, base.name, ...services.notes];
+    return snapshot && JSON.stringify([name, snapshot.createdAt, recipe.commands, ...surroundings]);
   }
 
   return {
@@ -193,7 +193,7 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
     image: image.name,
     hosts,
     warm: prepared.warm,
-    notes: [...trusted.start.notes, ...brokenProjects.map(describeBrokenProject)],
+    notes: [...trusted.start.notes, ...services.notes, ...brokenProjects.map(describeBrokenProject)],
     brokenProjects,
     substitution: image.substitution,
     trustedTree: await repository.treeOf(options.commit),

@@ -39,7 +39,10 @@ export interface Project extends Pick<Recipe, 'commands' | 'directory' | 'env' |
 }
 
 /** Configured services replace all detected ones, since two of a kind would want the same port. */
-export function servicesOf(recipe: Recipe, config: RepoConfig): Record<string, ServiceConfig> {
+export function servicesOf(
+  recipe: Pick<Recipe, 'services'>,
+  config: RepoConfig,
+): Record<string, ServiceConfig> {
   return Object.keys(config.services).length > 0 ? config.services : (recipe.services ?? {});
 }
 

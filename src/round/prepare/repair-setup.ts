@@ -115,6 +115,7 @@ function describeTrial({ health, environment }: RecipeTrial): string {
   return joinLines(
     health.summary,
     environment?.substitution,
+    ...(environment?.notes ?? []),
     ...(health.projects?.map((each) =>
       joinLines(`Project ${each.name}: ${each.summary}`, describeCommonestError(each)),
     ) ?? [describeCommonestError(health)]),

@@ -31,7 +31,8 @@ export async function openDockerSandbox(
   const { signal } = spec;
   signal?.throwIfAborted();
   const paths = { work: workdirOf(spec), home: HOME, harness: HARNESS };
-  const [image, wantedServices] = await Promise.all([
+  const wantedServices = Object.entries(spec.services ?? {});
+  const [image] = await Promise.all([
     preparedImage(engine, images, spec.image, paths, spec),
     pullServices(images, spec),
   ]);

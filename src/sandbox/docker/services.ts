@@ -26,26 +26,15 @@ for _ in {1..10}; do
 done
 exit 1`;
 
-/** Returns the services whose images are on the engine. Throws `ServiceError` for another, unless it is optional. */
-export async function pullServices(
-  images: ImageStore,
-  spec: SandboxSpec,
-): Promise<[string, ServiceConfig][]> {
-  const wanted = Object.entries(spec.services ?? {});
-  const pulls = wanted.map(async ([name, service]) => {
-    try {
-      await images.named(service.image, spec);
-      return true;
-    } catch (cause) {
+/** Throws `ServiceError` for a service whose image cannot be had. */
+export async function pullServices(images: ImageStore, spec: SandboxSpec): Promise<void> {
+  const pulls = Object.entries(spec.services ?? {}).map(([name, service]) =>
+    images.named(service.image, spec).catch((cause: unknown) => {
       if (!(cause instanceof ImageError)) throw cause;
-      const problem = `The service "${name}" cannot start. ${cause.message}`;
-      if (!service.optional) throw new ServiceError(name, problem, { cause });
-      spec.onProgress?.(problem);
-      return false;
-    }
-  });
-  const isPresent = await Promise.all(pulls);
-  return wanted.filter((_, index) => isPresent[index]);
+      throw new ServiceError(name, `The service "${name}" cannot start. ${cause.message}`, { cause });
+    }),
+  );
+  await Promise.all(pulls);
 }
 
 export function createService(

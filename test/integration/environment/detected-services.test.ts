@@ -116,10 +116,13 @@ describeDocker('in Docker', () => {
     test("the model's sandbox opens without a service that cannot start", async () => {
       const { directory, recipe } = prepared;
       const provider = await connectTestDocker();
-      const services = { mail: { image: 'Not An Image', env: {} } };
+      const services = {
+        mail: { image: 'Not An Image', env: {} },
+        search: { image: 'Nor This', env: {}, optional: true },
+      };
       const lines: string[] = [];
       const onProgress = (line: string) => void lines.push(line);
-      const { open } = await createEnvironment({
+      const { open, environment } = await createEnvironment({
         provider,
         directory,
         recipe: { ...recipe, services },
@@ -127,6 +130,7 @@ describeDocker('in Docker', () => {
       });
       await open();
       expect(lines).toContainEqual(expect.stringContaining('The service "mail" cannot start'));
+      expect(environment.notes).toEqual([expect.stringContaining('without the service `search`')]);
     });
   });
 });

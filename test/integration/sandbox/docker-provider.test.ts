@@ -107,13 +107,9 @@ describeDocker('the Docker provider', () => {
     await sandbox.close();
   });
 
-  test('names a service whose image cannot be had, and goes on only if it is optional', async () => {
+  test('names a service whose image cannot be had', async () => {
     const mail = { image: 'Not An Image', env: {} };
     await expect(openSandbox({ services: { mail } })).rejects.toThrow(/"mail" cannot start.*Not An Image/);
-
-    const { sandbox } = await openSandbox({ services: { mail: { ...mail, optional: true } } });
-    expect(await sandbox.run('true', PATIENT)).toMatchObject({ exitCode: 0 });
-    await sandbox.close();
   });
 
   test("sweeps a dead process's containers, and no others", async () => {

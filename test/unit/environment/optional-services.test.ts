@@ -1,0 +1,35 @@
+import { defaultRepoConfig } from '../../../src/config/repo-config.ts';
+import { findAvailableServices } from '../../../src/environment/optional-services.ts';
+import type { Recipe } from '../../../src/environment/recipe.ts';
+import { ImageError, type ImageRequest } from '../../../src/sandbox/sandbox.ts';
+
+const service = (image: string, optional?: boolean) => ({ image, env: {}, optional });
+const BARE = { commands: {}, directory: '', env: {}, sources: {} };
+const api = { ...BARE, name: 'api', needs: [], services: { search: service('gone:2', true) } };
+const recipe: Recipe = {
+  ...BARE,
+  image: {},
+  dependencyGlobs: [],
+  services: { db: service('gone:1'), mail: service('gone:1', true), cache: service('redis', true) },
+  projects: [api],
+};
+
+function find(error: Error) {
+  const ensureImage = ({ named = '' }: ImageRequest) =>
+    named.startsWith('gone') ? Promise.reject(error) : Promise.resolve({ name: named, id: named });
+  return findAvailableServices({ provider: { ensureImage }, recipe, config: defaultRepoConfig() });
+}
+
+test('an optional service without its image is left out and named, and a required one stays', async () => {
+  const services = await find(new ImageError('mirror.internal refused'));
+  expect(Object.keys(services.of(recipe))).toEqual(['db', 'cache']);
+  expect(services.of({ ...recipe, services: api.services })).toEqual({});
+  expect(services.notes).toEqual([
+    'The image gone:1 could not be pulled, so the tests run without the service `mail`.',
+    'The image gone:2 could not be pulled, so the tests run without the service `search`.',
+  ]);
+});
+
+test('a failure of the engine is no reason to go without a service', async () => {
+  await expect(find(new Error('The engine is away'))).rejects.toThrow('The engine is away');
+});
