@@ -42,7 +42,7 @@ export function combineVerdicts(verdicts: readonly ProjectVerdict[], facts: Fact
   const total = (key: 'passed' | 'failed' | 'skipped'): number =>
     counted.reduce((sum, { totals }) => sum + (totals?.[key] ?? 0), 0);
   const hunks = combineHunks(drafts.flatMap((draft) => draft.hunks ?? []));
-  const changed = passed ? findUntestedChanges(judged, hunks, facts) : [];
+  const changed = passed ? findUntestedChanges(ordered, hunks, facts) : [];
   const untouched = facts.projects
     .filter((project) => !judged.some((each) => each.project === project))
     .filter(
@@ -104,23 +104,28 @@ function combineHunks(hunks: readonly AuditedHunk[]): AuditedHunk[] {
   return [...byPlace.values()].flatMap((same) => same.toSorted((a, b) => rank(a) - rank(b)).slice(0, 1));
 }
 
-/** The changed files and folders that none of the projects which they affect has covered. */
+/** The changed files and folders whose own project was not judged, or that no affected project has covered. */
 function findUntestedChanges(
-  judged: readonly ProjectVerdict[],
+  verdicts: readonly ProjectVerdict[],
   hunks: readonly AuditedHunk[],
   { projects, changedPaths }: Facts,
 ): string[] {
+  const judged = verdicts.filter(({ draft }) => draft.verdict !== 'unverified');
   function placesOf(path: string): string[] {
+    const owners = ownersOf(projects, path);
+    const ownPlace = owners[0]?.directory ? folderOf(owners[0]) : path;
+    // Another project's tests may use the file, but a regression among its own would not have been seen.
+    const ownVerdicts = verdicts.filter(({ project }) => owners.includes(project));
+    if (ownVerdicts.length > 0 && !ownVerdicts.some((each) => judged.includes(each))) return [ownPlace];
     if (hunks.some((hunk) => hunk.path === path && hunk.status === 'needed')) return [];
     const affected = affectedBy(projects, path);
-    const owners = ownersOf(projects, path);
     const listings = judged
       .filter(({ project }) => affected.includes(project))
       .map(({ draft }) =>
         draft.untested?.find((place) => place === path || (place.endsWith('/') && path.startsWith(place))),
       );
     if (listings.includes(undefined)) return [];
-    if (listings.length === 0) return owners[0]?.directory ? [folderOf(owners[0])] : [path];
+    if (listings.length === 0) return [ownPlace];
     // A project that only needs the file's owner lists that whole folder, though the owner's tests ran.
     const ownerRan = judged.some(({ project }) => project.directory !== '' && owners.includes(project));
     return [ownerRan ? path : (listings[0] ?? path)];
