@@ -3,12 +3,14 @@ import { ConfigError } from '../../base/errors.ts';
 import { clip } from '../../base/text.ts';
 import type { Environment, SetupError } from '../../environment/environment.ts';
 import type { EnvironmentOptions } from '../../environment/prepare-environment.ts';
-import { adviceWithoutTests } from '../../environment/recipe.ts';
+import { ownersOf } from '../../environment/projects.ts';
+import { adviceWithoutTests, type Recipe } from '../../environment/recipe.ts';
 import { ImageError } from '../../sandbox/sandbox.ts';
 import { combineRuns } from '../../verify/suites/project-runs.ts';
 import { runProjects, runSuite, type ExecutedRun } from '../../verify/suites/suite-run.ts';
 import { healthOf, healthOfProjects, healthSoFar, notWorking, type Health } from './health.ts';
 import { remedyForSetup } from './likely-cause.ts';
+import { withUnrunTests } from './unrun-tests.ts';
 
 /** Enough to tell whether the tests can run, without waiting for a long suite. */
 const PROBE_SECONDS = 60;
@@ -28,17 +30,27 @@ export async function checkHealth(
   judge = healthOf,
 ): Promise<Check> {
   const { commit, config, signal } = options;
-  const { projects, commands } = environment.recipe;
+  const { repository, recipe } = environment;
+  const { projects, commands } = recipe;
+  const paths = (await repository.listFiles(commit)).map(({ path }) => path);
+  function judgeProject(run: ExecutedRun, project: Pick<Recipe, 'directory' | 'sources'>): Health {
+    // A maintainer may have chosen a part of the suite on purpose.
+    if (project.sources.test === 'configuration') return judge(run);
+    const own = paths.filter((path) => ownersOf(projects ?? [project], path).includes(project));
+    return withUnrunTests(judge(run), run, own);
+  }
   try {
     if (!projects || !commands.test) {
       const run = await runSuite(environment, { commit }, signal);
-      if (run.kind !== 'no-command') return { health: judge(run), run };
-      return { health: { ...judge(run), remedy: adviceWithoutTests(environment.recipe) } };
+      if (run.kind !== 'no-command') return { health: judgeProject(run, recipe), run };
+      return { health: { ...judge(run), remedy: adviceWithoutTests(recipe) } };
     }
     const parts = await runProjects(environment, { commit }, { signal });
-    const each = projects.flatMap(({ name, directory }) =>
-      parts.filter(({ project }) => project === name).map(({ run }) => ({ name, directory, ...judge(run) })),
-    );
+    const each = projects.flatMap((project) => {
+      const { name, directory } = project;
+      const part = parts.find((other) => other.project === name);
+      return part ? { name, directory, ...judgeProject(part.run, project) } : [];
+    });
     return { health: healthOfProjects(each), run: combineRuns(commands.test, parts) };
   } catch (error) {
     // A configured service that does not start is bad configuration, which no repair may replace.

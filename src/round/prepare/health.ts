@@ -95,14 +95,15 @@ export function healthOfProjects(projects: ProjectHealth[]): Health {
 
 /** Judges a run that was given only a short time by the tests that it got through. */
 export function healthSoFar(run: Run): Health {
-  if (run.kind === 'no-command' || run.ending !== 'timed-out') return healthOf(run);
+  if (run.kind === 'no-command' || run.kind === 'unprepared' || run.ending !== 'timed-out')
+    return healthOf(run);
   // Tests that are still running have at least started.
   const summary = 'the tests were still running after the time that a trial has, and had reported nothing';
   const running: Health = { status: 'works', evidence: 'exit-code', totals: NO_TESTS, summary };
   if (run.kind !== 'per-test') return running;
   const tests = run.tests.filter(({ message }) => !message?.includes(UNFINISHED_MESSAGE));
   if (!tests.some(({ status }) => status !== 'skipped')) return running;
-  const health = healthOf({ ...run, tests, ending: 'exited', complete: true });
+  const health = healthOf({ ...run, tests, ending: 'exited', exitCode: 0, complete: true });
   const { passed, failed } = totalsOf({ ...run, tests });
   return { ...health, summary: `${summaryOf(run)} (so far ${passed} passed, ${failed} failed)` };
 }
@@ -118,6 +119,8 @@ function statusOf(run: ExecutedRun): Health['status'] {
   if (run.kind !== 'per-test') return run.exitCode === 0 ? 'works' : 'does-not-work';
   const { passed, failed, skipped } = totalsOf(run);
   if (passed === 0) return 'does-not-work';
+  // No test accounts for this exit code, so a later part of the command has not started.
+  if (failed === 0 && run.exitCode !== 0 && likelyCause(run).isSomethingMissing) return 'partly-works';
   if (skipped > MOST_SKIPPED_SHARE * (passed + failed + skipped)) return 'partly-works';
 
   // A file that did not load is counted as one failure, but stands for as many tests as the average file holds.

@@ -1,4 +1,5 @@
 import { healthOf, healthOfProjects, healthSoFar, isBetter } from '../../../../src/round/prepare/health.ts';
+import { withUnrunTests } from '../../../../src/round/prepare/unrun-tests.ts';
 import type { ExecutedRun } from '../../../../src/verify/suites/suite-run.ts';
 
 const EXECUTION = {
@@ -57,6 +58,39 @@ test.each([
   expect(health(counts).status).toBe(status);
 });
 
+test.each([
+  ['sh: 1: mocha: not found', 'partly-works'],
+  ['Coverage of 80% is below the threshold', 'works'],
+])('a command that fails with %j after all of its reported tests passed: %s', (output, status) => {
+  expect(healthOf({ ...run({ passed: 3 }), output }).status).toBe(status);
+});
+
+describe('a command that runs one test file', () => {
+  const nine = (pattern: string) =>
+    Array.from({ length: 9 }, (_, index) => pattern.replace('#', `f${index}`));
+  function judge(others: string[], file = 'a.test.js') {
+    const one = { ...run({}), exitCode: 0, tests: [{ name: 'a', file, status: 'passed' as const }] };
+    return withUnrunTests(healthOf(one), one, ['a.test.js', ...others]);
+  }
+
+  test('works only partly beside many others', () => {
+    expect(judge(nine('api/#.test.js'))).toMatchObject({
+      status: 'partly-works',
+      summary: expect.stringContaining('ran only 1 of 10 test files'),
+      remedy: expect.stringContaining('api/f0.test.js'),
+    });
+  });
+
+  test.each(['src/#.js', 'e2e/#.test.js', 'examples/#.test.js', 'tests/#.spec.js', 'test_#.py'])(
+    'works beside %s',
+    (pattern) => expect(judge(nine(pattern)).status).toBe('works'),
+  );
+
+  test('works if that file is compiled from unknown ones', () => {
+    expect(judge(nine('api/#.test.js'), 'dist/all.test.js').status).toBe('works');
+  });
+});
+
 test('files that cannot load are counted, with their error and its remedy', () => {
   expect(health({ passed: 200, unloaded: 5, message: "Error: Cannot find module 'a'" })).toMatchObject({
     summary: expect.stringContaining('5 test files or suites did not load'),
@@ -90,6 +124,11 @@ test('a suite that outlasts its time does not work, but a trial judges it by wha
   expect(healthOf(cut({ passed: 50 })).status).toBe('does-not-work');
   expect(healthSoFar(cut({ passed: 50 })).status).toBe('works');
   expect(healthSoFar(cut({ passed: 2, failed: 38 })).status).toBe('partly-works');
+});
+
+test('a trial whose build outlasts its time has started no test', () => {
+  const build = { kind: 'unprepared', stage: 'build', ...EXECUTION, ending: 'timed-out' } as const;
+  expect(healthSoFar(build).status).toBe('does-not-work');
 });
 
 test('a large project that works does not hide a small one that does not', () => {
