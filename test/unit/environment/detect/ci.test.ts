@@ -236,6 +236,14 @@ test("each of several projects has its own job's services, variables and steps",
   });
 });
 
+test('a workflow gives its service no volume, privilege or network', async () => {
+  const options = '--privileged --network host --cap-add NET_ADMIN -v /srv:/srv';
+  const services = { db: { ...DB, options, volumes: ['/srv:/srv'] } };
+  expect(await recipeFor({ ...PYTHON, ...workflow(runs('pytest'), { services }) })).toEqual(
+    await recipeFor({ ...PYTHON, ...workflow(runs('pytest'), WITH_DB) }),
+  );
+});
+
 test("a configured test command does not depend on CI's services and migrations", async () => {
   const tree = { ...PYTHON, ...workflow(runs('alembic upgrade head', 'pytest'), WITH_DB) };
   expect(await recipeFor(tree, 'test: pytest tests/unit')).toMatchObject({
