@@ -13,7 +13,7 @@ import { readExampleOf, readVariableFile } from './variable-files.ts';
 const MAX_NESTING = 6;
 const MAX_COMMANDS = 500;
 
-const ASSIGNMENT = /^(\w+)=((?:"[^"]*"|'[^']*'|[^\s;&|()])*)(?: +|$)/;
+const ASSIGNMENT = /^(\w+)=((?:"[^"]*"|'[^']*'|\$\([^()]*\)|[^\s;&|()])*)(?: +|$)/;
 /** Starts a program with a file's variables. The sandbox sets them itself, and so need not install it. */
 const ENV_FILE_LOADER =
   /^(?:godotenv -f (?=\S+ )|dotenv -f (?=\S+ run )|(?:npx )?dotenv -e (?=\S+ -- )|uv run --env-file[ =](?=\S+ [^-]))(\S+) (?:run )?(?:-- )?/;

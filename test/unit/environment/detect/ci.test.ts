@@ -370,6 +370,24 @@ describe('variables', () => {
     });
   });
 
+  test('a value that a command computes is as unknown as a secret', async () => {
+    const script = lines(
+      'COOKIE_SECRET=$(openssl rand -hex 32)',
+      'STAMP=$(date | cut -c1-3)',
+      'echo "COOKIE_SECRET=$COOKIE_SECRET" >> $GITHUB_ENV',
+      'echo "STAMP=$STAMP" >> $GITHUB_ENV',
+      'export DATA=$(pwd)/data',
+      'npm test',
+    );
+    const passed = await recipeFor({
+      ...node(),
+      ...workflow(runs(script.replace('npm test', ''), 'npm test')),
+    });
+    expect(passed.env).toEqual({ COOKIE_SECRET: containing('made-up') });
+    const exported = await recipeFor({ ...node(), ...workflow(runs(script)) });
+    expect(exported.env).toEqual({ COOKIE_SECRET: containing('made-up'), DATA: '/repo/data' });
+  });
+
   test('the configuration outranks CI', () =>
     expectRecipe(
       { ...node(), ...workflow(runs('npm test'), { env: { A: 'ci' } }) },
