@@ -62,7 +62,17 @@ function flags(flag: string, values: string[]): string[] {
 function withPip({ folder, files, needs, tools, runner }: InstallRequest): PythonInstallation {
   const extras = needs.extras.length > 0 ? `[${needs.extras.join(',')}]` : '';
   // An application may list dependencies without being a package that can be built.
-  const project = isPackage(folder, files) ? ['-e', `.${extras}`] : looseDependencies(files, needs);
+  const loose = looseDependencies(files, needs);
+  const project = isPackage(folder, files) ? ['-e', `.${extras}`] : loose;
+  const others = [...flags('--group', needs.groups), ...unique([...needs.requirements, ...runner])];
+  const installs = pip([...project, ...others]);
+  // Some name a build system that they never use, and which then finds no package to build.
+  const mayBeApplication =
+    project !== loose &&
+    folder.has('requirements.txt') &&
+    !folder.has('setup.py') &&
+    !hasNamedPackage(folder, files.pyproject);
+  if (mayBeApplication) installs.push(...pip([...loose, ...others]));
   const manifest = ['pyproject.toml', 'setup.py'].find((file) => folder.has(file) && project.length > 0);
   return {
     source: folder.pathOf(manifest ?? needs.files[0] ?? 'tox.ini'),
@@ -71,7 +81,7 @@ function withPip({ folder, files, needs, tools, runner }: InstallRequest): Pytho
       'python3 -m venv ~/venv',
       ...pip([...(needs.groups.length > 0 ? ['pip>=25.1'] : []), ...tools]),
       ...needs.files.flatMap((file) => pip(['-r', file])),
-      ...pip([...project, ...flags('--group', needs.groups), ...unique([...needs.requirements, ...runner])]),
+      ...(installs.length > 0 ? [installs.join(' || ')] : []),
     ],
     env: VENV,
   };

@@ -47,6 +47,16 @@ test.each<Case>([
     { setup: inVenv("pip install 'six>=1' pytest") },
   ],
   [
+    'an application that names a build system',
+    {
+      'pyproject.toml':
+        '[project]\nname = "x"\ndependencies = ["six"]\n[build-system]\nrequires = ["hatchling"]',
+      'requirements.txt': 'six==1',
+      ...sources,
+    },
+    { setup: inVenv('pip install -r requirements.txt', 'pip install -e . pytest || pip install six pytest') },
+  ],
+  [
     'test extras over dev',
     project('[project.optional-dependencies]\ndev = ["a"]\ntesting = ["b"]'),
     { setup: containing("-e '.[testing]'") },
