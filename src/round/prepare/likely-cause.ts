@@ -14,6 +14,11 @@ const FILE = '.github/fixwright.yml';
 
 /** The errors of runtimes and drivers, each with what usually mends it. The first match counts. */
 const REMEDIES: readonly [RegExp, string][] = [
+  // A driver reports these as a failed connection, although the server answered.
+  [
+    /(database|role) \S+ does not exist|unknown database|password authentication failed|access denied for user/i,
+    `The server runs, but lacks the database or login that the tests use. Create it in \`build\` in ${FILE}, or correct \`env\`.`,
+  ],
   [
     /ECONNREFUSED|connection ?refused|could(n't| not) connect|can't connect|connection to server|ServerSelection/i,
     `The tests need a server, such as a database. Add it under \`services\` in ${FILE}, and its address under \`env\`.`,

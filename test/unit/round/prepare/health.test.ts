@@ -101,6 +101,12 @@ test('files that cannot load are counted, with their error and its remedy', () =
 
 test.each([
   ['Error: connect ECONNREFUSED 127.0.0.1:5432', '`services`', true],
+  [
+    'connection to server at "127.0.0.1" failed: database "a_test" does not exist',
+    'lacks the database',
+    true,
+  ],
+  ["ERROR 1045: Access denied for user 'app'", 'lacks the database or login', true],
   ['error: relation "notes" does not exist', 'migrations', true],
   ["KeyError: 'SECRET_KEY'", '`env`', true],
   ['AssertionError: 1 is not 2', 'If these tests pass in your CI', false],
