@@ -68,7 +68,11 @@ function standIn(name: string, services: Services, examples: Variables): string 
   for (const { image, env, port } of Object.values(services)) {
     const server = serverOf(image);
     if (!server) continue;
-    if (server.urlVariable.test(name)) return server.urlOf(env, port ?? server.port);
+    if (server.urlVariable.test(name)) {
+      // The scheme may name the driver that the project installs, as in `postgresql+asyncpg`.
+      const driver = /^\w+(\+\w+):\/\//.exec(examples[name] ?? '')?.[1] ?? '';
+      return server.urlOf(env, port ?? server.port).replace('://', `${driver}://`);
+    }
     if (/^(DB|DATABASE|POSTGRES|MYSQL|REDIS|MONGO(DB)?)_HOST$/.test(name)) return '127.0.0.1';
     if (/^(DB|DATABASE|POSTGRES|MYSQL)_PORT$/.test(name)) return String(port);
   }

@@ -370,6 +370,16 @@ describe('variables', () => {
     });
   });
 
+  test("a made-up address keeps the driver of the example's", async () => {
+    const env = { DATABASE_URL: '${{ secrets.URL }}' };
+    const recipe = await recipeFor({
+      ...PYTHON,
+      '.env.example': 'DATABASE_URL=postgresql+asyncpg://me:mine@db:5433/app\n',
+      ...workflow(runs('pytest'), { env, ...WITH_DB }),
+    });
+    expect(recipe.env.DATABASE_URL).toBe('postgresql+asyncpg://postgres:pw@localhost:5432/postgres');
+  });
+
   test('a value that a command computes is as unknown as a secret', async () => {
     const script = lines(
       'COOKIE_SECRET=$(openssl rand -hex 32)',
