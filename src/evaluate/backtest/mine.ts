@@ -105,7 +105,7 @@ async function examine(candidate: CandidateFix, options: MiningOptions): Promise
   if (!statement) return { dropped: 'no-description' };
 
   const proof = await findings.getOrFind(
-    ['proof', base, commit, conditions],
+    ['fix-and-tests', base, commit, conditions],
     z.union([validatedFixSchema, dropSchema]),
     () => check(candidate, options),
     (found) => !('dropped' in found && ENVIRONMENTAL.includes(found.dropped)),

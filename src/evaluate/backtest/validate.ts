@@ -35,6 +35,13 @@ interface Subjects {
   patched: TreeToTest;
 }
 
+interface Proof extends Pick<ValidatedFix, 'failToPass' | 'passToPass' | 'flaky'> {
+  /** What the proving tests said without the fix. */
+  complaints: string[];
+  /** Where the proving tests are, which is a product file for a doctest. */
+  provingFiles: string[];
+}
+
 export async function validate(
   environment: Environment,
   { base: commit, patch }: CandidateFix,
@@ -68,11 +75,19 @@ export async function validate(
   }
   if ('dropped' in found) return found;
 
+  const { complaints, provingFiles, ...lists } = found;
+  // Grading lays the real tests over the model's files, so an edited comment among them could undo the model's fix.
+  const holdsTests = new Set([...split.testChanges.map(({ path }) => path), ...provingFiles]);
+  const testsTree = await repository.withChanges(
+    split.testsOnlyTree,
+    patch.changes
+      .filter(({ path }) => isTestable(path) && !holdsTests.has(path))
+      .map(({ path, before }) => ({ path, after: before })),
+  );
   const [fix, tests] = await Promise.all([
-    repository.diff(split.testsOnlyTree, patch.tree),
-    repository.diff(patch.baseTree, split.testsOnlyTree),
+    repository.diff(testsTree, patch.tree),
+    repository.diff(patch.baseTree, testsTree),
   ]);
-  const { complaints, ...lists } = found;
   const missingNames = complaints.flatMap((message) => missingName(message) ?? []);
   return {
     patch: fix.text,
@@ -84,11 +99,7 @@ export async function validate(
   };
 }
 
-async function prove(
-  trial: Suite,
-  subjects: Subjects,
-  split: SplitPatch,
-): Promise<Drop | (Pick<ValidatedFix, 'failToPass' | 'passToPass' | 'flaky'> & { complaints: string[] })> {
+async function prove(trial: Suite, subjects: Subjects, split: SplitPatch): Promise<Drop | Proof> {
   const after = await trial.run(subjects.patched);
   const trouble = reasonToDrop(after);
   if (trouble) return trouble;
@@ -117,6 +128,7 @@ async function prove(
     failToPass,
     passToPass,
     flaky: [...new Set([...flaky, ...findUnsteady(befores), ...findUnsteady(afters)])],
+    provingFiles: failToPass.flatMap((name) => after.test(name)?.file ?? []),
     complaints: failToPass.map(
       (name) => (before.test(name) ?? before.faultOver(name))?.message || before.run.output,
     ),

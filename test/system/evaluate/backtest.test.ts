@@ -185,6 +185,8 @@ describe('the statement', () => {
 });
 
 describe('mining', () => {
+  const filesIn = (diff = '') => diff.match(/(?<=^\+\+\+ b\/).*/gm);
+
   async function miner(directory: string, command = TEST) {
     const { environment, repository, commit, config } = await createEnvironment({
       directory,
@@ -234,13 +236,33 @@ describe('mining', () => {
         origin: { text: 'commit', flaky: ['tests/chance_test.sh'], unstatedWording: ['no such value here'] },
       },
     ]);
-    const filesIn = (diff = '') => diff.match(/(?<=^\+\+\+ b\/).*/gm);
     expect([mining.tasks[0]?.patch, mining.tasks[0]?.test_patch].map(filesIn)).toEqual([
       ['src/a.sh'],
       ['tests/a_test.sh'],
     ]);
     expect(await run()).toEqual(mining);
     expect(prepared).toHaveLength(4);
+  });
+
+  test('edited comments belong to the fix, so that the real tests replace no source', async () => {
+    const source = (comment: string, value: string) => `# ${comment}\nimport os\n\n\nvalue = "${value}"\n`;
+    const repo = createRepository({
+      ...PROJECT,
+      'src/a.py': source('Old', 'wrong'),
+      'src/b.py': source('Old', 'b'),
+    });
+    const files = {
+      'src/a.py': source('New', 'right'),
+      'src/b.py': source('New', 'b'),
+      'src/c.py': 'c = 1\n',
+      'tests/a_test.sh': 'grep -qs right src/a.py\n',
+    };
+    commitFiles(repo, files, 'Fix the value of a');
+    const { tasks } = await (await miner(repo)).run();
+    expect([tasks[0]?.patch, tasks[0]?.test_patch].map(filesIn)).toEqual([
+      ['src/a.py', 'src/b.py', 'src/c.py'],
+      ['tests/a_test.sh'],
+    ]);
   });
 
   test('tests that cannot run end the search, and are tried again next time', async () => {
