@@ -57,6 +57,10 @@ export function commandsOfScript(scripts: Scripts, name: string): string[] {
   return scripts.has(name) ? leavesOf(expand(scripts, name)).map(({ text }) => text) : [];
 }
 
+export function callsTestRunner(command: string): boolean {
+  return kindOf({ text: command, children: [] }) === 'test';
+}
+
 export function testCommand(
   scripts: Scripts,
   manager: PackageManager,

@@ -1,9 +1,11 @@
+import { calledScript } from './ci/calls.ts';
 import { commandsOf, type Command } from './ci/commands.ts';
 import { isNamedForDelivery } from './ci/kinds.ts';
 import { resolveJobs, type ResolvedJob } from './ci/resolve-job.ts';
 import { expand } from './ci/shell-variables.ts';
 import type { Folder } from './folder.ts';
 import { at, captures, keysAt, unique } from './manifest.ts';
+import { callsTestRunner } from './node-scripts.ts';
 
 const MAX_WORKFLOWS = 12;
 /** This workflow prepares the repository for GitHub's own agent, and so has every step but the tests. */
@@ -73,11 +75,12 @@ function runsTests(command: string): boolean {
 async function readJob(top: Folder, cells: ResolvedJob[]): Promise<TestJob | undefined> {
   for (const cell of cells.filter((each) => !testsOtherRepository(each))) {
     const commands = await commandsOf(top, cell);
-    const tests = commands.flatMap((each) =>
+    const named = commands.flatMap((each) =>
       linesOf(each.text)
         .filter(runsTests)
         .map((line) => ({ ...each, command: expand(line, each) })),
     );
+    const tests = named.length > 0 ? named : await testsInScripts(top, commands);
     if (tests.length === 0 && !AGENT_SETUP.test(cell.source)) continue;
     const input = (name: string): string[] =>
       unique(cells.flatMap(({ steps }) => steps.flatMap((step) => step.with[name] ?? [])));
@@ -85,6 +88,21 @@ async function readJob(top: Folder, cells: ResolvedJob[]): Promise<TestJob | und
     return { ...cell, commands, tests, packages, input };
   }
   return undefined;
+}
+
+/**
+ * The runners that package scripts of other names call, such as `ci`. Only the runner counts as the test, since the
+ * rest of such a script may do anything.
+ */
+async function testsInScripts(top: Folder, commands: Command[]): Promise<TestJob['tests']> {
+  const tests = commands.map(async (each) => {
+    const script = await calledScript(top.open(each.directory), each.text);
+    const directory = script?.folder.path || '.';
+    return (script?.commands ?? [])
+      .filter(callsTestRunner)
+      .map((command) => ({ ...each, directory, command }));
+  });
+  return (await Promise.all(tests)).flat();
 }
 
 /** A library may run the tests of a project that depends on it. */

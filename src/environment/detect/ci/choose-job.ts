@@ -42,18 +42,29 @@ export async function chooseJob(
     const calls = tests.map((test) => callFrom(folder, test, containers.length > 0));
     candidates.push({ job, tests, containers, calls: await Promise.all(calls) });
   }
+  const served = candidates.filter(({ containers }) => containers.length > 0).flatMap(({ calls }) => calls);
   // A job that runs the whole suite without services shows that it needs none. Failing that, services count most.
   const rank = ({ tests, calls, containers }: (typeof candidates)[number]): number => {
     const isUsual = calls.some((call) => call.isUsual);
     if (tests.length === 0) return 4;
     // What an image adds to a command is not known, so a job on the runner itself shows more.
     const inContainer = tests.some((test) => test.inContainer);
-    if (containers.length === 0) return isUsual && !inContainer ? 0 : 3;
+    if (containers.length === 0) return (isUsual || covers(calls, served)) && !inContainer ? 0 : 3;
     return (isUsual ? 1 : 2) + (inContainer ? 0.5 : 0);
   };
   const [best] = candidates.sort((a, b) => rank(a) - rank(b));
   const suites = candidates.filter(({ tests }) => tests.length > 0).map(({ calls }) => JSON.stringify(calls));
   return best && { ...best, isOneOfSeveral: unique(suites).length > 1 };
+}
+
+/** Whether `calls` name every package or file that `others` do, as where a second job only tries another database. */
+function covers(calls: TestCall[], others: TestCall[]): boolean {
+  const wordsOf = ({ command = '' }: TestCall): string[] => command.split(' ');
+  const isCovered = (other: TestCall): boolean =>
+    !other.isUsual &&
+    other.command !== undefined &&
+    calls.some((call) => wordsOf(other).every((word) => wordsOf(call).includes(word)));
+  return others.length > 0 && others.every(isCovered);
 }
 
 async function ownTests(
@@ -108,7 +119,7 @@ async function callFrom(
 function usesToolsOf(ecosystem: Ecosystem, command: string, isInItsFolder: boolean): boolean {
   const named = `${command} `
     .replace(/manage\.py|django-admin|\bcoverage run|\bpy\.test|\bnox\b/, 'python')
-    .replace(/\b(jest|vitest|mocha)\b/, 'node');
+    .replace(/\b(jest|vitest|mocha|ava|tap)\b/, 'node');
   return (
     ecosystem.tools.test(named) || (isInItsFolder && /^(make |just |task |(ba)?sh |\S*\/)/.test(command))
   );

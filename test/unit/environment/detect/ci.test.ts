@@ -155,6 +155,32 @@ describe('services', () => {
       { services: undefined, test: 'go test ./...' },
     ],
     [
+      'so is one that runs all that the job with services does',
+      {
+        ...GO,
+        'api/a_test.go': '',
+        '.github/workflows/ci.yml': {
+          jobs: {
+            other: { ...WITH_DB, env: { DB: 'postgres' }, steps: runs('go test ./store') },
+            plain: { steps: runs('go test ./api ./store') },
+          },
+        },
+      },
+      { services: undefined, env: {} },
+    ],
+    [
+      'a script of another name may run the tests, and the rest of it is left out',
+      {
+        ...node({ ci: 'npm run cover && semantic-release', cover: 'nyc jest' }),
+        ...workflow(runs('npm run ci --if-present'), WITH_DB),
+      },
+      {
+        services: { db: having({ image: 'postgres:16' }) },
+        test: expect.not.stringMatching(/\bci\b|release/),
+        build: undefined,
+      },
+    ],
+    [
       'where jobs share the tests out, all run, with the services',
       {
         ...PYTHON,
