@@ -75,8 +75,13 @@ export function testCommand(
     !leavesOf(step).every(isUnwanted);
   const suites = all.filter((step) => !isSmoke(step));
   const roots = suites.length > 0 || hasRunner ? suites : all;
-  const root = roots.find((step) => !leavesOf(step).some(isUnwanted)) ?? roots[0];
-  if (!root) return undefined;
+  const [first] = roots;
+  if (!first) return undefined;
+  // A script that can run whole is preferred, unless it leaves out the runner that the first one calls.
+  const callsRunner = (step: Step): boolean => leavesOf(step).some((leaf) => kindOf(leaf) === 'test');
+  const root =
+    roots.find((step) => !leavesOf(step).some(isUnwanted) && (callsRunner(step) || !callsRunner(first))) ??
+    first;
   const whole = runScript(manager, root.script ?? '');
   const wanted = withoutLateBuilds(leavesOf(root).filter((step) => !isUnwanted(step)));
   // Steps that share a shell's state cannot be taken apart.

@@ -169,6 +169,11 @@ describe('what does not decide', () => {
       { test: 'npm run test:unit' },
     ],
     [
+      'a script with no runner, beside a suite that also lints',
+      { 'package.json': { scripts: { test: 'jest && eslint .', 'test:node': 'node test/import.js' } } },
+      { test: 'npx jest' },
+    ],
+    [
       'a smoke script, beside a runner',
       { 'package.json': { scripts: smoke, devDependencies: { jest: '30' } }, 'a.test.js': '' },
       { test: 'npx jest' },
