@@ -85,7 +85,8 @@ function named(folder: Folder, { pyproject, setupCfg, setupPy }: PythonFiles, na
 
 /** `dev` for requirements-dev.txt, dev-requirements.txt and requirements/dev.txt. */
 function purposeOf(file: string): string | undefined {
-  const [, after, before] = /^(?:requirements[-_./](?:for[-_])?(\w+)|(\w+)[-_/]requirements)\.txt$/.exec(file) ?? [];
+  const [, after, before] =
+    /^(?:requirements[-_./](?:for[-_])?(\w+)|(\w+)[-_/]requirements)\.txt$/.exec(file) ?? [];
   return after ?? before;
 }
 
