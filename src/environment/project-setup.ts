@@ -1,7 +1,7 @@
 // Setup where there are several projects, of which some may be broken.
 import type { Sandbox, ServiceError } from '../sandbox/sandbox.ts';
 import { SetupError } from './environment.ts';
-import { exportCommands, hasTests, withNeeds } from './projects.ts';
+import { exportCommands, hasTestCommand, withNeeds } from './projects.ts';
 import type { Project } from './recipe.ts';
 import { runSetup, type SetupOptions } from './run-setup.ts';
 
@@ -49,7 +49,7 @@ export async function setUpAll(
   }
   const [firstFailure] = failures.values();
   const hasWorkingProject = recipe.projects.some(
-    (project) => hasTests(project) && !failures.has(project.name),
+    (project) => hasTestCommand(project) && !failures.has(project.name),
   );
   if (firstFailure && !hasWorkingProject) throw firstFailure;
   return { hosts: [...new Set(hosts)].sort(), brokenProjects: [...failures.keys()] };

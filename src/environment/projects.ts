@@ -19,12 +19,12 @@ export function withNeeds(all: readonly Project[], wanted: readonly Project[]): 
   return ordered;
 }
 
-export function hasTests({ commands }: Pick<Project, 'commands'>): boolean {
+export function hasTestCommand({ commands }: Pick<Project, 'commands'>): boolean {
   return Boolean(commands.test?.trim());
 }
 
 /** The project's folder as `untested` lists it. */
-export function folderOf({ directory }: Project): string {
+export function folderOfProject({ directory }: Project): string {
   return `${directory || '.'}/`;
 }
 
@@ -107,7 +107,7 @@ export function recipeOfProject(recipe: Recipe, project: Project, broken: readon
 /** A failed build of a project with tests blocks no other, since that project's own test runs report it. */
 function neededBuildOf(project: Project, from: string): string[] {
   const { build } = project.commands;
-  return build ? [`${inProject(project, build, from)} || ${hasTests(project) ? 'true' : 'exit'}`] : [];
+  return build ? [`${inProject(project, build, from)} || ${hasTestCommand(project) ? 'true' : 'exit'}`] : [];
 }
 
 /** The environment as if the repository had only this project. */

@@ -1,7 +1,7 @@
 // The recipe of a repository with several projects, whether `projects` lists them or detection finds them.
 import { ConfigError } from '../../base/errors.ts';
 import type { ProjectConfig, RepoConfig } from '../../config/repo-config.ts';
-import { hasTests } from '../projects.ts';
+import { hasTestCommand } from '../projects.ts';
 import { COMMAND_NAMES, type Recipe } from '../recipe.ts';
 import { rankProjects, type ProjectCandidate } from './choose-project.ts';
 import { combineRecipes, type NamedRecipe } from './combine-recipes.ts';
@@ -63,7 +63,7 @@ async function findMembers(top: Folder, config: RepoConfig, detectOne: DetectOne
   const withManifest = findManifestFolders(top);
   for (const candidate of tested) {
     const recipe = await detect(candidate);
-    if (hasTests(recipe)) add(candidate, recipe);
+    if (hasTestCommand(recipe)) add(candidate, recipe);
   }
   // A front end without tests is a project too, if another cannot be compiled without its build.
   for (const { candidate } of [...members]) {

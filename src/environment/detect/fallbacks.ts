@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { ECOSYSTEMS } from './choose-project.ts';
 import { deliversOrRewrites } from './ci/kinds.ts';
-import { partsOf } from './ci/statements.ts';
+import { commandsIn } from './ci/statements.ts';
 import { devcontainerSetup } from './devcontainer.ts';
 import { go } from './go.ts';
 import { makeCommands } from './make-targets.ts';
@@ -49,7 +49,7 @@ function lacksToolchain(line: string, { ecosystem, isDefaultImage, isConfigured 
   const absent = [...ECOSYSTEMS, ...OTHER_LANGUAGES, DENO, C_CHECKERS].filter(
     (each) => !present.includes(each),
   );
-  return partsOf(line).some((part) => {
+  return commandsIn(line).some((part) => {
     const command = `${part.replace(/^(\w+=\S* +)*(\.\/|vendor\/bin\/|bin\/)?/, '')} `;
     return absent.some(({ tools }) => tools.exec(command)?.index === 0);
   });

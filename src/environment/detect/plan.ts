@@ -1,7 +1,7 @@
 import type { CommandName } from '../recipe.ts';
 import type { Report } from '../test-report.ts';
 import type { Folder } from './folder.ts';
-import type { TestJob } from './workflows.ts';
+import type { TestJob } from './ci/job.ts';
 
 /** A choice, and the file that led to it. */
 export interface Found<T = string> {
@@ -39,7 +39,7 @@ export interface ProjectPlan {
 }
 
 /** Reads what the ecosystem's scripts in assets/reporters write. Those that write events need none. */
-export interface Reporter {
+export interface RunnerReporter {
   /** By the extension of the report's file. */
   parsers: Record<string, (text: string) => Report>;
   /** Reads the test command's own output, when no runner wrote a report. Undefined when it shows no tests. */
@@ -68,7 +68,7 @@ export interface Ecosystem {
   dependencyGlobs: readonly string[];
   /** Matches packages that CI installs for other compilers and checks than those of the plan. */
   unusedPackages?: RegExp;
-  reporter?: Reporter;
+  reporter?: RunnerReporter;
   plan(project: ProjectContext): Promise<ProjectPlan>;
 }
 

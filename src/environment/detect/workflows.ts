@@ -1,7 +1,8 @@
 import { calledScript } from './ci/calls.ts';
-import { commandsOf, type Command } from './ci/commands.ts';
+import { commandsOf } from './ci/commands.ts';
+import type { Command, ResolvedJob, TestJob } from './ci/job.ts';
 import { isNamedForDelivery } from './ci/kinds.ts';
-import { resolveJobs, type ResolvedJob } from './ci/resolve-job.ts';
+import { resolveJobs } from './ci/resolve-job.ts';
 import { expand } from './ci/shell-variables.ts';
 import type { Folder } from './folder.ts';
 import { at, captures, keysAt, unique } from './manifest.ts';
@@ -32,17 +33,6 @@ const NOT_A_TEST = /\b(pip3?|npm|go|cargo|tool) (install|add|get|i)\b/;
 /** Packages that Ubuntu's workflows install, but that Debian lacks or that serve only cross-compiling. */
 const UNPORTABLE =
   /^(python|linux-|language-pack|qemu|wine|chromium-|firefox|google-|snapd|docker|openjdk|dotnet)|multilib|mingw|-linux-|\d(t64)?$|\d\.\d|-\d/;
-
-export interface TestJob extends ResolvedJob {
-  /** All that its steps run, in order. */
-  commands: Command[];
-  /** The commands that run tests. Empty only for `copilot-setup-steps.yml`. */
-  tests: (Command & { command: string })[];
-  /** The `apt` packages that its own steps install. Those of its scripts may serve anything, such as the manual. */
-  packages: string[];
-  /** The values of an input such as `node-version`, across the matrix. */
-  input(name: string): string[];
-}
 
 export async function readTestJobs(top: Folder): Promise<TestJob[]> {
   const rank = (file: string): number => {

@@ -8,7 +8,8 @@ import {
   type Fault,
   type TestResult,
 } from '../../verify/suites/reports/report.ts';
-import { describeSuiteRun, ranToEnd, totalsOf, type ExecutedRun } from '../../verify/suites/suite-run.ts';
+import { describeSuiteRun, ranToEnd, totalsOf } from '../../verify/suites/suite-run.ts';
+import type { ExecutedRun } from '../../verify/suites/executed-run.ts';
 import { likelyCause, type CommonError } from './likely-cause.ts';
 
 const WORKING_SHARE = 0.9;

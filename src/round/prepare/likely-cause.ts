@@ -1,6 +1,7 @@
 // Why a run went badly, as far as its errors tell, and what usually mends that.
 import { groupBy } from '../../base/collections.ts';
-import { totalsOf, type ExecutedRun } from '../../verify/suites/suite-run.ts';
+import { totalsOf } from '../../verify/suites/suite-run.ts';
+import type { ExecutedRun } from '../../verify/suites/executed-run.ts';
 import { causeOf } from '../../verify/verdict/failure-line.ts';
 
 export interface CommonError {

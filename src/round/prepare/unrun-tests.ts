@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { isAuxiliary } from '../../environment/detect/folder.ts';
 import { isNamedLikeTests } from '../../git/path-kinds.ts';
-import type { ExecutedRun } from '../../verify/suites/suite-run.ts';
+import type { ExecutedRun } from '../../verify/suites/executed-run.ts';
 import type { Health } from './health.ts';
 
 const LEAST_SHARE_OF_FILES = 0.2;

@@ -1,6 +1,6 @@
 // One verdict from those of several projects.
 import { groupBy } from '../../base/collections.ts';
-import { affectedBy, folderOf, inProject, ownersOf } from '../../environment/projects.ts';
+import { affectedBy, folderOfProject, inProject, ownersOf } from '../../environment/projects.ts';
 import type { Project } from '../../environment/recipe.ts';
 import { isPublishable, type AuditedHunk, type Warning } from '../../events/verification.ts';
 import { isDependencyFile, isTestable } from '../../git/path-kinds.ts';
@@ -51,7 +51,7 @@ export function combineVerdicts(verdicts: readonly ProjectVerdict[], facts: Fact
           (path) => isTestedChange(path) && ownersOf(facts.projects, path).includes(project),
         ),
     )
-    .map(folderOf);
+    .map(folderOfProject);
   const untouchedProjects = passed ? [...new Set(untouched)] : [];
   const reasons = (passed ? judged : deciding).map(
     ({ project, draft }) => `In \`${project.name}\`: ${draft.reason}`,
@@ -113,7 +113,7 @@ function findUntestedChanges(
   const judged = verdicts.filter(({ draft }) => draft.verdict !== 'unverified');
   function placesOf(path: string): string[] {
     const owners = ownersOf(projects, path);
-    const ownPlace = owners[0]?.directory ? folderOf(owners[0]) : path;
+    const ownPlace = owners[0]?.directory ? folderOfProject(owners[0]) : path;
     // Another project's tests may use the file, but a regression among its own would not have been seen.
     const ownVerdicts = verdicts.filter(({ project }) => owners.includes(project));
     if (ownVerdicts.length > 0 && !ownVerdicts.some((each) => judged.includes(each))) return [ownPlace];
@@ -146,7 +146,7 @@ function combineWarnings(
     if (!affectedBy(projects, path).includes(own.project) && kind === 'test-not-run') return false;
     if (kind === 'untested-change') return untested.includes(path) || !own.draft.untested?.includes(path);
     const ranElsewhere = judged.some(
-      (other) => other !== own && (other.testFiles.includes(path) || folderOf(other.project) === path),
+      (other) => other !== own && (other.testFiles.includes(path) || folderOfProject(other.project) === path),
     );
     return kind !== 'test-not-run' || !ranElsewhere;
   }
@@ -156,7 +156,7 @@ function combineWarnings(
     if (judged.length > 0 && !judged.includes(own)) {
       return warningOf(
         'test-not-run',
-        folderOf(project),
+        folderOfProject(project),
         `Project \`${project.name}\` was not judged. ${draft.reason}`,
       );
     }

@@ -1,6 +1,6 @@
 // Verifies a patch in a repository of several projects. Each affected project is judged as if it were the only one.
 import type { Environment } from '../../environment/environment.ts';
-import { affectedBy, environmentOfProject, hasTests, ownersOf } from '../../environment/projects.ts';
+import { affectedBy, environmentOfProject, hasTestCommand, ownersOf } from '../../environment/projects.ts';
 import type { Project } from '../../environment/recipe.ts';
 import { isPublishable } from '../../events/verification.ts';
 import { isCode } from '../../git/path-kinds.ts';
@@ -70,7 +70,7 @@ export async function verifyProjects(
 /** The affected projects that have tests. If there are none, all run, since a verdict needs some test run. */
 function chooseProjects(projects: readonly Project[], changes: readonly Change[]): Project[] {
   const affected = new Set(changes.flatMap(({ path }) => affectedBy(projects, path)));
-  const testable = projects.filter(hasTests);
+  const testable = projects.filter(hasTestCommand);
   const chosen = testable.filter((project) => affected.has(project));
   return chosen.length > 0 ? chosen : testable;
 }

@@ -8,7 +8,8 @@ import type { Environment } from '../../environment/environment.ts';
 import { withoutGenerated } from '../verdict/identity/name-parts.ts';
 import { Outcomes } from './outcomes.ts';
 import { packedReporters } from './reporters.ts';
-import { ranToEnd, type ExecutedRun } from './suite-run.ts';
+import { ranToEnd } from './suite-run.ts';
+import type { ExecutedRun } from './executed-run.ts';
 
 /** The cache's format, which is part of every key. Raise it when `ExecutedRun` or a parser changes. */
 const FORMAT = 2;

@@ -1,6 +1,7 @@
 import type { TestStatus } from '../../events/verification.ts';
 import { scopesOf, type Fault, type TestResult } from './reports/report.ts';
-import { ranToEnd, type ExecutedRun } from './suite-run.ts';
+import { ranToEnd } from './suite-run.ts';
+import type { ExecutedRun } from './executed-run.ts';
 
 /** One run's results, by test name. */
 export class Outcomes {

@@ -1,6 +1,6 @@
 // Several projects' runs as one, with each test named by its project.
 import { NAME_SEPARATOR } from './reports/report.ts';
-import type { ExecutedRun } from './suite-run.ts';
+import type { ExecutedRun } from './executed-run.ts';
 
 export interface ProjectRun {
   project: string;

@@ -1,36 +1,16 @@
 import { SetupError, type Environment, type WorkspaceTarget } from '../../environment/environment.ts';
-import { environmentOfProject, hasTests, ownersOf } from '../../environment/projects.ts';
+import { environmentOfProject, hasTestCommand, ownersOf } from '../../environment/projects.ts';
 import type { CommandResult } from '../../sandbox/sandbox.ts';
 import type { Workspace } from '../../worktree/workspace.ts';
 import { combineRuns, type ProjectRun } from './project-runs.ts';
 import { collectReports, parseOutput, withReporters } from './reporters.ts';
 import { mergeReports, withoutSandboxPaths, type MergedReports } from './reports/merge.ts';
 import { tieToFiles } from './reports/test-files.ts';
+import type { SuiteExecution, SuiteRun, ExecutedRun } from './executed-run.ts';
 
 /** The output limit is large, because TAP is read from the output. */
 const MAX_OUTPUT_BYTES = 4 * 1024 * 1024;
 const KEPT_OUTPUT_CHARACTERS = 16_000;
-
-interface Execution {
-  command: string;
-  ending: CommandResult['ending'];
-  exitCode: number;
-  /** The end of the command's output. */
-  output: string;
-  durationMs: number;
-  /** In a run of several projects, those that gave no results or only some, each with a clause that says why. */
-  brokenProjects?: readonly { project: string; problem: string }[];
-}
-
-type SuiteRun =
-  | { kind: 'no-command' }
-  /** The tests were never started; the rest describes the stage that failed. */
-  | ({ kind: 'unprepared'; stage: 'setup' | 'build' } & Execution)
-  | ({ kind: 'exit-code' } & Execution)
-  | ({ kind: 'per-test' } & Execution & MergedReports);
-
-/** A run in which some command ran. */
-export type ExecutedRun = Exclude<SuiteRun, { kind: 'no-command' }>;
 
 /** Builds and tests one tree in a fresh workspace. Failures of the project are values; those of the sandbox throw. */
 export async function runSuite(
@@ -94,7 +74,7 @@ export async function runProjects(
 ): Promise<ProjectRun[]> {
   const { repository } = environment;
   const { projects = [] } = environment.recipe;
-  const testable = projects.filter(hasTests);
+  const testable = projects.filter(hasTestCommand);
   const holding = testable.filter((project) =>
     options.files?.some((file) => ownersOf(projects, file).includes(project)),
   );
@@ -143,7 +123,10 @@ async function runTests(
   return { ...run, complete: run.complete && !crashed };
 }
 
-function executionOf(command: string, { ending, exitCode, output, durationMs }: CommandResult): Execution {
+function executionOf(
+  command: string,
+  { ending, exitCode, output, durationMs }: CommandResult,
+): SuiteExecution {
   return { command, ending, exitCode, durationMs, output: output.slice(-KEPT_OUTPUT_CHARACTERS) };
 }
 

@@ -1,7 +1,7 @@
 // Bun shares package.json with Node, so node.ts plans its projects with these. Its reporter is in assets/reporters/bun.
 import type { Folder } from '../folder.ts';
 import { keysAt, textAt } from '../manifest.ts';
-import type { ProjectContext, Reporter } from '../plan.ts';
+import type { ProjectContext, RunnerReporter } from '../plan.ts';
 import { numberIn, pinnedVersion, type VersionFiles } from '../versions.ts';
 import { parseBunTest } from './report.ts';
 
@@ -16,7 +16,7 @@ const VERSIONS: VersionFiles = {
   read: (text) => numberIn(text, /^(?:bun-)?v?1\.(\d+)/),
 };
 
-export const bunReporter: Reporter = { parsers: { bun: parseBunTest } };
+export const bunReporter: RunnerReporter = { parsers: { bun: parseBunTest } };
 
 /** The release of npm's `bun` package: that of a version file, else the newest that CI names, else the latest. */
 export async function bunRelease({ folder, jobs }: ProjectContext): Promise<string> {

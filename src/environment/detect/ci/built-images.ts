@@ -2,7 +2,7 @@
 import { shellWords } from '../../../base/shell.ts';
 import { baseImagesOf } from '../dockerfile.ts';
 import type { Folder } from '../folder.ts';
-import type { Command } from './commands.ts';
+import type { Command } from './job.ts';
 import type { Container } from './containers.ts';
 import { readDockerOptions } from './docker-calls.ts';
 import { serverOf } from './servers.ts';

@@ -12,12 +12,12 @@ const SCRIPT_CALL =
   /^(?:npm|pnpm|yarn|bun) (?:(?:--prefix|--cwd|--dir|-C)[ =](\S+) )?(?:-s |--silent )?(?:run(?:-script)? )?([\w:.-]+)(?:.* --prefix[ =](\S+))?/;
 
 /** The program and its arguments, without what merely starts it. */
-export function withoutWrappers(command: string): string {
+export function withoutLaunchers(command: string): string {
   const inner = command
     .replace(PYTHON_RUNNER, '')
     .replace(WRAPPER, '')
     .replace(/^(\.\/)?node_modules\/\.bin\//, '');
-  return inner === command ? command : withoutWrappers(inner);
+  return inner === command ? command : withoutLaunchers(inner);
 }
 
 /** The package script that a command calls, if it does, with the commands that the script comes to. */
@@ -32,7 +32,7 @@ export async function calledScript(
   const commands = commandsOfScript(scripts, name).map((text) => {
     // A script that is called with arguments is not written out for us.
     const [, inner = '', args = ''] =
-      /^(?:npm run|pnpm run|pnpm|yarn run|yarn) ([\w:-]+)(?: --)?( .*)$/.exec(withoutWrappers(text)) ?? [];
+      /^(?:npm run|pnpm run|pnpm|yarn run|yarn) ([\w:-]+)(?: --)?( .*)$/.exec(withoutLaunchers(text)) ?? [];
     return scripts.has(inner) ? `${scripts.get(inner)}${args}` : text;
   });
   return { name, folder: home, commands };

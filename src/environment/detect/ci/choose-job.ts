@@ -5,12 +5,12 @@ import { isAuxiliary, type Folder } from '../folder.ts';
 import { unique } from '../manifest.ts';
 import { runAll, type Ecosystem } from '../plan.ts';
 import { WEAK_MANIFESTS } from '../python.ts';
-import type { TestJob } from '../workflows.ts';
+import type { TestJob } from './job.ts';
 import { withBaseImages } from './built-images.ts';
-import { calledScript, withoutWrappers } from './calls.ts';
+import { calledScript, withoutLaunchers } from './calls.ts';
 import { composedBy } from './compose.ts';
 import { containersOf, type Container } from './containers.ts';
-import { kindOf } from './kinds.ts';
+import { kindOfCommand } from './kinds.ts';
 import { readTestCall, type TestCall } from './test-command.ts';
 
 const BROWSER = /\b(playwright|cypress|selenium|wdio|dusk)\b|--(driver|browser)\b/;
@@ -79,10 +79,10 @@ async function ownTests(
       ({ callers, command }) => callers.includes(test.position) && !NAMED_SCRIPT.test(command),
     );
     if (ecosystem && inner.length > 0) continue;
-    const script = await calledScript(top.open(test.directory), withoutWrappers(test.command));
+    const script = await calledScript(top.open(test.directory), withoutLaunchers(test.command));
     if (BROWSER.test([test.command, ...(script?.commands ?? [])].join('\n'))) continue;
     // A script such as `migrate:test` only prepares for the tests.
-    if (['database', 'generate'].includes(await kindOf(top, test))) continue;
+    if (['database', 'generate'].includes(await kindOfCommand(top, test))) continue;
     const start = script?.folder ?? top.open(test.directory);
     const path = posix.relative(`/${start.path}`, `/${folder.path}`);
     const reaches = !path.startsWith('..') || (ecosystem !== undefined && isPartOf(folder, start, ecosystem));

@@ -4,9 +4,10 @@ import type { Folder } from '../folder.ts';
 import { PYTHON_RUNNER } from './calls.ts';
 import { scriptsInContainers } from './container-commands.ts';
 import { linesOfMake } from './makefile.ts';
-import type { ResolvedJob, Variables } from './resolve-job.ts';
+import type { Command, ResolvedJob } from './job.ts';
+import type { Variables } from '../../../sandbox/variables.ts';
 import { expand, resolvePath, withOwnFolder } from './shell-variables.ts';
-import { partsOf, statementsOf } from './statements.ts';
+import { commandsIn, statementsOf } from './statements.ts';
 import { taskCalledBy } from './tasks.ts';
 import { readExampleOf, readVariableFile } from './variable-files.ts';
 
@@ -25,25 +26,6 @@ const WAITS_FOR_SERVER = /^\S*wait-for\S* .*?-- /;
 /** The sandbox has a virtual environment of its own, whose programs are on the path. */
 const IN_VIRTUAL_ENV =
   /^(?:(?:[^\s"']*\/)?(?:\.?(?:v|virtual)?env|\$\{?\w*ENV\w*\}?)\/bin|\$\{?(?:\w*ENV_)?BIN\}?)\/(?!activate)/;
-
-export interface Command {
-  /** Its place among the job's commands. */
-  position: number;
-  /** One statement, without the variables that were set in front of it. */
-  text: string;
-  /** From the repository's top, which is `.`. */
-  directory: string;
-  /** What is set for it, the job's variables included. */
-  env: Variables;
-  /** The name of the step that it is part of, and the calls that led to it. */
-  step: string;
-  /** It calls a script, a task or a container, whose own commands come next in the list. */
-  isFollowed: boolean;
-  /** The positions of the followed commands that led to it. */
-  callers: number[];
-  /** CI runs it in a container of the repository's, where a service has its name and its own port. */
-  inContainer?: boolean;
-}
 
 type Shell = Pick<Command, 'directory' | 'env' | 'step' | 'callers' | 'inContainer'>;
 
@@ -117,7 +99,7 @@ export async function commandsOf(top: Folder, job: Pick<ResolvedJob, 'env' | 'st
 
   async function follow(command: Command): Promise<boolean> {
     const { text, position, directory, env, step, callers, inContainer } = command;
-    if (partsOf(text).length !== 1 || text.endsWith('&')) return false;
+    if (commandsIn(text).length !== 1 || text.endsWith('&')) return false;
     const shell = { directory, env, inContainer, step: `${step} ${text}`, callers: [...callers, position] };
     const call = text.replace(PYTHON_RUNNER, '');
 

@@ -1,9 +1,9 @@
 // Finds the containers that a job starts: under `services`, by an action, by `docker run`, or from the runner's own.
 import { shellWord, shellWords } from '../../../base/shell.ts';
 import { at, captures, keysAt, textAt, textsAt } from '../manifest.ts';
-import type { Command } from './commands.ts';
+import type { Command, ResolvedJob, JobStep } from './job.ts';
 import { readAssignments, readDockerCall, readDockerOptions, type DockerOptions } from './docker-calls.ts';
-import type { ResolvedJob, Step, Variables } from './resolve-job.ts';
+import type { Variables } from '../../../sandbox/variables.ts';
 import { MYSQL, POSTGRES, serverOf, SERVERS, type Server } from './servers.ts';
 import { expand } from './shell-variables.ts';
 
@@ -68,7 +68,7 @@ function settingsOf(options: DockerOptions, shellEnv: Variables) {
 }
 
 /** Actions such as `supercharge/redis-github-action` name their inputs alike. */
-function fromAction(step: Step): Described[] {
+function fromAction(step: JobStep): Described[] {
   const action = step.uses.split('@')[0]?.split('/')[1]?.toLowerCase() ?? '';
   const server = SERVERS.find(({ provider }) => provider.test(action));
   if (!server) return [];

@@ -1,6 +1,6 @@
 // Reads the command lines of `docker` and `docker compose`.
 import { shellWords } from '../../../base/shell.ts';
-import type { Variables } from './resolve-job.ts';
+import type { Variables } from '../../../sandbox/variables.ts';
 
 const OPTION_WITHOUT_VALUE =
   /^(-[ditqTPV]+|--(detach|rm|init|privileged|interactive|tty|wait|build|verbose|compatibility|service-ports|use-aliases|(no|quiet|force|remove|renew|abort)-[\w-]+))$|^-[\w-]+=/;

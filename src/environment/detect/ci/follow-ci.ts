@@ -8,14 +8,14 @@ import { frontEndToolchain } from '../node.ts';
 import { commandsFrom, type Ecosystem, type Found, type ProjectContext, type ProjectPlan } from '../plan.ts';
 import { aptPackages } from '../workflows.ts';
 import { chooseJob, testCommandOf, type ChosenJob } from './choose-job.ts';
-import type { Command } from './commands.ts';
+import type { Command } from './job.ts';
 import type { Container } from './containers.ts';
 import { isResolved } from './expressions.ts';
 import { initSteps } from './init-files.ts';
 import { installsFor } from './installs.ts';
 import { readLocalSetup, readManifests, type LocalSetup } from './local-setup.ts';
-import { choosePreparation, statementOf, type StepContext } from './preparation.ts';
-import type { Variables } from './resolve-job.ts';
+import { choosePreparation, statementOfStep, type StepContext } from './preparation.ts';
+import type { Variables } from '../../../sandbox/variables.ts';
 import { SERVERS } from './servers.ts';
 import { servicesFrom, type Services } from './services.ts';
 import { readExampleVariables, readVariableFile } from './variable-files.ts';
@@ -70,11 +70,11 @@ export async function followCi(
   const { setup, build, test } = plan.commands;
   const installs = installsFor(steps, context, setup?.value ?? '', ecosystem?.tools);
   const preparation = [
-    ...init.map((step) => statementOf(step, context)),
+    ...init.map((step) => statementOfStep(step, context)),
     ...(local?.steps ?? []),
     ...steps
       .filter(({ kind, text }) => kind !== 'install' && text !== build?.value)
-      .map((step) => statementOf(step, context)),
+      .map((step) => statementOfStep(step, context)),
   ];
   // The manifest's build goes where CI runs it, since a migration may be compiled code.
   const buildsFirst =

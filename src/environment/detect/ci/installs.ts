@@ -3,7 +3,7 @@ import { shellWord, shellWords } from '../../../base/shell.ts';
 import { escapeRegExp } from '../../../base/text.ts';
 import type { Folder } from '../folder.ts';
 import { unique } from '../manifest.ts';
-import { statementOf, type PreparingStep, type StepContext } from './preparation.ts';
+import { statementOfStep, type PreparingStep, type StepContext } from './preparation.ts';
 
 /** Installers, linters and reporting tools, which no test imports. */
 const PYTHON_TOOLING =
@@ -54,7 +54,7 @@ export function installsFor(
     files: [],
   };
   const add = (step: PreparingStep, text: string): void =>
-    void installs.steps.push(statementOf({ ...step, text, env: {} }, context));
+    void installs.steps.push(statementOfStep({ ...step, text, env: {} }, context));
 
   const nodeSteps = used.filter(({ text }) => /^(npm|npx|pnpm|yarn|bun|node) /.test(text));
   if (!context.isNode) installs.frontEnd = nodeSteps[0]?.directory;

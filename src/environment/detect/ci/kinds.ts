@@ -2,9 +2,9 @@
 import { shellWords } from '../../../base/shell.ts';
 import type { Folder } from '../folder.ts';
 import { captures } from '../manifest.ts';
-import { calledScript, withoutWrappers } from './calls.ts';
-import type { Command } from './commands.ts';
-import { partsOf } from './statements.ts';
+import { calledScript, withoutLaunchers } from './calls.ts';
+import type { Command } from './job.ts';
+import { commandsIn } from './statements.ts';
 
 /** A statement of several commands has the kind, of theirs, that comes first here. */
 const PRECEDENCE = [
@@ -18,7 +18,7 @@ const PRECEDENCE = [
   'file',
   'idle',
 ] as const;
-export type Kind = (typeof PRECEDENCE)[number];
+export type CommandKind = (typeof PRECEDENCE)[number];
 
 /** `migrate deploy` applies migrations, and `--release` picks a compiler's profile. */
 const DELIVERS = /(?<!migrat\w*[ :_-]|(db|prisma)[:-]|--|[a-z])(deploy|publish|release|upload)/i;
@@ -37,7 +37,7 @@ const NAMES_MIGRATION =
 
 export const SERVER_CLIENT = /^(psql|createdb|createuser|pg_restore|mysql|mariadb|mysqladmin(?!.* ping)) /;
 
-const PATTERNS: [Kind, RegExp][] = [
+const PATTERNS: [CommandKind, RegExp][] = [
   ['idle', /^(echo|printf|cat|true|:|set|sleep|ls|pwd|\[\[?|test|exit)( |$)/],
   [
     'install',
@@ -76,22 +76,22 @@ const PATTERNS: [Kind, RegExp][] = [
   ['file', /^(cp|ln|mkdir|touch|tee|sed -i\S*) |^php -r .*\bcopy\(/],
 ];
 
-export async function kindOf(top: Folder, { text, directory, step }: Command): Promise<Kind> {
+export async function kindOfCommand(top: Folder, { text, directory, step }: Command): Promise<CommandKind> {
   const staysRunning = /(?<!&)&$|^(while|until) /.test(text);
   const isInDelivery = DELIVERS.test(step);
   // A step such as "Deploy migrations" fills a database, but an unknown script in it may really deploy.
   if (staysRunning || (isInDelivery && !/migrat/i.test(step))) return 'other';
   const folder = top.open(directory);
-  const kinds = partsOf(text).map(async (part) => {
-    const script = await calledScript(folder, withoutWrappers(part));
+  const kinds = commandsIn(text).map(async (part) => {
+    const script = await calledScript(folder, withoutLaunchers(part));
     if (!script)
-      return kindOfProgram(folder, withoutWrappers(part).replace(/^(pnpm|yarn) (?=prisma|knex|tsc)/, ''));
+      return kindOfProgram(folder, withoutLaunchers(part).replace(/^(pnpm|yarn) (?=prisma|knex|tsc)/, ''));
     if (DELIVERS.test(script.name)) return 'other';
-    const inner = script.commands.flatMap(partsOf).map((each) => {
+    const inner = script.commands.flatMap(commandsIn).map((each) => {
       // A build clears its own output first.
       return /^rm -\w+ (\.\/)?(dist|build|lib|out)\b/.test(each)
         ? 'idle'
-        : kindOfProgram(script.folder, withoutWrappers(each));
+        : kindOfProgram(script.folder, withoutLaunchers(each));
     });
     return strongest(inner);
   });
@@ -100,19 +100,19 @@ export async function kindOf(top: Folder, { text, directory, step }: Command): P
 }
 
 export function isNamedForDelivery(command: string): boolean {
-  return NAMED_FOR_DELIVERY.test(withoutWrappers(command));
+  return NAMED_FOR_DELIVERY.test(withoutLaunchers(command));
 }
 
 /** Whether the command delivers something, or may change the source. */
 export function deliversOrRewrites(command: string): boolean {
-  return partsOf(command).some((part) => CHANGES_SOURCE_OR_WORLD.test(withoutWrappers(part)));
+  return commandsIn(command).some((part) => CHANGES_SOURCE_OR_WORLD.test(withoutLaunchers(part)));
 }
 
-function strongest(kinds: Kind[]): Kind {
+function strongest(kinds: CommandKind[]): CommandKind {
   return PRECEDENCE.find((kind) => kinds.includes(kind)) ?? 'idle';
 }
 
-function kindOfProgram(folder: Folder, command: string): Kind {
+function kindOfProgram(folder: Folder, command: string): CommandKind {
   const kind = PATTERNS.find(([, pattern]) => pattern.test(command))?.[0] ?? 'other';
   const unquoted = command.replace(/"(?:\\.|[^"\\])*"|'[^']*'/g, (quoted) =>
     /^.[\w./$-]+.$/.test(quoted) ? quoted.slice(1, -1) : 'TEXT',

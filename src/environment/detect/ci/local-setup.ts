@@ -3,7 +3,7 @@ import { shellWord } from '../../../base/shell.ts';
 import type { Folder } from '../folder.ts';
 import { findComposition } from './compose.ts';
 import type { Container } from './containers.ts';
-import type { Variables } from './resolve-job.ts';
+import type { Variables } from '../../../sandbox/variables.ts';
 import { serverOf } from './servers.ts';
 import { containersExpectedBy } from './services.ts';
 import { readExampleVariables, readVariableFile, withoutContainerPaths } from './variable-files.ts';

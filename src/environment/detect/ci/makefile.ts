@@ -1,7 +1,7 @@
 import { shellWord, shellWords } from '../../../base/shell.ts';
 import type { Folder } from '../folder.ts';
 import { captures } from '../manifest.ts';
-import type { Variables } from './resolve-job.ts';
+import type { Variables } from '../../../sandbox/variables.ts';
 
 const MAKEFILES = ['GNUmakefile', 'makefile', 'Makefile'];
 const MAX_NESTING = 5;

@@ -4,13 +4,13 @@ import { shellWord } from '../../../base/shell.ts';
 import type { Folder } from '../folder.ts';
 import { captures } from '../manifest.ts';
 import { PYTHON_RUNNER } from './calls.ts';
-import type { Command } from './commands.ts';
+import type { Command } from './job.ts';
 import { isResolved } from './expressions.ts';
-import { kindOf, SERVER_CLIENT, type Kind } from './kinds.ts';
-import type { Variables } from './resolve-job.ts';
+import { kindOfCommand, SERVER_CLIENT, type CommandKind } from './kinds.ts';
+import type { Variables } from '../../../sandbox/variables.ts';
 import { MYSQL, POSTGRES, serverOf } from './servers.ts';
 import type { Services } from './services.ts';
-import { partsOf } from './statements.ts';
+import { commandsIn } from './statements.ts';
 import { usableVariables } from './variables.ts';
 
 const ALWAYS_SET = ['HOME', 'PWD', 'PATH', 'USER', 'CI', 'GITHUB_WORKSPACE'];
@@ -18,7 +18,7 @@ const PREPARING_SCRIPT = /build|generate|compile|fixture|prepare|setup|init/i;
 const NODE_TOOL = /^(npm|npx|pnpm|yarn|bun|node)\b/;
 
 export interface PreparingStep extends Command {
-  kind: Kind;
+  kind: CommandKind;
 }
 
 export interface StepContext {
@@ -39,7 +39,7 @@ export async function choosePreparation(
   const steps: PreparingStep[] = [];
   for (const original of commands.filter(({ isFollowed }) => !isFollowed)) {
     const command = { ...original, text: adapt(original.text, context) };
-    const step = { ...command, kind: await kindOf(context.top, command) };
+    const step = { ...command, kind: await kindOfCommand(context.top, command) };
     // Several tasks may need the same one first. A database may be migrated again with other variables.
     const isRepeated =
       step.kind !== 'database' &&
@@ -94,7 +94,7 @@ function isWanted(
       return true;
     // Without a service, a server's client would reach whatever listens on this machine.
     case 'database':
-      return hasServices || !partsOf(text).some((part) => SERVER_CLIENT.test(part));
+      return hasServices || !commandsIn(text).some((part) => SERVER_CLIENT.test(part));
     case 'script':
       return hasServices || (PREPARING_SCRIPT.test(text) && !text.startsWith('go build '));
     // A Node project's own compiler is run where its manifest shows that the tests import the output.
@@ -112,7 +112,7 @@ function isWanted(
  * The step as one statement that starts in the project's folder. Only a step that fills a service may fail the build:
  * the tests could not work without it, while they often do without the others.
  */
-export function statementOf(
+export function statementOfStep(
   step: Pick<PreparingStep, 'text' | 'directory' | 'env' | 'kind'>,
   context: StepContext,
 ): string {

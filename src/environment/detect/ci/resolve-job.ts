@@ -5,8 +5,8 @@ import { at, captures, keysAt, listAt, textAt, textsAt } from '../manifest.ts';
 import { holds, interpolate, type Contexts } from './expressions.ts';
 import { cellsOf } from './matrix.ts';
 import { readPort } from './servers.ts';
-
-export type Variables = Record<string, string>;
+import type { Variables } from '../../../sandbox/variables.ts';
+import type { JobStep, ResolvedJob } from './job.ts';
 
 /** Stands for the repository's top in variables and commands, until its place in the sandbox is known. */
 export const WORKSPACE = '$GITHUB_WORKSPACE';
@@ -15,30 +15,6 @@ export const WORKSPACE = '$GITHUB_WORKSPACE';
 const MADE_UP_SECRET = 'fixwright_test';
 const MAX_NESTING = 3;
 const MAX_CELLS_TRIED = 32;
-
-export interface Step {
-  name: string;
-  run: string;
-  uses: string;
-  with: Variables;
-  /** The variables that the step adds to the job's. */
-  env: Variables;
-  directory: string;
-}
-
-export interface ResolvedJob {
-  source: string;
-  env: Variables;
-  /** As the workflow writes them, with expressions resolved. */
-  services: unknown;
-  /** The steps run in a container, and so reach a service by its name and its own port. */
-  inContainer: boolean;
-  /** That container's image. */
-  image?: string;
-  /** False for a job that runs only on a schedule, by hand, or with the inputs of a caller that is not known. */
-  judgesChanges: boolean;
-  steps: Step[];
-}
 
 interface JobPlace {
   source: string;
@@ -115,8 +91,8 @@ async function resolveSteps(
   top: Folder,
   steps: unknown[],
   scope: { contexts: Contexts; env: Variables; directory?: string; depth: number },
-): Promise<Step[]> {
-  const resolved: Step[] = [];
+): Promise<JobStep[]> {
+  const resolved: JobStep[] = [];
   for (const step of steps) {
     const env = { ...scope.env, ...variablesOf(at(step, 'env'), scope.contexts) };
     const contexts = { ...scope.contexts, env: { ...(scope.contexts.env as Variables), ...env } };

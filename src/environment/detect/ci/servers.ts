@@ -1,7 +1,7 @@
 // What is known about the usual database servers and their official images.
 import { posix } from 'node:path';
 import type { ServiceConfig } from '../../../config/repo-config.ts';
-import type { Variables } from './resolve-job.ts';
+import type { Variables } from '../../../sandbox/variables.ts';
 
 interface Account {
   user: string;

@@ -4,7 +4,7 @@ import { imageName } from '../../../config/fields.ts';
 import { unique } from '../manifest.ts';
 import { fromAccount, type Container } from './containers.ts';
 import { isResolved } from './expressions.ts';
-import type { Variables } from './resolve-job.ts';
+import type { Variables } from '../../../sandbox/variables.ts';
 import { MYSQL, POSTGRES, readPort, serverOf, SERVERS } from './servers.ts';
 
 export type Services = Record<string, ServiceConfig>;

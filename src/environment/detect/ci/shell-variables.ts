@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
-import { WORKSPACE, type Variables } from './resolve-job.ts';
+import { WORKSPACE } from './resolve-job.ts';
+import type { Variables } from '../../../sandbox/variables.ts';
 
 /** Writes out the variables that are known, and leaves the others as they are. */
 export function expand(value: string, { env, directory }: { env: Variables; directory: string }): string {

@@ -58,7 +58,7 @@ export function statementsOf(whole: string): string[] {
 }
 
 /** The simple commands in a statement, without the shell's keywords or a here-document's text. */
-export function partsOf(statement: string): string[] {
+export function commandsIn(statement: string): string[] {
   const code = statement.replace(/(<<-? *["']?(\w+)["']?.*)\n[^]*?^\s*\2$/gm, '$1').replace(/\d?>&\d/g, '');
   return simpleCommands(code)
     .map((part) => part.trim().replace(/^((if|then|elif|else|do|!)( +|$)|[({] *)+/, ''))

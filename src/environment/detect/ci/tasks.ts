@@ -4,10 +4,10 @@ import type { Folder } from '../folder.ts';
 import { at, keysAt, listAt, textAt, textsAt } from '../manifest.ts';
 import { commandsOfScript, scriptsOf, standalone } from '../node-scripts.ts';
 import { calledScript } from './calls.ts';
-import type { Variables } from './resolve-job.ts';
+import type { Variables } from '../../../sandbox/variables.ts';
 import { readVariableFile } from './variable-files.ts';
 
-export interface Task {
+export interface NamedTask {
   /** Each has a shell of its own. A task that this one needs is a line that calls it. */
   lines: string[];
   env?: Variables;
@@ -16,7 +16,7 @@ export interface Task {
 }
 
 /** Undefined if the command calls no task that the folder defines. */
-export async function taskCalledBy(folder: Folder, command: string): Promise<Task | undefined> {
+export async function taskCalledBy(folder: Folder, command: string): Promise<NamedTask | undefined> {
   const [, runner, name = '', args = ''] =
     /^(?:(?:poetry|uv) run )?(just|task|poe|pdm(?: run)?|pipenv run) ([\w:-]+)(.*)$/.exec(command) ?? [];
   if (runner === 'just') return fromJustfile(folder, name, shellWords(args));
@@ -33,7 +33,7 @@ export async function taskCalledBy(folder: Folder, command: string): Promise<Tas
   return fromPythonTable(folder, table, { runner, name, args });
 }
 
-async function fromJustfile(folder: Folder, name: string, args: string[]): Promise<Task | undefined> {
+async function fromJustfile(folder: Folder, name: string, args: string[]): Promise<NamedTask | undefined> {
   const file = ['justfile', 'Justfile', '.justfile'].find((each) => folder.has(each));
   const text =
     file === undefined ? '' : (await folder.text(file)).replaceAll('\r', '').replace(/\\\n\s*/g, ' ');
@@ -65,7 +65,7 @@ async function fromJustfile(folder: Folder, name: string, args: string[]): Promi
   return { lines: [...needed, ...(script.startsWith('#!') ? [script] : script.split('\n'))], env };
 }
 
-async function fromTaskfile(folder: Folder, name: string): Promise<Task | undefined> {
+async function fromTaskfile(folder: Folder, name: string): Promise<NamedTask | undefined> {
   const file = folder.files.find((each) => /^[Tt]askfile(\.dist)?\.ya?ml$/.test(each));
   const document = file === undefined ? undefined : await folder.parse(file, 'yaml');
   const task = at(document, 'tasks', name);
@@ -92,7 +92,7 @@ async function fromPythonTable(
   folder: Folder,
   table: unknown,
   { runner, name, args }: { runner: string; name: string; args: string },
-): Promise<Task | undefined> {
+): Promise<NamedTask | undefined> {
   const task = at(table, name);
   if (task === undefined) return undefined;
   const single = textAt(task) ?? textAt(task, 'shell') ?? textsAt(task, 'cmd').join(' ');
@@ -108,7 +108,7 @@ async function fromPythonTable(
 }
 
 /** Any other package script is run as it is. */
-async function fromPackageScript(folder: Folder, command: string): Promise<Task | undefined> {
+async function fromPackageScript(folder: Folder, command: string): Promise<NamedTask | undefined> {
   const script = await calledScript(folder, command);
   if (script?.folder.path !== folder.path) return undefined;
   const scripts = scriptsOf(await folder.parse('package.json', 'json'));

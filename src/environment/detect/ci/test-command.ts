@@ -1,7 +1,7 @@
 // Takes from CI's test commands what chooses and configures the tests, and drops what serves CI's own reports.
 import { shellWord, shellWords } from '../../../base/shell.ts';
 import type { Folder } from '../folder.ts';
-import { calledScript, PYTHON_RUNNER, withoutWrappers } from './calls.ts';
+import { calledScript, PYTHON_RUNNER, withoutLaunchers } from './calls.ts';
 import { deliversOrRewrites } from './kinds.ts';
 
 export interface TestCall {
@@ -69,8 +69,8 @@ export async function readTestCall(folder: Folder, line: string, hasServices: bo
   const command = line
     .replace(PYTHON_RUNNER, '')
     .replace(/ +(2>&1|\| *(tee|gotestfmt|tparse|go-junit-report)\b.*|\|\| .*)/g, '');
-  const bare = withoutWrappers(
-    withoutWrappers(command).replace(
+  const bare = withoutLaunchers(
+    withoutLaunchers(command).replace(
       /^coverage run (--(source|rcfile|omit) \S+ |-\S+ )*?(-m |--module |(?=\S*manage\.py))/,
       '',
     ),
@@ -88,7 +88,7 @@ export async function readTestCall(folder: Folder, line: string, hasServices: bo
   const call = bare.replace(NODE_REPORTING, '').replace(/ --$/, '');
   const script = await calledScript(folder, call);
   if (script?.name === 'test') return { isUsual: true };
-  const parts = (script?.commands ?? [call]).map(withoutWrappers);
+  const parts = (script?.commands ?? [call]).map(withoutLaunchers);
   if (
     command.includes('$') ||
     [call, ...parts].some((part) => UNFIT_SCRIPT.test(part) || deliversOrRewrites(part))

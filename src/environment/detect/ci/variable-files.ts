@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { parseEnv } from '../../../config/env-file.ts';
 import type { Folder } from '../folder.ts';
-import type { Variables } from './resolve-job.ts';
+import type { Variables } from '../../../sandbox/variables.ts';
 
 const EXAMPLE = '(example|sample|template|dist|defaults?)';
 /** Those meant for tests come first. */

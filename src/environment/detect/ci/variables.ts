@@ -1,7 +1,7 @@
 // Chooses which of CI's variables the sandbox gets, and fills in those whose values are secrets.
 import { isAuxiliary, type Folder } from '../folder.ts';
 import { isResolved } from './expressions.ts';
-import type { Variables } from './resolve-job.ts';
+import type { Variables } from '../../../sandbox/variables.ts';
 import { serverOf } from './servers.ts';
 import type { Services } from './services.ts';
 

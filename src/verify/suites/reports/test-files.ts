@@ -5,7 +5,7 @@ import { classifyPaths, isCode } from '../../../git/path-kinds.ts';
 import type { Repository } from '../../../git/repository.ts';
 import { declaresTests } from '../../changes/mentions.ts';
 import { filesOf, grepFiles } from '../../changes/trees.ts';
-import type { ExecutedRun } from '../suite-run.ts';
+import type { ExecutedRun } from '../executed-run.ts';
 import { NAME_SEPARATOR, type Fault, type TestResult } from './report.ts';
 
 const GENERIC_FORMATS = ['junit', 'tap'];

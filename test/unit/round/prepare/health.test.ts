@@ -1,6 +1,6 @@
 import { healthOf, healthOfProjects, healthSoFar, isBetter } from '../../../../src/round/prepare/health.ts';
 import { withUnrunTests } from '../../../../src/round/prepare/unrun-tests.ts';
-import type { ExecutedRun } from '../../../../src/verify/suites/suite-run.ts';
+import type { ExecutedRun } from '../../../../src/verify/suites/executed-run.ts';
 
 const EXECUTION = {
   command: 'npm test',

@@ -1,0 +1,24 @@
+// The result of one run of a test command.
+import type { CommandResult } from '../../sandbox/sandbox.ts';
+import type { MergedReports } from './reports/merge.ts';
+
+export interface SuiteExecution {
+  command: string;
+  ending: CommandResult['ending'];
+  exitCode: number;
+  /** The end of the command's output. */
+  output: string;
+  durationMs: number;
+  /** In a run of several projects, those that gave no results or only some, each with a clause that says why. */
+  brokenProjects?: readonly { project: string; problem: string }[];
+}
+
+export type SuiteRun =
+  | { kind: 'no-command' }
+  /** The tests were never started; the rest describes the stage that failed. */
+  | ({ kind: 'unprepared'; stage: 'setup' | 'build' } & SuiteExecution)
+  | ({ kind: 'exit-code' } & SuiteExecution)
+  | ({ kind: 'per-test' } & SuiteExecution & MergedReports);
+
+/** A run in which some command ran. */
+export type ExecutedRun = Exclude<SuiteRun, { kind: 'no-command' }>;
