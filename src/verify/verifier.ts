@@ -60,7 +60,9 @@ export function createVerifier({
       : createSuite({ environment, command, memory, cache, runsToProve, onProgress, signal });
   const preparations = new SerialQueue();
   const { projects } = environment.recipe;
-  const projectMemories = new Map(projects?.map((project): [Project, RunMemory] => [project, new Map()]));
+  const projectMemories = new Map(
+    projects?.map((project): [Project, RunMemory] => [project, new Map<string, Outcomes[]>()]),
+  );
 
   function suiteOfProject(project: Project, own: Environment, signal: AbortSignal | undefined): Suite {
     return createSuite({

@@ -4,7 +4,7 @@ import type { CommandResult } from '../../sandbox/sandbox.ts';
 import type { Workspace } from '../../worktree/workspace.ts';
 import { combineRuns, type ProjectRun } from './project-runs.ts';
 import { collectReports, parseOutput, withReporters } from './reporters.ts';
-import { mergeReports, withoutSandboxPaths, type MergedReports } from './reports/merge.ts';
+import { mergeReports, withoutSandboxPaths } from './reports/merge.ts';
 import { tieToFiles } from './reports/test-files.ts';
 import type { SuiteExecution, SuiteRun, ExecutedRun } from './executed-run.ts';
 
