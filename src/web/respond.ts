@@ -17,6 +17,13 @@ const HEADERS = {
   'cross-origin-resource-policy': 'same-origin',
 };
 
+const ERROR_TITLES: Record<number, string> = {
+  403: 'Not allowed',
+  404: 'Not found',
+  409: 'Nothing was done',
+  500: 'Something went wrong',
+};
+
 /** An answer other than the page that was asked for. */
 export class HttpError extends Error {
   readonly status: number;
@@ -41,11 +48,15 @@ export async function sendHtml(response: ServerResponse, status: number, { sourc
 }
 
 export function sendErrorPage(response: ServerResponse, { status, message }: HttpError): Promise<void> {
-  return sendHtml(
-    response,
-    status,
-    htmlPage(String(status), markup`<main><h1>${status}</h1><p>${message}</p></main>`),
-  );
+  const { url = '/', method } = response.req;
+  const [path = ''] = url.split('?');
+  // Links are relative, so that a proxy may add a prefix.
+  const root = '../'.repeat(Math.max(0, path.split('/').length - 2)) || './';
+  const title = ERROR_TITLES[status] ?? 'That did not work';
+  const again = method === 'POST' ? 'Back to the page' : status >= 500 && 'Try again';
+  const body = markup`<main class="error"><p class="muted">Fixwright · Error ${status}</p><h1>${title}</h1><p>${message}</p>
+<nav class="links">${again && markup`<a href="">${again}</a>`}<a href="${root}runs">All runs</a><a href="${root}runs/dashboard">Dashboard</a><a href="${root}">Start page</a></nav></main>`;
+  return sendHtml(response, status, htmlPage(title, body));
 }
 
 export function sendEmpty(

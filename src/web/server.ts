@@ -3,6 +3,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import type { Logger } from 'pino';
 import { ConfigError, messageOf } from '../base/errors.ts';
+import { HttpError, sendErrorPage } from './respond.ts';
 
 /** Returns whether this route answered the request. */
 export type HttpRoute = (
@@ -33,14 +34,14 @@ export async function startWebServer(
       return sendText(response, problem ? 503 : 200, problem ?? 'ok');
     }
     for (const route of routes) if (await route(request, response, url)) return;
-    sendText(response, 404, 'Not found');
+    await sendError(response, 404, 'Not found', 'There is no page at this address.');
   }
 
   const server = createServer((request, response) => {
     answer(request, response).catch((err: unknown) => {
       logger.error({ err }, 'A request failed');
-      if (response.headersSent) response.destroy();
-      else sendText(response, 500, 'Internal error');
+      if (response.headersSent) return void response.destroy();
+      return sendError(response, 500, 'Internal error', 'The server could not answer. Its log says why.');
     });
   });
   await once(server.listen(port, host), 'listening').catch((cause: unknown) => {
@@ -60,6 +61,18 @@ export async function startWebServer(
       clearTimeout(cutOff);
     },
   };
+}
+
+/** A browser gets a page with a way back, and any other client the bare `text`. */
+async function sendError(
+  response: ServerResponse,
+  status: number,
+  text: string,
+  sentence: string,
+): Promise<void> {
+  if (response.req.headers.accept?.includes('text/html'))
+    await sendErrorPage(response, new HttpError(status, sentence));
+  else sendText(response, status, text);
 }
 
 function sendText(response: ServerResponse, status: number, text: string): void {

@@ -7,6 +7,7 @@ import type { Store } from '../store/store.ts';
 import type { AdminToken, Operator } from './access.ts';
 import { SPANS_IN_DAYS } from './operator/dashboard.ts';
 import type { OperatorCommand } from './operator/forms.ts';
+import { HttpError } from './respond.ts';
 import type { RedactText } from './view/publishable.ts';
 import type { Timeline } from './view/timeline.ts';
 
@@ -18,13 +19,15 @@ const seq = z.coerce
   .int()
   .min(0)
   .max(2 ** 30);
-export const querySchema = z.object({
+const querySchema = z.object({
   key: z.string().optional(),
   after: seq.optional(),
   wait: z.string().default(''),
   event: seq.optional(),
   /** The seq that the log had reached when the operator sent a command. */
   sent: seq.optional(),
+  /** The operator has just revoked the run's link. */
+  revoked: z.string().optional(),
   state: z.enum(RUN_STATES).optional(),
   before: z.uuid().optional(),
   days: z.coerce.number().pipe(z.literal(SPANS_IN_DAYS)).default(30),
@@ -33,6 +36,13 @@ export const querySchema = z.object({
     .regex(/^[^\0]*$/)
     .optional(),
 });
+
+export function readQuery({ searchParams }: URL): z.infer<typeof querySchema> {
+  const { data, error } = querySchema.safeParse(Object.fromEntries(searchParams));
+  if (data) return data;
+  const name = String(error.issues[0]?.path[0]);
+  throw new HttpError(400, `The value of "${name}" in this address is not one that the page can use.`);
+}
 
 export interface ViewerOptions {
   store: Store;

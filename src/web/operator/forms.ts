@@ -10,6 +10,11 @@ export type OperatorCommand = 'stop' | 'retry';
 
 export const COMMAND_SENT = markup`<p class="card is-waiting" role="status">Sent. It takes effect when a worker reads it.</p>`;
 
+const REVOKE = markup`<details class="confirm"><summary>Revoke link…</summary><div class="card is-warning">
+<p>Every link to this run that has been given out will stop working, including those in comments on GitHub. This cannot be undone.</p>
+<button class="danger" name="do" value="revoke">Revoke the link</button></div></details>`;
+const REVOKED = markup`<p class="card is-passed" role="status">The link is revoked, and no longer opens this run. "Link to share" is the new one.</p>`;
+
 export function commandsFor(summary: RunSummary): OperatorCommand[] {
   if (['working', 'queued', 'waiting'].includes(stateOf(summary))) return ['stop'];
   return summary.issue && ['failed', 'cancelled', 'unverified'].includes(summary.ending ?? 'cancelled')
@@ -29,19 +34,20 @@ ${csrf && markup`<form method="post"><input type="hidden" name="csrf" value="${c
 }
 
 /** `once` makes a form that is sent twice count once. */
-export function controls(summary: RunSummary, key: string, { csrf }: Operator): Html {
+export function controls(summary: RunSummary, key: string, { csrf }: Operator, isRevoked: boolean): Html {
   const labels = { stop: 'Stop', retry: 'Retry' };
   return markup`<form method="post" class="controls"><input type="hidden" name="csrf" value="${csrf}"><input type="hidden" name="once" value="${randomUUID()}">
 ${commandsFor(summary).map((command) => markup`<button class="primary" name="do" value="${command}">${labels[command]}</button>`)}
-<button name="do" value="revoke">Revoke link</button><a href="?key=${key}">Link to share</a></form>`;
+<a href="?key=${key}">Link to share</a>${REVOKE}</form>${isRevoked && REVOKED}`;
 }
 
 export function signInPage(problem?: string): Html {
   return htmlPage(
     'Sign in',
-    markup`<main class="narrow"><h1>Fixwright</h1><form method="post">
+    markup`<main class="narrow"><h1>Sign in to Fixwright</h1>
+${problem && markup`<p role="alert" class="card is-warning">${problem}</p>`}<form method="post" class="sign-in">
 <label for="token">Admin token</label><input id="token" name="token" type="password" autocomplete="current-password" required autofocus>
-<p class="muted">The value of <code>FIXWRIGHT_ADMIN_TOKEN</code>.</p>${problem && markup`<p role="alert" class="card is-failed">${problem}</p>`}
+<p class="muted">The value of <code>FIXWRIGHT_ADMIN_TOKEN</code>.</p>
 <button class="primary" name="do" value="sign-in">Sign in</button></form></main>`,
   );
 }

@@ -7,6 +7,14 @@ import { readForm, HttpError, sendEmpty, sendHtml } from '../respond.ts';
 import { NO_SUCH_RUN, type ViewerRequest } from '../viewer-request.ts';
 import { commandsFor, signInPage } from './forms.ts';
 
+const NOT_DONE = new Map([
+  ['pause', 'new work was not paused'],
+  ['resume', 'work was not resumed'],
+  ['stop', 'the run was not stopped'],
+  ['retry', 'the run was not retried'],
+  ['revoke', 'the link was not revoked'],
+]);
+
 export function askToSignIn({ admin, response }: ViewerRequest, problem?: string): Promise<void> {
   if (!admin) throw new HttpError(403, CLOSED);
   if (admin.isLocked) {
@@ -32,34 +40,43 @@ export async function submit(incoming: ViewerRequest, runId: string | undefined)
     logger.warn({ address: request.socket.remoteAddress }, 'A sign-in with a wrong admin token');
     return askToSignIn(incoming, 'That is not the admin token.');
   }
-  if (!operator) return askToSignIn(incoming);
+  const signOut = { ...back, 'set-cookie': endedSessionCookie() };
+  if (!operator && form.get('do') === 'sign-out') return sendEmpty(response, 303, signOut);
+  if (!operator) return askToSignIn(incoming, expiredNotice(form.get('do')));
   if (operator.csrf && !isSameSecret(form.get('csrf') ?? '', operator.csrf))
-    throw new HttpError(403, 'The form is out of date. Reload the page and try again.');
-  if (form.get('do') === 'sign-out')
-    return sendEmpty(response, 303, { ...back, 'set-cookie': endedSessionCookie() });
-  const sent = await control(incoming, runId, form);
-  sendEmpty(response, 303, { location: `${back.location}${sent === undefined ? '' : `?sent=${sent}`}` });
+    throw new HttpError(
+      403,
+      'The page was from an earlier sign-in, so nothing was done. Go back to it and try again.',
+    );
+  if (form.get('do') === 'sign-out') return sendEmpty(response, 303, signOut);
+  sendEmpty(response, 303, { location: back.location + (await control(incoming, runId, form)) });
 }
 
-/** Carries out the operator's form. After a stop or a retry, returns the seq that the log had reached before it. */
+/** Signing in does not carry the action out, since the run or the queue may have changed meanwhile. */
+function expiredNotice(action: string | null): string {
+  const undone = NOT_DONE.get(action ?? '') ?? 'nothing was done';
+  return `Your sign-in has expired, so ${undone}. Sign in to go back to the page, and try again there.`;
+}
+
+/** Carries out the operator's form. Returns the query with which a run's page then says what was done. */
 async function control(
   { store, command, logger, timelineOf }: ViewerRequest,
   runId: string | undefined,
   form: URLSearchParams,
-): Promise<number | undefined> {
+): Promise<string> {
   const action = form.get('do');
   if (!runId) {
     if (action !== 'pause' && action !== 'resume')
       throw new HttpError(400, 'Set the field "do" to pause or resume.');
     await store.runQueue.setPaused(action === 'pause');
     logger.info(`The operator asked to ${action}`);
-    return undefined;
+    return '';
   }
   if (!(await store.views.keyOf(runId))) throw new HttpError(404, NO_SUCH_RUN);
   if (action === 'revoke') {
     await store.views.replaceKey(runId);
     logger.info({ run: runId }, "The operator revoked the run's link");
-    return undefined;
+    return '?revoked';
   }
   if (action !== 'stop' && action !== 'retry')
     throw new HttpError(400, 'Set the field "do" to stop, retry or revoke.');
@@ -69,7 +86,7 @@ async function control(
     throw new HttpError(409, `There is nothing to ${action}: the run's state is "${stateOf(summary)}".`);
   await command(runId, action, z.uuid().safeParse(form.get('once')).data ?? randomUUID());
   logger.info({ run: runId }, `The operator asked to ${action}`);
-  return seq;
+  return `?sent=${seq}`;
 }
 
 /** The server itself speaks plain HTTP, so only a proxy in front of it can tell. */

@@ -314,8 +314,9 @@ describeWithChromium('the viewer', () => {
       expect(await post(`do=revoke&csrf=${csrf}`, { cookie: `${cookie!.name}=9${cookie!.value}` })).toBe(401);
       expect(await post(`do=retry&csrf=${csrf}`)).toBe(409);
       expect(await statusOf(run.link)).toBe(200);
-      await page.getByRole('button', { name: 'Revoke link' }).click();
-      await page.waitForURL(`${web.url}/runs/${run.id}`);
+      await page.getByText('Revoke link…').click();
+      await page.getByRole('button', { name: 'Revoke the link' }).click();
+      await page.waitForURL(`${web.url}/runs/${run.id}?revoked`);
       expect(await statusOf(run.link)).toBe(404);
       await page.getByRole('button', { name: 'Stop' }).click();
       await page.getByText('Sent.').waitFor();
