@@ -4,7 +4,8 @@ import { isRole } from './review.ts';
 import { addUsage, NO_USAGE, publishedEdit, type Round } from './round-state.ts';
 import { endsIdleTime, type LoggedEvent } from './run-event.ts';
 
-const ADVANCES = new Set<LoggedEvent['type']>([
+/** These show that an outage is over. */
+export const ADVANCES: ReadonlySet<string> = new Set<LoggedEvent['type']>([
   'round.prepared',
   'model.replied',
   'patch.verified',

@@ -1,3 +1,5 @@
+import type { Service } from '../base/errors.ts';
+import { ADVANCES } from './apply-to-round.ts';
 import type { Usage } from './model-reply.ts';
 import type { Outcome } from './outcome.ts';
 import { asksForWork, type Request } from './request.ts';
@@ -6,7 +8,7 @@ import { endsIdleTime } from './run-event.ts';
 import type { ShownEvent } from './shown-event.ts';
 
 /** Raise it with any change to the fold below: stored summaries are then made again from the logs. */
-export const SUMMARY_VERSION = 2;
+export const SUMMARY_VERSION = 3;
 
 export const RUN_STATES = [
   'merged',
@@ -51,8 +53,12 @@ export interface RunSummary {
   /** The requests for work that no round has taken yet. */
   queued: string[];
   isWorking: boolean;
+  /** What the round under way is waiting for. */
+  outage?: Service;
   /** How the last round or pull request ended. */
   ending?: RunState | 'accepted';
+  /** The ending is a verification's, and not that of any work. */
+  isEndingOfHead?: boolean;
   /** The ending that stands again if the round under way is passed over. */
   endingBefore?: RunSummary['ending'];
   /** The cause of each round that failed. */
@@ -105,6 +111,7 @@ export function applyToSummary(summary: RunSummary, event: ShownEvent): void {
   summary.startedAt ??= event.at;
   summary.updatedAt = event.at;
   if ('requestIds' in event) summary.queued = summary.queued.filter((id) => !event.requestIds?.includes(id));
+  if (ADVANCES.has(event.type) || event.type === 'round.ended') summary.outage = undefined;
 
   switch (event.type) {
     case 'run.started':
@@ -118,6 +125,9 @@ export function applyToSummary(summary: RunSummary, event: ShownEvent): void {
       summary.isWorking = true;
       summary.endingBefore = summary.ending;
       summary.ending = undefined;
+      break;
+    case 'round.waiting':
+      summary.outage = event.service;
       break;
     case 'round.prepared':
       summary.model ??= event.preparation.model;
@@ -135,13 +145,16 @@ export function applyToSummary(summary: RunSummary, event: ShownEvent): void {
     case 'round.concluded':
       if (event.outcome.kind === 'passed-over' || event.outcome.kind === 'verified') {
         summary.ending = summary.endingBefore;
-        if (event.outcome.kind === 'verified' && !(summary.hasWork && summary.ending))
+        if (event.outcome.kind === 'verified' && !outlastsVerification(summary)) {
           summary.ending = summary.isHeadUnverified ? 'unverified' : 'verified';
+          summary.isEndingOfHead = true;
+        }
         // It is none of the rounds that a merge took.
         summary.roundsAtLastMerge += 1;
         break;
       }
       summary.ending = endingOf(event.outcome);
+      summary.isEndingOfHead = false;
       if (summary.ending === 'failed' || summary.ending === 'unverified')
         summary.failures.push(event.outcome.kind === 'stopped' ? event.outcome.cause : 'unverified');
       break;
@@ -166,6 +179,11 @@ export function applyToSummary(summary: RunSummary, event: ShownEvent): void {
   }
 }
 
+/** What the run's work came to says more than a later verification does, unless it came to nothing. */
+function outlastsVerification({ hasWork, ending, isEndingOfHead }: RunSummary): boolean {
+  return Boolean(hasWork && ending) && !isEndingOfHead && ending !== 'failed' && ending !== 'cancelled';
+}
+
 function receive(summary: RunSummary, request: Request): void {
   if (asksForWork(request)) summary.hasWork = true;
   if (request.seen) {
@@ -188,6 +206,7 @@ function close(summary: RunSummary, merged: boolean): void {
   if (!summary.pull?.isOpen) return;
   summary.pull.isOpen = false;
   summary.ending = merged ? 'merged' : 'closed';
+  summary.isEndingOfHead = false;
   if (merged) {
     summary.merged += 1;
     summary.roundsToMerge += summary.rounds - summary.roundsAtLastMerge;

@@ -5,7 +5,7 @@ import type { Postponed } from '../events/outcome.ts';
 import { outlastOutage } from './database-outage.ts';
 import { asBossDb, type Database, type Sql } from './database.ts';
 import { backgroundPriority } from './fair-queueing.ts';
-import { MAX_ATTEMPTS, nextTry, type Tries } from './next-try.ts';
+import { faultOf, MAX_ATTEMPTS, nextTry, type Tries } from './next-try.ts';
 import { ACTIVE_JOBS, claimIsHeld, DROP_LATER_JOBS, RENEW_CLAIM, type QueueName } from './pg-boss-tables.ts';
 import { LeaseLostError, type Attempt } from './store.ts';
 
@@ -70,7 +70,10 @@ export class Attempts {
         : `Attempt ${number} at ${describeJob(job.data)} failed`;
     onError(new Error(`${summary}: ${messageOf(cause)}`, { cause }));
     if (!next) return onError(new Error(`Gave up on ${describeJob(job.data)}.`));
-    await outlastOutage(() => this.#replace(job, next.tries, next.delaySeconds), closing);
+    await outlastOutage(
+      () => this.#replace(job, { ...next.tries, fault: faultOf(cause) }, next.delaySeconds),
+      closing,
+    );
   }
 
   /** Queues every active job again. Only for the start on an exclusive database, where nobody else can hold one. */
@@ -155,7 +158,7 @@ export class Attempts {
         : delaySeconds > 0
           ? 0
           : 1;
-      await send(sql, { ...job.data, ...tries }, priority, delaySeconds);
+      await send(sql, { ...job.data, fault: undefined, ...tries }, priority, delaySeconds);
     });
   }
 }

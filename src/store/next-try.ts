@@ -1,4 +1,5 @@
 import { OutageError } from '../base/errors.ts';
+import type { Fault } from '../events/run-status.ts';
 
 export const MAX_ATTEMPTS = 6;
 /** A last attempt that throws is repeated every ten minutes for three days. */
@@ -17,6 +18,8 @@ export type Tries = {
   /** How often the last attempt has been made again. */
   lateAttempts?: number;
   outageSinceMs?: number;
+  /** Why the attempt before this job threw, for the pages to say. */
+  fault?: Fault;
 };
 
 interface NextTry {
@@ -55,4 +58,11 @@ export function nextTry(
     delaySeconds: LATE_RETRY_SECONDS,
     isOutage: false,
   };
+}
+
+export function faultOf(cause: unknown): Fault {
+  if (cause instanceof OutageError) return { service: cause.service };
+  // Octokit's errors have this name.
+  const isFromGitHub = cause instanceof Error && cause.name === 'HttpError' && 'status' in cause;
+  return isFromGitHub ? { gitHubStatus: Number(cause.status) } : {};
 }

@@ -13,6 +13,7 @@ import { missedDeliveriesOn } from './missed-deliveries.ts';
 import { Queues } from './queues.ts';
 import { deleteOld } from './retention.ts';
 import { runQueueOn } from './run-queue.ts';
+import { runStatusesOn } from './run-statuses.ts';
 import { runViewsOn } from './run-views.ts';
 import { openServerDatabase } from './server-database.ts';
 import { spendingAround } from './spending.ts';
@@ -157,6 +158,7 @@ function storeOn(database: Database, queues: Queues): Store {
     runQueue: runQueueOn(database, queues),
     missed: missedDeliveriesOn(database),
     views: runViewsOn(database),
+    statuses: runStatusesOn(database),
     summaries,
 
     hasRoom: () => database.hasRoom?.() ?? true,

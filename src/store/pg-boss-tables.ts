@@ -65,6 +65,13 @@ export const QUEUED_RUN_PLACES = `
     ORDER BY singleton_key, start_after > now(), priority DESC, created_on
   ) AS first_jobs`;
 
+/** One row for each run that has an unfinished job: the one under way, or else the one that is due first. */
+export const NEXT_RUN_JOBS = `
+  SELECT DISTINCT ON (singleton_key) singleton_key AS run_id, state = 'active' AS is_active,
+    start_after <= now() AS is_due, data ->> 'fault' AS fault
+  FROM pgboss.job WHERE name = 'runs' AND state <= 'active' AND singleton_key IS NOT NULL
+  ORDER BY singleton_key, state = 'active' DESC, start_after`;
+
 /** Gives a row if any job has had to wait. */
 export const ANY_DELAYED_JOB = `
   SELECT 1 FROM pgboss.job WHERE name IN ('deliveries', 'runs') AND state < 'active'

@@ -4,6 +4,7 @@ import type { Allowance } from './allowances.ts';
 import type { MemoryStore } from './memory.ts';
 import type { MissedDeliveries } from './missed-deliveries.ts';
 import type { Deleted, Retention } from './retention.ts';
+import type { RunStatuses } from './run-statuses.ts';
 import type { RunViews } from './run-views.ts';
 import type { Spending } from './spending.ts';
 import type { Summaries } from './summaries.ts';
@@ -159,6 +160,7 @@ export interface Store {
   readonly runQueue: RunQueue;
   readonly missed: MissedDeliveries;
   readonly views: RunViews;
+  readonly statuses: RunStatuses;
   readonly summaries: Summaries;
 
   /** False while the embedded database's disk is too full for other work. */

@@ -1,6 +1,7 @@
 import { stopped, type Stop } from '../../../src/events/outcome.ts';
 import { pack } from '../../../src/events/packed-text.ts';
 import type { RunEvent } from '../../../src/events/run-event.ts';
+import type { Verification } from '../../../src/events/verification.ts';
 
 export type Events = (RunEvent | { type: string })[];
 
@@ -77,6 +78,31 @@ export function longStretch(steps: number): RunEvent[] {
   }).flat();
 }
 
+export function verificationOf(verdict: Verification['verdict'], test = 'fixed'): Verification {
+  return {
+    ...{ verdict, reason: '', evidence: 'per-test', command: 'npm test', tree: 't', output: '' },
+    ...{ regressions: [], failingNew: [], flaky: [], removed: [], durationMs: 900, auditMs: 0 },
+    failToPass: verdict === 'proven' ? [test] : [],
+    tests: verdict === 'proven' ? [{ name: test, before: 'failed', after: 'passed' }] : [],
+    hunks: [{ path: 'a.sql', lines: { first: 2, last: 2 }, status: 'unneeded' }],
+    totals: { passed: 4, failed: 0, skipped: 0 },
+    warnings: [{ kind: 'lint', path: 'a.sql', message: 'A new lint warning.' }],
+  };
+}
+
+/** A round that verifies the head of pull request 2. */
+export function verifying(verdict: Verification['verdict']): RunEvent[] {
+  const proof = { base: 'a'.repeat(40), commit: 'c'.repeat(40), verification: verificationOf(verdict) };
+  const id = `verify-${verdict}`;
+  return [
+    { type: 'request.received', position: 2, request: { kind: 'verify', id, at: '', actor: 'ann', on: 2 } },
+    { type: 'round.started', requestIds: [id] },
+    { type: 'head.verified', proof },
+    { type: 'round.concluded', outcome: { kind: 'verified' } },
+    { type: 'round.ended' },
+  ];
+}
+
 /** From a proven patch that adds this line, to its pull request. */
 export function publishing(line = 'fixed', url = 'https://github.test/acme/shop/pull/2'): RunEvent[] {
   const patch = `diff --git a/a.sql b/a.sql\nindex 1..2 100644\n--- a/a.sql\n+++ b/a.sql\n@@ -1,2 +1,2 @@\n kept\n--- a comment\n+${line}\n`;
@@ -87,29 +113,7 @@ export function publishing(line = 'fixed', url = 'https://github.test/acme/shop/
     },
     {
       type: 'patch.verified',
-      verification: {
-        ...{
-          verdict: 'proven',
-          reason: '',
-          evidence: 'per-test',
-          command: 'npm test',
-          tree: 't',
-          output: '',
-        },
-        ...{
-          failToPass: [line],
-          regressions: [],
-          failingNew: [],
-          flaky: [],
-          removed: [],
-          durationMs: 900,
-          auditMs: 0,
-        },
-        tests: [{ name: line, before: 'failed', after: 'passed' }],
-        hunks: [{ path: 'a.sql', lines: { first: 2, last: 2 }, status: 'unneeded' }],
-        totals: { passed: 4, failed: 0, skipped: 0 },
-        warnings: [{ kind: 'lint', path: 'a.sql', message: 'A new lint warning.' }],
-      },
+      verification: verificationOf('proven', line),
     },
     { type: 'round.concluded', outcome: { kind: 'accepted' } },
     { type: 'commit.pushed', commit: 'b'.repeat(40), branch: 'fix' },

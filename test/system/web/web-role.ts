@@ -22,6 +22,7 @@ export async function startWebRole(env: Record<string, string> & { DATABASE_URL:
   const url = app.url!;
   let issueNumber = 0;
 
+  /** A worker seems to be at the run, until `setJob` says otherwise. */
   async function addRun(events: Events, startMs = Date.now()) {
     const id = await app.store.ensureRun({ repositoryId: '1', issueNumber: ++issueNumber });
     let count = 0;
@@ -35,8 +36,18 @@ export async function startWebRole(env: Record<string, string> & { DATABASE_URL:
         [id, JSON.stringify(rows)],
       );
     }
-    await append(events);
-    return { id, append, link: await runLink(app.store, url, id) };
+    async function setJob(job: 'active' | 'due' | 'later' | 'none', data: object = {}) {
+      await queryOnce(
+        env.DATABASE_URL,
+        `WITH gone AS (DELETE FROM pgboss.job WHERE singleton_key = $1)
+         INSERT INTO pgboss.job (name, singleton_key, state, data, started_on, start_after)
+         SELECT 'runs', $1, (CASE $2 WHEN 'active' THEN 'active' ELSE 'created' END)::pgboss.job_state, $3, now(),
+           now() + CASE $2 WHEN 'later' THEN interval '1 hour' ELSE interval '0' END WHERE $2 <> 'none'`,
+        [id, job, JSON.stringify({ queue: 'runs', subject: id, earlierAttempts: 0, ...data })],
+      );
+    }
+    await Promise.all([append(events), setJob('active')]);
+    return { id, append, setJob, link: await runLink(app.store, url, id) };
   }
-  return { url, addRun, close: () => app.close() };
+  return { url, store: app.store, addRun, close: () => app.close() };
 }

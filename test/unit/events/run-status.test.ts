@@ -1,0 +1,44 @@
+import { statusOf, type RunJob } from '../../../src/events/run-status.ts';
+import { applyToSummary, emptySummary } from '../../../src/events/run-summary.ts';
+import type { ShownEvent } from '../../../src/events/shown-event.ts';
+import {
+  closing,
+  failing,
+  followUp,
+  logged,
+  opening,
+  publishing,
+  step,
+  verifying,
+  type Events,
+} from '../../system/web/logs.ts';
+
+const BEGIN = followUp.slice(0, 1);
+const NO_DOCKER = { type: 'round.waiting', service: 'Docker' };
+const HELD_BACK = [{ type: 'round.concluded', outcome: { kind: 'unverified' } }, { type: 'round.ended' }];
+
+test.each<[string, Events, RunJob | undefined]>([
+  ['working', [], undefined],
+  ['queued', [], { kind: 'queued' }],
+  ['paused', [NO_DOCKER], { kind: 'paused' }],
+  ['capped repository', [], { kind: 'capped', scope: 'repository' }],
+  ['interrupted', [], { kind: 'none' }],
+  ['outage Docker', [NO_DOCKER, { type: 'round.resumed' }], undefined],
+  ['working', [NO_DOCKER, ...step('', 'bash', {}, '')], undefined],
+  ['outage GitHub', publishing(), { kind: 'failed', fault: { service: 'GitHub' } }],
+  ['retrying GitHub answered 404', [], { kind: 'failed', fault: { gitHubStatus: 404 } }],
+  ['open', publishing(), { kind: 'paused' }],
+  ['failed limit', failing('limit'), { kind: 'none' }],
+  ['follow-up-failed stuck', [...publishing(), ...BEGIN, ...failing('stuck')], undefined],
+  ['follow-up-failed unverified', [...publishing(), ...BEGIN, ...HELD_BACK], undefined],
+  ['merged', [...publishing(), ...BEGIN, ...failing('stuck'), closing(true)], undefined],
+  ['open', [...publishing(), ...BEGIN, ...failing('stuck'), ...verifying('unverified')], undefined],
+  ['verified', [...failing('setup'), ...verifying('proven')], undefined],
+  ['verified', [...failing('setup'), ...verifying('unverified'), ...verifying('proven')], undefined],
+  ['unverified', [...HELD_BACK, ...verifying('proven')], undefined],
+])('a run is %s (%#)', (expected, events, job) => {
+  const summary = emptySummary();
+  for (const event of logged([...opening('A bug'), ...events], 0))
+    applyToSummary(summary, event as ShownEvent);
+  expect(Object.values(statusOf(summary, job)).join(' ')).toBe(expected);
+});
