@@ -14,6 +14,7 @@ import { treesOf, type VerifyRequest } from './request.ts';
 import { rejectEarly, widestSuite } from './suites/choose-scope.ts';
 import { findNeighbours } from './suites/neighbours.ts';
 import type { Suite } from './suites/suite.ts';
+import { isQuick } from './verdict/confirm.ts';
 import { decideByCommand } from './verdict/decide-by-command.ts';
 import { decideByTests } from './verdict/decide-by-tests.ts';
 import { draftVerification, type VerificationDraft } from './verdict/decision.ts';
@@ -91,6 +92,7 @@ async function runAndDecide(
       draft: { ...draftVerification(tested, decision), reason, scope: { kind: 'nearest', files: nearest } },
     };
   }
+  if (!isQuick(base)) request.onSlowRun?.({ isPerTest: base.run.kind === 'per-test' });
   const tested = await testBaseAndPatch(environment, suite, request, nearest);
   const draft = await decide(tested, environment, request);
   if (!suite.files) return { tested, draft };

@@ -36,6 +36,11 @@ export interface VerifyRequest extends Allowances {
    * and the nearest tests alone never decide.
    */
   extent?: 'round' | 'whole';
+  /**
+   * Called when the nearest tests have not rejected the patch and a slow suite is about to run, so that other work can
+   * go on beside it. It may be called more than once.
+   */
+  onSlowRun?: (suite: { isPerTest: boolean }) => void;
   signal?: AbortSignal;
 }
 
