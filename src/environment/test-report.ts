@@ -7,6 +7,8 @@ export interface TestResult {
   /** The test lives in a product file, as doctests and Rust's unit tests do. */
   inline?: boolean;
   message?: string;
+  /** Its time, with its share of the fixtures, where the runner tells. */
+  durationMs?: number;
   /** The first line of its docstring, which unittest prints in place of its name. */
   description?: string;
   /** The test was marked to fail and did, so it counts as skipped. */

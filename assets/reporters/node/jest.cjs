@@ -10,11 +10,14 @@ module.exports = class JestReporter {
     const file = result.testFilePath;
     const { displayName } = test.context.config;
     const project = displayName ? [`[${displayName.name || displayName}]`] : [];
+    const { start, end } = result.perfStats || {};
+    const durationMs = (end - start) / result.testResults.length;
     for (const { ancestorTitles, title, status, failureMessages } of result.testResults) {
       this.report.add('test', {
         name: nameOf(file, project.concat(ancestorTitles, title)),
         file,
         status: status === 'passed' || status === 'failed' ? status : 'skipped',
+        durationMs,
         message: (failureMessages || []).join('\n'),
       });
     }

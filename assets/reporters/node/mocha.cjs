@@ -1,5 +1,8 @@
 const { claimReport, describeError, faultOf, isSelected, nameOf, onlyTitle } = require('./report.cjs');
 
+// Bound now, because tests replace the clocks.
+const { uptime } = process;
+
 function titlesOf(node) {
   return node.parent ? titlesOf(node.parent).concat(node.title) : [];
 }
@@ -18,12 +21,18 @@ function select(suite) {
 function listen(runner, report) {
   const identify = (test) => ({ name: nameOf(test.file, titlesOf(test)), file: test.file });
   const statuses = new Map();
+  let lapStart = uptime();
+  const lap = () => {
+    const start = lapStart;
+    lapStart = uptime();
+    return Math.round((lapStart - start) * 1e4) / 10;
+  };
   // A test may get a second result: it calls `done` twice or throws late, or its `afterEach` fails.
   const record = (status) => (test, error) => {
     const amends = statuses.has(test);
     if (amends && (status !== 'failed' || statuses.get(test) === 'failed')) return;
     statuses.set(test, status);
-    report.add('test', Object.assign(identify(test), { status, message: describeError(error), amends }));
+    report.add('test', Object.assign(identify(test), { status, message: describeError(error), amends, durationMs: lap() }));
   };
   runner.on('test', (test) => report.add('begin', identify(test)));
   runner.on('pass', record('passed'));

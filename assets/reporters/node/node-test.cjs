@@ -30,18 +30,18 @@ module.exports = async function* nodeTestReporter(events) {
 };
 
 function record(report, passed, data, file, titles, stderr) {
-  const { error, type } = data.details || {};
+  const { error, type, duration_ms: durationMs } = data.details || {};
   const message = describeError(error && (error.cause || error));
   const isFile = data.nesting === 0 && resolve(data.name) === file;
   const skipped = [data.skip, data.todo].some((flag) => flag !== undefined && flag !== false);
   if (isFile && passed) {
     // A script of plain assertions is one test.
-    if (isSelected(file)) report.add('test', { name: file, file, status: 'passed' });
+    if (isSelected(file)) report.add('test', { name: file, file, status: 'passed', durationMs });
   } else if (isFile || type === 'suite') {
     if (passed || skipped || (error && error.failureType === 'subtestsFailed')) return;
     report.add('fault', isFile ? faultOf(file, [], stderr || message) : faultOf(file, titles, message));
   } else {
     const status = skipped ? 'skipped' : passed ? 'passed' : 'failed';
-    report.add('test', { name: nameOf(file, titles), file, status, message });
+    report.add('test', { name: nameOf(file, titles), file, status, message, durationMs });
   }
 }

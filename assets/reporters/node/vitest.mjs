@@ -4,6 +4,16 @@ const { claimReport, describeError, faultOf, hasSelection, isSelected, nameOf } 
 
 const STATUSES = { pass: 'passed', fail: 'failed' };
 
+/** A file's time, of which its imports are often the most. */
+function durationOf({ prepareDuration, environmentLoad, setupDuration, collectDuration, result }) {
+  const parts = [prepareDuration, environmentLoad, setupDuration, collectDuration, result?.duration];
+  return parts.reduce((sum, ms) => sum + (ms ?? 0), 0);
+}
+
+function countTests({ tasks }) {
+  return tasks ? tasks.reduce((sum, task) => sum + countTests(task), 0) : 1;
+}
+
 export default class VitestReporter {
   constructor() {
     this.report = claimReport('vitest');
@@ -28,7 +38,10 @@ export default class VitestReporter {
 
   onFinished(files = [], errors = []) {
     if (!this.report) return;
-    for (const file of files) this.record(file, file.filepath, file.projectName ? [`[${file.projectName}]`] : []);
+    for (const file of files) {
+      const durationMs = durationOf(file) / countTests(file);
+      this.record(file, file.filepath, file.projectName ? [`[${file.projectName}]`] : [], durationMs);
+    }
     if (errors.length > 0) {
       const name = 'Unhandled errors';
       this.report.add('fault', { name, scope: name, message: errors.map(describeError).join('\n') });
@@ -37,14 +50,15 @@ export default class VitestReporter {
     this.report = undefined;
   }
 
-  record(task, file, titles) {
+  record(task, file, titles, durationMs) {
     const { state, errors = [] } = task.result ?? {};
     const message = errors.map(describeError).join('\n');
     if (!task.tasks) {
-      this.report.add('test', { name: nameOf(file, titles), file, status: STATUSES[state] ?? 'skipped', message });
+      const status = STATUSES[state] ?? 'skipped';
+      this.report.add('test', { name: nameOf(file, titles), file, status, message, durationMs });
       return;
     }
     if (errors.length > 0) this.report.add('fault', faultOf(file, titles, message));
-    for (const child of task.tasks) this.record(child, file, [...titles, child.name]);
+    for (const child of task.tasks) this.record(child, file, [...titles, child.name], durationMs);
   }
 }

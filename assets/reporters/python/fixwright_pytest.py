@@ -116,7 +116,9 @@ class Recorder(object):
         self.report.add("begin", **self.identify(nodeid))
 
     def pytest_runtest_logreport(self, report):
-        result = self.running.setdefault(report.nodeid, {"status": "skipped", "subtests": []})
+        result = self.running.setdefault(report.nodeid, {"status": "skipped", "subtests": [], "durationMs": 0})
+        if not hasattr(report, "context"):
+            result["durationMs"] += round(getattr(report, "duration", 0) * 1000, 1)
         if hasattr(report, "context"):  # A subtest has a context.
             message = message_of(report) if report.failed else None
             result["subtests"].append((lambda: subtest_title(report), report.outcome, message))

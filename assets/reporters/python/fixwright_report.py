@@ -3,7 +3,7 @@ import os
 import time
 
 # Bound now, because tests replace such functions.
-from os import getpid, write
+from os import getpid, times, write
 
 MESSAGE_CHARACTERS = 4000
 NAME_CHARACTERS = 300
@@ -74,7 +74,13 @@ class Report(object):
         self.directory = os.environ.pop("FIXWRIGHT_REPORTS")
         path = os.path.join(self.directory, "%d-%d.events" % (time.time() * 1000, self.pid))
         self.descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644)
+        self.lap_start = times()[4]
         self.add("start", runner=runner)
+
+    def lap(self):
+        """The milliseconds since the last call, or since the start. Tests freeze the other clocks."""
+        start, self.lap_start = self.lap_start, times()[4]
+        return round((self.lap_start - start) * 1000)
 
     def add(self, event, **fields):
         # A child that a test forked may run on into the runner's code.

@@ -157,4 +157,5 @@ class Recorder(object):
         result = self.running.pop(test.id(), None)
         if result is not None:
             result["subtests"] = list_subtests(result["subtests"]) if result["status"] == "failed" else None
+            result["durationMs"] = self.report.lap()
             self.report.add("test", description=description_of(test), **dict(result, **identify(test)))

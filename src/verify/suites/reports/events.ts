@@ -15,6 +15,7 @@ const eventSchema = z.discriminatedUnion('event', [
     ...identity,
     status: statusSchema,
     message: z.string().optional(),
+    durationMs: z.number().nonnegative().optional().catch(undefined),
     description: z.string().optional(),
     failedAsExpected: z.boolean().optional(),
     subtests: z.array(subtestSchema).optional(),
@@ -39,11 +40,22 @@ export function parseEvents(text: string): Report {
       const { name, file, inline } = data;
       running.set(name, { name, file, inline, status: 'failed', message: UNFINISHED_MESSAGE });
     } else if (data.event === 'test') {
-      const { name, file, inline, status, message, description, failedAsExpected, subtests } = data;
+      const { name, file, inline, status, message, durationMs, description, failedAsExpected, subtests } =
+        data;
       running.delete(name);
       const earlier = data.amends ? report.tests.findLastIndex((test) => test.name === name) : -1;
       if (earlier >= 0) report.tests.splice(earlier, 1);
-      report.tests.push({ name, file, inline, status, message, description, failedAsExpected, subtests });
+      report.tests.push({
+        name,
+        file,
+        inline,
+        status,
+        message,
+        durationMs,
+        description,
+        failedAsExpected,
+        subtests,
+      });
     } else if (data.event === 'fault') {
       report.faults.push({ name: data.name, file: data.file, scope: data.scope, message: data.message });
     }
