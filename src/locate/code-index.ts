@@ -1,11 +1,15 @@
 // Questions about a repository at one commit. All the work is done in one shared child process.
 import { resolve } from 'node:path';
 import { isObjectId, type Repository } from '../git/repository.ts';
+import type { ChangedNames, ChangeLinks } from './index/change-links.ts';
 import type { References, SymbolDefinition } from './index/names.ts';
 import { askIndexer } from './process/indexer.ts';
 import type { IssueText } from './rank/clues.ts';
 import type { RankedFile } from './rank/rank.ts';
 
+export type { ChangeLinks } from './index/change-links.ts';
+export { sharedDepth } from './index/graph.ts';
+export { topicOf } from './index/test-links.ts';
 export type { IssueText } from './rank/clues.ts';
 export type { RankedFile } from './rank/rank.ts';
 
@@ -33,19 +37,27 @@ export interface CodeIndex {
    * definitions included, in up to `limit` (20) files. Source comes first, and there the files that import it.
    */
   references(name: string, options?: Limited): Promise<References>;
+  /** What ties each of `paths` to a change: imports, shared commits and names. */
+  linksTo(change: ChangedNames, paths: readonly string[], options?: Abortable): Promise<ChangeLinks[]>;
 }
 
 /** Opening does no work, and needs no closing. `commit` is a full id, and no later commit is ever read. */
 export function openCodeIndex(source: {
   repository: Repository;
   commit: string;
-  dataDir: string;
+  /** Without it, the index is kept in memory only. */
+  dataDir?: string;
   /** The cache on disk is read, and nothing is added to it. */
   isUntrusted?: boolean;
 }): CodeIndex {
   const { repository, commit, isUntrusted } = source;
   if (!isObjectId(commit)) throw new Error(`An index needs a commit's full id, not "${commit}".`);
-  const place = { dataDir: resolve(source.dataDir), key: repository.key, commit, isUntrusted };
+  const place = {
+    dataDir: source.dataDir && resolve(source.dataDir),
+    key: repository.key,
+    commit,
+    isUntrusted,
+  };
   return {
     prepare: ({ signal } = {}) => askIndexer('prepare', [place], { repository, signal }),
     rank: ({ title, body }, { limit = 10, signal } = {}) =>
@@ -55,5 +67,7 @@ export function openCodeIndex(source: {
     definitions: (name, { signal } = {}) => askIndexer('definitions', [place, name], { repository, signal }),
     references: (name, { limit = 20, signal } = {}) =>
       askIndexer('references', [place, name, limit], { repository, signal }),
+    linksTo: (change, paths, { signal } = {}) =>
+      askIndexer('linksTo', [place, change, paths], { repository, signal }),
   };
 }

@@ -4,11 +4,17 @@ import { blobDetailsOf } from './blob-index.ts';
 import { perSnapshot, type IndexedFile, type IndexSnapshot, addTo } from './snapshot.ts';
 
 const MAX_DEFINERS = 3;
+const EXTENSION = /(\.d)?\.[^./]+$/;
 const PACKAGE_FILE = /\/(__init__|index|mod|lib)$/;
 
 /** How an import would name the file: no extension, and a package's own file goes by its directory. */
 export function modulePathOf(path: string): string {
-  return `/${path}`.replace(/(\.d)?\.[^./]+$/, '').replace(PACKAGE_FILE, '');
+  return `/${path}`.replace(EXTENSION, '').replace(PACKAGE_FILE, '');
+}
+
+/** Whether the file stands for its directory, and so is likely to re-export other files' names. */
+export function isPackageFile(path: string): boolean {
+  return PACKAGE_FILE.test(`/${path}`.replace(EXTENSION, ''));
 }
 
 /** A Go import names a directory. */

@@ -29,7 +29,7 @@ export interface IndexSnapshot {
 export interface SnapshotSource {
   git: Git;
   commit: string;
-  cache: DiskCache;
+  cache?: DiskCache;
   /** Another commit of the same repository, whose blobs need not be read again. */
   earlier?: IndexSnapshot;
   signal: AbortSignal;
@@ -43,7 +43,7 @@ export async function loadSnapshot(source: SnapshotSource): Promise<IndexSnapsho
   const entries = await listEntries(source);
   const [indexes, history] = await Promise.all([loadIndexes(entries, source), loadHistory(source)]);
   source.signal.throwIfAborted();
-  source.cache.prune();
+  source.cache?.prune();
   const roles = classifyPaths(new Set(entries.map(({ path }) => path)));
   const unread = emptyIndex();
   const files = entries.map((entry): IndexedFile => {
@@ -93,8 +93,8 @@ async function loadIndexes(entries: Entry[], source: SnapshotSource): Promise<Ma
   const indexes = new Map(earlier?.files.map((file) => [nameOf(file), file.index]));
   const missing = new Map<string, Entry[]>();
   for (const entry of entries.filter(({ format }) => format !== 'binary')) {
-    cache.keep(nameOf(entry));
-    const index = indexes.get(nameOf(entry)) ?? cache.read<BlobIndex>(nameOf(entry));
+    cache?.keep(nameOf(entry));
+    const index = indexes.get(nameOf(entry)) ?? cache?.read<BlobIndex>(nameOf(entry));
     if (index) indexes.set(nameOf(entry), index);
     else addTo(missing, entry.blob, entry);
     await pause();
@@ -104,7 +104,7 @@ async function loadIndexes(entries: Entry[], source: SnapshotSource): Promise<Ma
       if (indexes.has(nameOf(entry))) continue;
       const index = await indexBlob(entry.path, entry.format, bytes);
       indexes.set(nameOf(entry), index);
-      cache.write(nameOf(entry), index);
+      cache?.write(nameOf(entry), index);
       await pause();
     }
   }
@@ -113,10 +113,10 @@ async function loadIndexes(entries: Entry[], source: SnapshotSource): Promise<Ma
 
 async function loadHistory({ git, commit, cache }: SnapshotSource): Promise<PastCommit[]> {
   const name = `${commit}.history`;
-  const kept = cache.read<PastCommit[]>(name);
+  const kept = cache?.read<PastCommit[]>(name);
   if (kept) return kept;
   // A partial clone may lack the trees of earlier commits. Ranking then does without them.
   const history = await readHistory(git, commit).catch(() => undefined);
-  if (history) cache.write(name, history);
+  if (history) cache?.write(name, history);
   return history ?? [];
 }

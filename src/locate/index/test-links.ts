@@ -38,7 +38,7 @@ const commitsByPath = perSnapshot(({ history }) => {
 });
 
 /** For each other file, the share of this one's commits that changed it too, discounted when those are few. */
-function changedWith(snapshot: IndexSnapshot, path: string): Map<string, number> {
+export function changedWith(snapshot: IndexSnapshot, path: string): Map<string, number> {
   const commits = commitsByPath(snapshot).get(path) ?? [];
   const shares = new Map<string, number>();
   for (const other of commits.flat()) shares.set(other, (shares.get(other) ?? 0) + 1 / (commits.length + 2));

@@ -2,6 +2,7 @@
 import { LRUCache } from 'lru-cache';
 import { KeyedLock } from '../../base/serial-queue.ts';
 import type { Git } from '../index/blobs.ts';
+import { linkToChange, type ChangedNames, type ChangeLinks } from '../index/change-links.ts';
 import { DiskCache } from '../index/disk-cache.ts';
 import { findDefinitions, findReferences, type References, type SymbolDefinition } from '../index/names.ts';
 import { renderMap } from '../index/repository-map.ts';
@@ -18,7 +19,7 @@ export interface Context {
 }
 
 export interface IndexLocation {
-  dataDir: string;
+  dataDir: string | undefined;
   key: string;
   commit: string;
   isUntrusted?: boolean;
@@ -40,15 +41,15 @@ async function open(
   { git, signal }: Context,
   { dataDir, key, commit, isUntrusted }: IndexLocation,
 ): Promise<IndexSnapshot> {
-  const repository = `${dataDir}\0${key}`;
+  const repository = `${dataDir ?? ''}\0${key}`;
   const find = (): IndexSnapshot | undefined => held.get(`${repository}\0${commit}`)?.snapshot;
   // One load at a time for a repository, so that the second finds what the first has parsed.
   return (
     find() ??
     loading.run(repository, signal, async () => {
       const earlier = [...held.values()].find((entry) => entry.repository === repository)?.snapshot;
-      const cache = new DiskCache(dataDir, key);
-      cache.isReadOnly = Boolean(isUntrusted);
+      const cache = dataDir === undefined ? undefined : new DiskCache(dataDir, key);
+      if (cache) cache.isReadOnly = Boolean(isUntrusted);
       const snapshot = find() ?? (await loadSnapshot({ git, commit, cache, earlier, signal }));
       held.set(`${repository}\0${commit}`, { repository, snapshot });
       return snapshot;
@@ -76,6 +77,14 @@ export const operations = {
   },
   async references(context: Context, place: IndexLocation, name: string, limit: number): Promise<References> {
     return findReferences(await open(context, place), name, { ...context, limit });
+  },
+  async linksTo(
+    context: Context,
+    place: IndexLocation,
+    change: ChangedNames,
+    paths: readonly string[],
+  ): Promise<ChangeLinks[]> {
+    return linkToChange(await open(context, place), change, paths);
   },
   readSource(_: Context, path: string, text: string): Promise<SourceFacts | undefined> {
     return factsOf(path, text);

@@ -110,7 +110,7 @@ interface Range {
   end: number;
 }
 
-async function compareLines(
+export async function compareLines(
   repository: Repository,
   oldId: string,
   newId: string,

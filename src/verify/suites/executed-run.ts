@@ -1,5 +1,6 @@
 // The result of one run of a test command.
 import type { CommandResult } from '../../sandbox/sandbox.ts';
+import type { RecordedCoverage } from '../ranking/coverage.ts';
 import type { MergedReports } from './reports/merge.ts';
 
 export interface SuiteExecution {
@@ -11,6 +12,8 @@ export interface SuiteExecution {
   durationMs: number;
   /** In a run of several projects, those that gave no results or only some, each with a clause that says why. */
   brokenProjects?: readonly { project: string; problem: string }[];
+  /** Only if the run was asked to record it, and its runner can. */
+  coverage?: RecordedCoverage;
 }
 
 export type SuiteRun =
