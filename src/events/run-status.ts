@@ -30,7 +30,7 @@ export interface RunStatus {
 }
 
 /** Why an attempt at a job threw. It holds no message, which might name private hosts. */
-export interface Fault {
+export interface JobFault {
   service?: Service;
   gitHubStatus?: number;
 }
@@ -39,7 +39,7 @@ export interface Fault {
 export type RunJob =
   | { kind: 'active' | 'none' | 'queued' | 'paused' }
   | { kind: 'capped'; scope: string }
-  | { kind: 'failed'; fault: Fault };
+  | { kind: 'failed'; fault: JobFault };
 
 /** Without `job`, this is the status by the log alone, which changes only with an event and so may be stored. */
 export function statusOf(summary: RunSummary, job: RunJob = { kind: 'active' }): RunStatus {

@@ -1,5 +1,5 @@
 import { OutageError } from '../base/errors.ts';
-import type { Fault } from '../events/run-status.ts';
+import type { JobFault } from '../events/run-status.ts';
 
 export const MAX_ATTEMPTS = 6;
 /** A last attempt that throws is repeated every ten minutes for three days. */
@@ -19,7 +19,7 @@ export type Tries = {
   lateAttempts?: number;
   outageSinceMs?: number;
   /** Why the attempt before this job threw, for the pages to say. */
-  fault?: Fault;
+  fault?: JobFault;
 };
 
 interface NextTry {
@@ -60,7 +60,7 @@ export function nextTry(
   };
 }
 
-export function faultOf(cause: unknown): Fault {
+export function faultOf(cause: unknown): JobFault {
   if (cause instanceof OutageError) return { service: cause.service };
   // Octokit's errors have this name.
   const isFromGitHub = cause instanceof Error && cause.name === 'HttpError' && 'status' in cause;

@@ -1,8 +1,7 @@
-import { statusOf, type Fault, type RunJob, type RunStatus } from '../events/run-status.ts';
+import { statusOf, type JobFault, type RunJob, type RunStatus } from '../events/run-status.ts';
 import { emptySummary, SUMMARY_VERSION, type RunSummary } from '../events/run-summary.ts';
 import type { Sql } from './database.ts';
 import { NEXT_RUN_JOBS, PAUSED_ON } from './pg-boss-tables.ts';
-import type { Hold } from './store.ts';
 
 export interface UnsettledRun {
   runId: string;
@@ -66,9 +65,9 @@ function jobFrom({ isActive, isDue, fault, hold, isPaused }: JobRow): RunJob {
   if (isActive === null) return { kind: 'none' };
   if (isActive) return { kind: 'active' };
   if (!isDue && !fault && hold) {
-    const { scope, until } = JSON.parse(hold) as Hold;
+    const { scope, until } = JSON.parse(hold) as { scope: string; until: string };
     if (Date.parse(until) > Date.now()) return { kind: 'capped', scope };
   }
   if (isPaused) return { kind: 'paused' };
-  return fault ? { kind: 'failed', fault: JSON.parse(fault) as Fault } : { kind: 'queued' };
+  return fault ? { kind: 'failed', fault: JSON.parse(fault) as JobFault } : { kind: 'queued' };
 }
