@@ -10,21 +10,30 @@ import {
 } from '../../src/evaluate/tasks/environments.ts';
 import { readJsonRows } from '../../src/evaluate/tasks/rows.ts';
 import { readTasks } from '../../src/evaluate/tasks/task.ts';
-import { describeMachine, renderFigures } from '../figures.ts';
+import { describeMachine, renderFigures, type Figure } from '../figures.ts';
 import { benchmarkCommand, runBenchmark, say } from '../run-benchmark.ts';
 import { measureAccuracy, readResults } from './accuracy.ts';
 import { casesOf, modelPatchSchema, ownTestCasesOf, type Case, type Result } from './cases.ts';
 import { summariseDoubts } from './doubts.ts';
 import { withRig } from './rig.ts';
+import { measureRounds, PROJECTS } from './round-speed.ts';
 import { measureSpeed } from './speed.ts';
 import { summarise } from './summary.ts';
 import { configFor } from './task-config.ts';
 
-const PARTS = ['accuracy', 'doubts', 'speed'] as const;
+const PARTS = ['accuracy', 'doubts', 'speed', 'round'] as const;
 
 type Flags = Partial<
   Record<'config' | 'image' | 'tasks' | 'patches' | 'repos' | 'environments' | 'results', string>
-> & { only?: (typeof PARTS)[number][]; task?: string[]; jobs: number; seed: string; summary?: boolean };
+> & {
+  only?: (typeof PARTS)[number][];
+  task?: string[];
+  jobs: number;
+  seed: string;
+  summary?: boolean;
+  projects: (keyof typeof PROJECTS)[];
+  samples: number;
+};
 
 function required(flags: Flags, name: 'tasks' | 'patches' | 'results' | 'repos'): string {
   if (flags[name] === undefined) throw new ConfigError(`Measuring accuracy needs --${name}.`);
@@ -77,7 +86,16 @@ async function resultsOf(
 }
 
 async function speed(_: Flags, keys: ConfigKeys, signal: AbortSignal): Promise<boolean> {
-  const figures = await withRig(signal, (rig) => measureSpeed(rig, keys, say));
+  return report(await withRig(signal, (rig) => measureSpeed(rig, keys, say)));
+}
+
+async function round({ projects, samples }: Flags, keys: ConfigKeys, signal: AbortSignal): Promise<boolean> {
+  const figures: Figure[] = [];
+  for (const name of projects) figures.push(...(await measureRounds(name, { keys, samples, signal })));
+  return report(figures);
+}
+
+function report(figures: readonly Figure[]): boolean {
   const machine = describeMachine();
   process.stdout.write(`${renderFigures(figures)}\n${machine}. Load average: ${loadavg()[0]?.toFixed(2)}.\n`);
   return figures.every(({ holds }) => holds !== false);
@@ -90,18 +108,27 @@ async function bench(flags: Flags, signal: AbortSignal): Promise<boolean> {
   };
   const parts =
     flags.only ??
-    (['accuracy', 'speed'] as const).filter((name) =>
-      name === 'speed' ? !flags.summary : (flags.tasks ?? flags.summary),
+    (['accuracy', 'speed', 'round'] as const).filter((name) =>
+      name === 'accuracy' ? (flags.tasks ?? flags.summary) : !flags.summary,
     );
   let holds = true;
-  for (const name of parts) holds = (await { accuracy, doubts, speed }[name](flags, keys, signal)) && holds;
+  for (const name of parts)
+    holds = (await { accuracy, doubts, speed, round }[name](flags, keys, signal)) && holds;
   return holds;
 }
 
 const flags = benchmarkCommand('verify', 'Measures the verifier in Docker.')
-  .addOption(new Option('--only <parts...>', 'default: speed, and accuracy if given --tasks').choices(PARTS))
+  .addOption(
+    new Option('--only <parts...>', 'default: speed and round, and accuracy if given --tasks').choices(PARTS),
+  )
   .option('--config <file>', 'settings for every run, as in .github/fixwright.yml')
   .option('--image <name>', 'the image, where --environments names none; speed needs pytest in it')
+  .option('--samples <count>', 'for round: how many times to measure each figure', countUpTo(100), 5)
+  .addOption(
+    new Option('--projects <names...>', 'for round')
+      .choices(Object.keys(PROJECTS))
+      .default(Object.keys(PROJECTS)),
+  )
   .optionsGroup('Accuracy and doubts:')
   .option('--tasks <file>', "tasks in SWE-bench's format, one a line")
   .option('--patches <file>', "models' patches, one a line: instance_id, system, patch, resolved")

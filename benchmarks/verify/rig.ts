@@ -19,14 +19,20 @@ export interface Rig {
   prepare(local: LocalRepository, commit: string, config: RepoConfig): Promise<Environment>;
 }
 
+/** The operator's settings that give the test runs so many cores, each and together. */
+export function processorLimit(cores: number): Record<string, string> {
+  return { FIXWRIGHT_SANDBOX_CPUS: String(cores), FIXWRIGHT_TEST_CPUS: String(cores) };
+}
+
 /** Docker, with a cache of its own that is emptied at the end. */
 export async function withRig<Result>(
   signal: AbortSignal,
   use: (rig: Rig) => Promise<Result>,
+  variables: Record<string, string> = {},
 ): Promise<Result> {
   const scratch = await mkdtemp(join(tmpdir(), 'fixwright-bench-'));
   try {
-    const env = { ...machineEnvironment(), FIXWRIGHT_DATA_DIR: join(scratch, 'data') };
+    const env = { ...machineEnvironment(), FIXWRIGHT_DATA_DIR: join(scratch, 'data'), ...variables };
     const settings = loadSettings({ env, envFile: false, ignoreServer: true });
     const provider = await connectDocker(settings.docker);
     const resources = { ...settings, model: undefined, sandboxes: () => Promise.resolve(provider) };

@@ -1,18 +1,16 @@
-import { mkdir, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { parseRepoConfig } from '../../src/config/repo-config.ts';
-import type { Environment } from '../../src/environment/environment.ts';
 import type { ConfigKeys } from '../../src/evaluate/tasks/environments.ts';
 import type { Verdict, Verification } from '../../src/events/verification.ts';
-import { runGit } from '../../src/git/git-process.ts';
 import { openLocalRepository } from '../../src/git/local-repository.ts';
 import type { Patch, Repository } from '../../src/git/repository.ts';
 import { createVerifier } from '../../src/verify/verifier.ts';
 import { ratioFigure, type Figure } from '../figures.ts';
+import { timePassingRunMs } from './bare-run.ts';
+import { commitFiles, type Files } from './made-up-project.ts';
+import { pytestProject } from './pytest-project.ts';
 import type { Rig } from './rig.ts';
-import { slowProject, type Files } from './slow-project.ts';
 
-const COMMAND = 'python -m pytest';
 const TARGET_RATIO = 1.5;
 
 export async function measureSpeed(
@@ -21,8 +19,8 @@ export async function measureSpeed(
   onProgress: (line: string) => void,
 ): Promise<Figure[]> {
   const { signal } = rig;
-  const project = slowProject();
-  const config = parseRepoConfig(JSON.stringify({ ...keys, test: COMMAND }), 'the settings');
+  const project = pytestProject();
+  const config = parseRepoConfig(JSON.stringify({ ...keys, test: project.command }), 'the settings');
   const local = await openLocalRepository(await commitFiles(join(rig.scratch, 'shop'), project.base));
   try {
     const { repository, head: commit } = local;
@@ -42,7 +40,7 @@ export async function measureSpeed(
     }
 
     onProgress('Running the bare suite');
-    const bare = { name: 'the bare suite', samplesMs: [await timeBareRunMs(environment, commit, signal)] };
+    const bare = { name: 'the bare suite', samplesMs: [await timePassingRunMs(environment, commit, signal)] };
     const proven = await verify(project.fix, 'proven');
     if (proven.failToPass.join() !== project.newTest) {
       throw new Error(`The fix was proven by ${proven.failToPass.join(', ')}, not by ${project.newTest}.`);
@@ -57,34 +55,6 @@ export async function measureSpeed(
   } finally {
     await local.close();
   }
-}
-
-/** The command alone: no reporter, and the sandbox's start is left out. */
-async function timeBareRunMs(environment: Environment, commit: string, signal: AbortSignal): Promise<number> {
-  const workspace = await environment.open({ commit }, signal);
-  try {
-    const { exitCode, output, durationMs } = await workspace.sandbox.run(COMMAND, {
-      cwd: workspace.projectDirectory,
-      timeoutMs: environment.limits.testSeconds * 1000,
-      maxOutputBytes: 16_000,
-      signal,
-    });
-    if (exitCode !== 0) throw new Error(`The bare suite failed. Its image needs pytest.\n${output}`);
-    return durationMs;
-  } finally {
-    await workspace.close();
-  }
-}
-
-async function commitFiles(cwd: string, files: Files): Promise<string> {
-  for (const [path, text] of Object.entries(files)) {
-    await mkdir(dirname(join(cwd, path)), { recursive: true });
-    await writeFile(join(cwd, path), text);
-  }
-  const author = ['-c', 'user.name=Fixwright', '-c', 'user.email=fixwright@example.com'];
-  for (const args of [['init'], ['add', '.'], [...author, 'commit', '-m', 'Start']])
-    await runGit(args, { cwd });
-  return cwd;
 }
 
 async function patchOf(repository: Repository, commit: string, files: Files): Promise<Patch> {

@@ -1,13 +1,21 @@
-const MODULES = 40;
-const TESTS_PER_MODULE = 8;
-/** The suite sleeps for 32 s in all, so that its time hardly depends on the machine. */
-const SLEEP_SECONDS = 0.1;
-/** In the middle of the suite's order, so that the place of its tests flatters nothing. */
-const CHANGED = MODULES / 2;
+import {
+  CHANGED,
+  MODULES,
+  nameOf,
+  TEST_SECONDS,
+  TESTS_PER_MODULE,
+  type Files,
+  type MadeUpProject,
+} from './made-up-project.ts';
 
-export type Files = Record<string, string>;
+const WORK = `import time
 
-const nameOf = (index: number): string => `tariff_${String(index).padStart(2, '0')}`;
+
+def work():
+    end = time.process_time() + ${TEST_SECONDS}
+    while time.process_time() < end:
+        pass
+`;
 
 function source(fee: string, discount: string): string {
   return `def fee(amount):
@@ -31,7 +39,7 @@ def discounted(amount, discount):
 
 function test(name: string, ...assertions: string[]): string {
   const checks = assertions.map((assertion) => `    assert ${assertion}\n`).join('');
-  return `\n\ndef test_${name}():\n    time.sleep(${SLEEP_SECONDS})\n${checks}`;
+  return `\n\ndef test_${name}():\n    work()\n${checks}`;
 }
 
 function tests(index: number): string {
@@ -40,15 +48,20 @@ function tests(index: number): string {
       ? test(`fee_${at}`, `tariff.fee(${at + 1}00) == ${at + 1}`)
       : test(`label_${at}`, `tariff.parse(tariff.label(${at}05)) == ${at}05`),
   );
-  return `import time\n\nfrom shop import ${nameOf(index)} as tariff\n${cases.join('')}`;
+  return importsOf(index) + cases.join('');
 }
 
-/** A pytest project, a fix of two hunks with a new test that needs both, and that fix done badly. */
-export function slowProject(): { base: Files; fix: Files; badFix: Files; newTest: string } {
+function importsOf(index: number): string {
+  return `from shop import ${nameOf(index)} as tariff\nfrom shop.work import work\n`;
+}
+
+/** `badFix` is the fix done so that it breaks an old test. */
+export function pytestProject(): MadeUpProject & { badFix: Files; newTest: string } {
   const base: Files = {
     '.gitignore': '__pycache__/\n',
     'requirements.txt': 'pytest\n',
     'shop/__init__.py': '',
+    'shop/work.py': WORK,
   };
   for (let index = 0; index < MODULES; index += 1) {
     base[`shop/${nameOf(index)}.py`] = source('amount // 100', 'amount - discount');
@@ -60,8 +73,11 @@ export function slowProject(): { base: Files; fix: Files; badFix: Files; newTest
     [`shop/${nameOf(CHANGED)}.py`]: source(fee, 'max(amount - discount, 0)'),
     [testFile]: tests(CHANGED) + added,
   });
+  const independent = [test('no_refund', 'tariff.fee(-500) == 0'), test('fee_stays', 'tariff.fee(500) == 5')];
   return {
+    command: 'python -m pytest',
     base,
+    independentTests: { 'tests/test_negative_amounts.py': importsOf(CHANGED) + independent.join('') },
     fix: fixWith('max(amount, 0) // 100'),
     badFix: fixWith('max(amount, 0) // 10'),
     newTest: `${testFile}::test_never_negative`,
