@@ -71,20 +71,39 @@ def run_shadowed_sitecustomize():
             return
 
 
-if os.environ.get("FIXWRIGHT_REPORTS"):
-    import fixwright_pytest
-    import fixwright_unittest
-
+def attach_all(attachments):
+    """From pairs of a module's name and a function to call with that module."""
     pending = {}
-    for name, attach in (
-        ("_pytest.config", fixwright_pytest.attach),
-        ("unittest.runner", fixwright_unittest.attach),
-        ("unittest.loader", fixwright_unittest.attach_loader),
-        ("subprocess", attach_subprocess),
-    ):
+    for name, attach in attachments:
         if name in sys.modules:
             attach(sys.modules[name])
         else:
             pending[name] = attach
     sys.meta_path.insert(0, AfterImport(pending))
+
+
+if os.environ.get("FIXWRIGHT_REPORTS"):
+    import fixwright_django
+    import fixwright_pytest
+    import fixwright_unittest
+
+    attach_all(
+        [
+            ("_pytest.config", fixwright_pytest.attach),
+            ("unittest.runner", fixwright_unittest.attach),
+            ("unittest.loader", fixwright_unittest.attach_loader),
+            ("argparse", fixwright_django.attach),
+            ("subprocess", attach_subprocess),
+        ]
+    )
+# A parallel run's workers do not report, but they do record coverage.
+if hasattr(sys, "monitoring") and os.path.isdir(os.path.join(os.path.dirname(HERE), "coverage")):
+    import fixwright_coverage
+
+    attach_all(
+        [
+            ("_pytest.config", fixwright_coverage.attach_pytest),
+            ("unittest.suite", fixwright_coverage.attach_unittest),
+        ]
+    )
 run_shadowed_sitecustomize()

@@ -2,6 +2,7 @@ import { SetupError, type Environment, type WorkspaceTarget } from '../../enviro
 import { environmentOfProject, hasTestCommand, ownersOf } from '../../environment/projects.ts';
 import type { CommandResult } from '../../sandbox/sandbox.ts';
 import type { Workspace } from '../../worktree/workspace.ts';
+import { collectCoverage, withCoverage } from '../ranking/record-coverage.ts';
 import { combineRuns, type ProjectRun } from './project-runs.ts';
 import { collectReports, parseOutput, withReporters } from './reporters.ts';
 import { mergeReports, withoutSandboxPaths } from './reports/merge.ts';
@@ -28,6 +29,8 @@ export interface SuiteOptions {
   files?: readonly string[];
   /** The only test of those files to run, by its name within the file. */
   title?: string;
+  /** Only for a trusted tree, since later runs choose their tests by it. */
+  recordsCoverage?: boolean;
   /** Default: the environment's limit. */
   timeoutMs?: number;
   signal?: AbortSignal;
@@ -97,10 +100,11 @@ export async function runProjects(
 
 async function runTests(
   { sandbox, projectDirectory }: Workspace,
-  { command, files, title, timeoutMs, signal }: SuiteOptions & { timeoutMs: number },
+  { command, files, title, recordsCoverage, timeoutMs, signal }: SuiteOptions & { timeoutMs: number },
 ): Promise<ExecutedRun> {
   const paths = { ...sandbox.paths, project: projectDirectory };
-  const result = await sandbox.run(await withReporters(sandbox, command, { files, title, signal }), {
+  const reporting = await withReporters(sandbox, command, { files, title, signal });
+  const result = await sandbox.run(recordsCoverage ? withCoverage(sandbox, reporting) : reporting, {
     cwd: projectDirectory,
     timeoutMs,
     maxOutputBytes: MAX_OUTPUT_BYTES,
@@ -120,7 +124,8 @@ async function runTests(
   const run = { kind: 'per-test', ...execution, ...mergeReports(reports, paths) } as const;
   // Codes 129 to 159 mean a signal, unless tests failed: mocha's exit code is its count of failures.
   const crashed = run.exitCode > 128 && run.exitCode < 160 && totalsOf(run).failed === 0;
-  return { ...run, complete: run.complete && !crashed };
+  const coverage = recordsCoverage && (await collectCoverage(sandbox, run.runners, signal));
+  return { ...run, complete: run.complete && !crashed, ...(coverage && { coverage }) };
 }
 
 function executionOf(

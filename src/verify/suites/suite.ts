@@ -61,10 +61,13 @@ export function createSuite(options: SuiteSetup): Suite {
   ): Promise<Outcomes> {
     signal?.throwIfAborted();
     onProgress?.(`Testing ${label}${scope}${why}`);
+    // Repeats go without the recorder, so a test that only fails under it cannot become a proof.
+    const recordsCoverage =
+      tree === environment.trustedTree && !title && known({ commit, tree, label }).length === 0;
     const run = await executeSuite(
       environment,
       { commit, tree },
-      { command, files, title, timeoutMs, signal },
+      { command, files, title, recordsCoverage, timeoutMs, signal },
     );
     onProgress?.(`Tested ${label}: ${describeSuiteRun(run)}`);
     return new Outcomes(await tieToFiles(run, environment.repository, tree), files);
