@@ -35,7 +35,10 @@ export NODE_OPTIONS="--require \"$FIXWRIGHT_REPORTERS/node/preload.cjs\"${NODE_O
 # One module's failing test must not hide the modules that depend on it.
 export MAVEN_OPTS="${MAVEN_OPTS:+$MAVEN_OPTS }-Dmaven.test.failure.ignore=true"
 
-# A file named `selection` here lists the only test files to run.
+# Files here may narrow the run. Their paths are absolute, and a runner that cannot be narrowed so far runs more.
+#   selection  The only test files to run.
+#   tests      The only tests of those files to run. A line has its title within the file, its name and its file, with tabs between.
+#   excluded   Test files to leave out.
 if [[ -f $FIXWRIGHT_REPORTERS/selection ]]; then
   fixwright_classes=$(sed -nE 's#.*/(Test\w*|\w*Tests?|\w*TestCase)\.(java|kt|groovy|scala)$#\1,\1$*#p' "$FIXWRIGHT_REPORTERS/selection" | paste -sd,)
   MAVEN_OPTS+=" -Dtest=${fixwright_classes:-NoSuchTest} -Dsurefire.failIfNoSpecifiedTests=false -DfailIfNoTests=false"

@@ -32,6 +32,10 @@ run_node() {
   local added=(--test-reporter="$FIXWRIGHT_REPORTERS/node/node-test.cjs" --test-reporter-destination=stdout)
   ((reporters > 0)) || added+=(--test-reporter=spec)
   ((destinations > 0)) || added+=(--test-reporter-destination=stdout)
+  if [[ -f $FIXWRIGHT_REPORTERS/tests ]]; then
+    # Every version matches a test's own title, which is the last part of its name.
+    added+=("--test-name-pattern=^($(sed -E 's/\t.*//; s/.* › //; s/[][\\^$.*+?(){}|]/\\&/g' "$FIXWRIGHT_REPORTERS/tests" | paste -sd'|'))\$")
+  fi
   exec "$real" "${added[@]}" "$@"
 }
 

@@ -38,6 +38,8 @@ export interface DockerSettings {
   instance: string;
   memoryMb: number;
   cpus: number;
+  /** CPUs for all test runs together. Default: all that the engine has. */
+  testCpus?: number;
   processes: number;
   /** The Debian image that the default sandbox and the relay are built on. */
   baseImage: string;

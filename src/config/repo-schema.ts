@@ -230,6 +230,12 @@ export const REPO_FIELDS = {
     .default(() => ({}))
     .describe('Containers on localhost, by name. An image name alone will do for a service.'),
   submodules: flag.default(true).describe('Whether submodules are checked out.'),
+  parallel: flag
+    .default(true)
+    .describe('`false` makes one test run at a time, for tests that share something outside their sandbox.'),
+  shards: flag
+    .default(true)
+    .describe('`false` never splits a long suite by test file, so that every file runs beside every other.'),
   network: network
     .default('learned')
     .describe('`learned` (the hosts that setup used), `none` (not even in setup), or a list of hosts.'),

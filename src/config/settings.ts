@@ -110,6 +110,7 @@ export function loadSettings(options: SettingsOptions = {}): Settings {
       instance: sandbox.FIXWRIGHT_INSTANCE ?? defaultInstance(dataDir),
       memoryMb: sandbox.FIXWRIGHT_SANDBOX_MEMORY_MB,
       cpus: sandbox.FIXWRIGHT_SANDBOX_CPUS,
+      testCpus: sandbox.FIXWRIGHT_TEST_CPUS,
       processes: sandbox.FIXWRIGHT_SANDBOX_PROCESSES,
       baseImage: sandbox.FIXWRIGHT_BASE_IMAGE,
       allowHosts: network.FIXWRIGHT_ALLOW_HOSTS,

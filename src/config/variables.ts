@@ -239,6 +239,9 @@ export const SANDBOX_VARIABLES = {
     .describe('The Debian image on which the default sandbox is built.'),
   FIXWRIGHT_SANDBOX_MEMORY_MB: wholeNumber(64, 10_000_000).default(4096).describe('Memory for each sandbox.'),
   FIXWRIGHT_SANDBOX_CPUS: positiveDecimal.default(2).describe('CPUs for each sandbox.'),
+  FIXWRIGHT_TEST_CPUS: wholeNumber(1, 4096)
+    .optional()
+    .describe("CPUs for all of a worker's test runs together. Default: all that the engine has."),
   FIXWRIGHT_SANDBOX_PROCESSES: wholeNumber(16, 1_000_000)
     .default(1024)
     .describe('Processes and threads in each sandbox.'),

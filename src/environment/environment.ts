@@ -1,5 +1,6 @@
 import type { Limits } from '../config/repo-config.ts';
 import type { Repository } from '../git/repository.ts';
+import type { RunSlots } from '../sandbox/run-slots.ts';
 import type { CommandResult } from '../sandbox/sandbox.ts';
 import type { Checkpoint, Workspace } from '../worktree/workspace.ts';
 import type { Project, Recipe } from './recipe.ts';
@@ -36,6 +37,8 @@ export interface WorkspaceTarget {
   checkpoints?: readonly Checkpoint[];
   /** The one of the recipe's projects whose folder, variables and build the workspace gets. Default: all. */
   project?: Project;
+  /** Lowers the sandbox's limit of CPUs. */
+  cpus?: number;
 }
 
 /** A repository whose setup has run on a trusted commit. */
@@ -43,6 +46,10 @@ export interface Environment {
   readonly repository: Repository;
   readonly recipe: Recipe;
   readonly limits: Limits;
+  /** Every test run and static check waits here for its turn. */
+  readonly runSlots: RunSlots;
+  /** Whether a long suite may be split by test file. */
+  readonly allowsShards: boolean;
   /** The image's name before setup, for people to read. */
   readonly image: string;
   /** The only hosts that commands may reach after the trusted setup. */

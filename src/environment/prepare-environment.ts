@@ -6,6 +6,7 @@ import type { HeldObjects } from '../git/history-pack.ts';
 import { isObjectId, type Repository } from '../git/repository.ts';
 import type { SubmoduleSource } from '../git/submodules.ts';
 import { type Layout, layOut, type SubmoduleOutcome } from '../git/tree-layout.ts';
+import { serialSlots } from '../sandbox/run-slots.ts';
 import { ServiceError, type Sandbox, type SandboxProvider } from '../sandbox/sandbox.ts';
 import { checkOut, type CheckoutTarget } from '../worktree/checkout.ts';
 import type { Workspace } from '../worktree/workspace.ts';
@@ -102,7 +103,7 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
   /** Why a broken project's setup failed again, by project and dependencies, so that no run waits for that twice. */
   const repeatedFailures = new Map<string, SetupError>();
 
-  async function openSandbox(own: Recipe, signal: AbortSignal | undefined): Promise<Sandbox> {
+  async function openSandbox(own: Recipe, cpus: number | undefined, signal?: AbortSignal): Promise<Sandbox> {
     const { workdir } = config;
     const env = sharedVariables(own);
     const spec = {
@@ -110,6 +111,7 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
       services: services.of(own),
       network: policyFor(hosts),
       env,
+      cpus,
       signal,
       onProgress,
     };
@@ -128,18 +130,18 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
   /** A service that was detected for one of several projects, and does not start, stops only that project's tests. */
   async function openDespiteServices(
     own: Recipe,
-    project: Project | undefined,
+    wanted: WorkspaceTarget,
     signal?: AbortSignal,
   ): Promise<Sandbox> {
     try {
-      return await openSandbox(own, signal);
+      return await openSandbox(own, wanted.cpus, signal);
     } catch (error) {
       const isDetected = Object.keys(config.services).length === 0;
       if (!(error instanceof ServiceError) || !isDetected || !recipe.projects) throw error;
-      if (project) throw failedStartOf(error);
+      if (wanted.project) throw failedStartOf(error);
       onProgress?.(error.message);
       const others = Object.entries(own.services ?? {}).filter(([each]) => each !== error.service);
-      return openDespiteServices({ ...own, services: Object.fromEntries(others) }, project, signal);
+      return openDespiteServices({ ...own, services: Object.fromEntries(others) }, wanted, signal);
     }
   }
 
@@ -149,7 +151,7 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
     resolving.catch(() => undefined);
     const { project } = wanted;
     const own = project ? recipeOfProject(recipe, project, brokenProjects) : recipe;
-    const sandbox = await openDespiteServices(own, project, signal);
+    const sandbox = await openDespiteServices(own, wanted, signal);
     try {
       const target = await resolving;
       let checkout = await checkOut(sandbox, { repository, target, held: prepared.held, signal });
@@ -195,6 +197,8 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
     repository,
     recipe,
     limits: config.limits,
+    runSlots: (config.parallel ? provider.runSlots : provider.runSlots?.oneAtATime()) ?? serialSlots(),
+    allowsShards: config.shards,
     image: image.name,
     hosts,
     warm: prepared.warm,

@@ -8,6 +8,7 @@ import { requireLimits } from './docker/require-limits.ts';
 import { createSnapshots } from './docker/snapshots.ts';
 import { removeAbandonedContainers } from './docker/sweep.ts';
 import { watchingDisk } from './full-disk.ts';
+import { RunSlots } from './run-slots.ts';
 import type { DockerSettings, SandboxProvider } from './sandbox.ts';
 
 /** Throws `EngineUnavailableError` unless an engine answers and can enforce the limits. */
@@ -19,8 +20,10 @@ export async function connectDocker(settings: DockerSettings): Promise<SandboxPr
   const snapshots = createSnapshots(engine, images);
   const guarded = <Result>(call: Promise<Result>, signal?: AbortSignal): Promise<Result> =>
     unlessEngineIsAway(engine, call, signal);
+  const cpus = Math.ceil(settings.testCpus ?? engine.cpuCount);
   return {
     kind: 'docker',
+    runSlots: new RunSlots({ cpus, cpusPerRun: Math.min(Math.ceil(settings.cpus), cpus) }),
     ensureImage: (request, watcher) => guarded(ensureImage(request, watcher), watcher.signal),
     async open(spec) {
       const sandbox = await guarded(openDockerSandbox(engine, images, spec), spec.signal);

@@ -1,6 +1,7 @@
 import type { Readable } from 'node:stream';
 import { ConfigError, OutageError } from '../base/errors.ts';
 import type { ServiceConfig } from '../config/repo-config.ts';
+import type { RunSlots } from './run-slots.ts';
 
 export type { DockerSettings } from '../config/part-settings.ts';
 
@@ -99,6 +100,8 @@ export interface SandboxSpec {
   /** Set for every command, and never stored in a snapshot. */
   env?: Record<string, string>;
   services?: Record<string, ServiceConfig>;
+  /** Lowers the sandbox's limit of CPUs, where it has one. */
+  cpus?: number;
   signal?: AbortSignal;
   onProgress?: (line: string) => void;
 }
@@ -150,6 +153,8 @@ export interface SandboxProvider {
     options: { signal?: AbortSignal; onProgress?: (line: string) => void },
   ): Promise<ReadyImage>;
   open(spec: SandboxSpec): Promise<Sandbox>;
+  /** Shared by all test runs in its sandboxes. Absent where sandboxes are not isolated from each other. */
+  readonly runSlots?: RunSlots;
   /** Absent where sandboxes cannot be saved. */
   readonly snapshots?: {
     /** Names are shared by all who use the engine, so a cache's keys must include this. */

@@ -11,7 +11,7 @@ import { runStaticChecks } from './audits/static-checks.ts';
 import { findUntested } from './audits/untested.ts';
 import { findScratchFiles, warningOf } from './audits/warnings.ts';
 import { treesOf, type VerifyRequest } from './request.ts';
-import { rejectEarly, widestSuite } from './suites/choose-scope.ts';
+import { widestSuite } from './suites/choose-scope.ts';
 import { findNeighbours } from './suites/neighbours.ts';
 import type { Suite } from './suites/suite.ts';
 import { isQuick } from './verdict/confirm.ts';
@@ -19,6 +19,7 @@ import { decideByCommand } from './verdict/decide-by-command.ts';
 import { decideByTests } from './verdict/decide-by-tests.ts';
 import { draftVerification, type VerificationDraft } from './verdict/decision.ts';
 import { listed } from './verdict/explain.ts';
+import { rejectEarly } from './verdict/reject-early.ts';
 import { rejectWeakenedTests } from './verdict/standing-tests.ts';
 import { testBaseAndPatch, type TestedPatch } from './verdict/tested-patch.ts';
 

@@ -13,7 +13,8 @@ import { verifyProjects } from './projects/verify-projects.ts';
 import type { VerifyRequest } from './request.ts';
 import { createBaseCache } from './suites/base-cache.ts';
 import type { Outcomes } from './suites/outcomes.ts';
-import { createSuite, type RunMemory, type Suite, type TreeToTest } from './suites/suite.ts';
+import { RunMemory } from './suites/run-memory.ts';
+import { createSuite, type Suite, type TreeToTest } from './suites/suite.ts';
 import { refuse, toVerification, type VerificationDraft } from './verdict/decision.ts';
 
 /** A verifier remembers its runs by tree, so keep one for as long as its environment. */
@@ -56,7 +57,7 @@ export function createVerifier({
   onProgress,
 }: VerifierOptions): Verifier {
   const { repository } = environment;
-  const memory: RunMemory = new Map();
+  const memory = new RunMemory();
   const cache = dataDir === undefined ? undefined : createBaseCache(dataDir, environment);
   const command = environment.recipe.commands.test?.trim() || null;
   const suiteFor = (signal?: AbortSignal): Suite | undefined =>
@@ -66,14 +67,14 @@ export function createVerifier({
   const preparations = new SerialQueue();
   const { projects } = environment.recipe;
   const projectMemories = new Map(
-    projects?.map((project): [Project, RunMemory] => [project, new Map<string, Outcomes[]>()]),
+    projects?.map((project): [Project, RunMemory] => [project, new RunMemory()]),
   );
 
   function suiteOfProject(project: Project, own: Environment, signal: AbortSignal | undefined): Suite {
     return createSuite({
       environment: own,
       command: project.commands.test?.trim() ?? '',
-      memory: projectMemories.get(project) ?? new Map<string, Outcomes[]>(),
+      memory: projectMemories.get(project) ?? new RunMemory(),
       cache: dataDir === undefined ? undefined : createBaseCache(dataDir, own),
       runsToProve,
       onProgress: (line) => onProgress?.(`${line} [${project.name}]`),

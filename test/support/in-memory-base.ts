@@ -6,6 +6,7 @@ import type { PreparedBase } from '../../src/round/context.ts';
 import type { Sandbox } from '../../src/sandbox/sandbox.ts';
 import { Outcomes } from '../../src/verify/suites/outcomes.ts';
 import type { TestResult } from '../../src/verify/suites/reports/report.ts';
+import { serialSlots } from '../../src/sandbox/run-slots.ts';
 import { toVerification, type VerificationDraft } from '../../src/verify/verdict/decision.ts';
 import type { Verifier } from '../../src/verify/verifier.ts';
 import type { Workspace } from '../../src/worktree/workspace.ts';
@@ -32,6 +33,8 @@ export class InMemoryBase implements PreparedBase {
       repository,
       recipe: { image: {}, commands, directory: '', env: {}, dependencyGlobs: [], sources: {} },
       limits: defaultRepoConfig().limits,
+      runSlots: serialSlots(),
+      allowsShards: false,
       image: 'memory',
       hosts: [],
       warm: true,

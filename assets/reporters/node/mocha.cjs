@@ -1,4 +1,4 @@
-const { claimReport, describeError, faultOf, isSelected, nameOf, onlyTitle } = require('./report.cjs');
+const { claimReport, describeError, faultOf, isSelected, nameOf, onlyTitles } = require('./report.cjs');
 
 // Bound now, because tests replace the clocks.
 const { uptime } = process;
@@ -13,7 +13,7 @@ function neverBail(suite) {
 }
 
 function select(suite) {
-  const hasTitle = (test) => onlyTitle === undefined || nameOf(undefined, titlesOf(test)) === onlyTitle;
+  const hasTitle = (test) => !onlyTitles || onlyTitles.includes(nameOf(undefined, titlesOf(test)));
   suite.tests = suite.tests.filter((test) => isSelected(test.file) && hasTitle(test));
   suite.suites.forEach(select);
 }

@@ -3,7 +3,7 @@ const { ChildProcess } = require('child_process');
 const { realpathSync } = require('fs');
 const Module = require('module');
 const { basename, join } = require('path');
-const { faultOf, hasSelection, isSelected, onlyTitle, openReport } = require('./report.cjs');
+const { faultOf, hasSelection, isSelected, onlyTitles, openReport } = require('./report.cjs');
 
 const SHIMS = join(__dirname, '..', 'bin');
 const JEST = /\/(jest(-cli)?\/bin\/jest\.js|react-scripts\/scripts\/test\.js)$/;
@@ -30,9 +30,11 @@ function addOptions(options) {
 
 /** jest and vitest match a test's titles joined by spaces, without its project's name. */
 function titleOptions() {
-  if (onlyTitle === undefined) return [];
-  const words = onlyTitle.replace(/^\[[^\]]*\] › /, '').replace(/ › /g, ' ');
-  return [`--testNamePattern=(^| )${words.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')}$`];
+  if (!onlyTitles) return [];
+  const patterns = onlyTitles
+    .map((title) => title.replace(/^\[[^\]]*\] › /, '').replace(/ › /g, ' '))
+    .map((words) => words.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
+  return [`--testNamePattern=(^| )(${patterns.join('|')})$`];
 }
 
 /** `node --test` takes a file that exits with 0 half way through for one that passed. */

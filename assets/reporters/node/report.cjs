@@ -28,24 +28,31 @@ function claimReport(runner) {
   return { add, end };
 }
 
-const SELECTION = join(__dirname, '..', 'selection');
-const hasSelection = existsSync(SELECTION);
-let selection;
+/** The lines of one of the files that activate.sh describes. Undefined when it is absent. */
+function linesOf(name) {
+  const path = join(__dirname, '..', name);
+  return existsSync(path) ? readFileSync(path, 'utf8').split('\n').filter(Boolean) : undefined;
+}
 
 function real(file) {
   return existsSync(file) ? realpathSync(file) : file;
 }
 
+const lists = { only: linesOf('selection'), excluded: linesOf('excluded') };
+const hasSelection = Boolean(lists.only || lists.excluded);
+let realPaths;
+
 /** Whether the tests of this file are to run. */
 function isSelected(file) {
   if (!hasSelection || !file) return true;
-  selection = selection || new Set(readFileSync(SELECTION, 'utf8').split('\n').map(real));
-  return selection.has(real(file));
+  realPaths = realPaths || [lists.only, lists.excluded].map((paths) => new Set((paths || []).map(real)));
+  const [only, excluded] = realPaths;
+  return (!lists.only || only.has(real(file))) && !excluded.has(real(file));
 }
 
-const TITLE = join(__dirname, '..', 'title');
-/** The only test to run, by its name within its file. */
-const onlyTitle = existsSync(TITLE) ? readFileSync(TITLE, 'utf8') : undefined;
+const tests = linesOf('tests');
+/** The only tests to run, by their names within their files. */
+const onlyTitles = tests && tests.map((line) => line.split('\t')[0]);
 
 function nameOf(file, titles) {
   return [file].concat(titles).filter(Boolean).join(' › ');
@@ -64,4 +71,4 @@ function describeError(error) {
   return stack.includes(message) ? stack : `${message}\n${stack}`;
 }
 
-module.exports = { claimReport, describeError, faultOf, hasSelection, isSelected, nameOf, onlyTitle, openReport };
+module.exports = { claimReport, describeError, faultOf, hasSelection, isSelected, nameOf, onlyTitles, openReport };

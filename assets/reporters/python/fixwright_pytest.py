@@ -1,7 +1,7 @@
 """A pytest plugin that reports each test. Under xdist it runs in the controller only. PYTEST_DONT_REWRITE"""
 import os
 
-from fixwright_report import Report, list_subtests, read_selection, read_title
+from fixwright_report import Report, Selection, list_subtests
 
 # Passed, failed, nothing collected. The rest are interruptions and errors of pytest itself.
 FINISHED_STATUSES = (0, 1, 5)
@@ -15,8 +15,7 @@ def attach(config_module):
 def pytest_cmdline_main(config):
     if any(getattr(config.option, name, False) for name in ("help", "version", "collectonly", "markers")):
         return
-    selection = read_selection()
-    title = read_title()
+    selection = Selection.read()
     report = Report.claim("pytest")
     if report is not None:
         lift_failure_limit(config)
@@ -24,7 +23,7 @@ def pytest_cmdline_main(config):
         config.option.continue_on_collection_errors = True
         config.pluginmanager.register(Recorder(report, config), "fixwright-recorder")
         if selection is not None:
-            select(config, selection, title)
+            select(config, selection)
 
 
 # What pytest.hookimpl(tryfirst=True) sets; pytest cannot be imported this early.
@@ -41,21 +40,20 @@ def lift_failure_limit(config):
     config.option.maxfail = 0
 
 
-def select(config, selection, title):
+def select(config, selection):
     # xdist's workers would not know of the selection.
     if hasattr(config.option, "numprocesses"):
         vars(config.option).update(numprocesses=0, dist="no", distload=False, tx=[])
-    config.pluginmanager.register(Selector(selection, title), "fixwright-selector")
+    config.pluginmanager.register(Selector(selection), "fixwright-selector")
 
 
 class Selector(object):
-    def __init__(self, selection, title):
+    def __init__(self, selection):
         self.selection = selection
-        self.title = title
 
     def pytest_collection_modifyitems(self, items):
-        if self.title is not None:
-            items[:] = [item for item in items if item.nodeid.replace("::()", "").endswith("::" + self.title)]
+        if self.selection.titles is not None:
+            items[:] = [item for item in items if any(map(self.selection.has_title, titles_of(item)))]
 
     def pytest_sessionfinish(self, session):
         # In `pytest a && pytest b`, nothing of `a` may be selected.
@@ -64,7 +62,7 @@ class Selector(object):
 
     def is_selected(self, collector):
         path = str(getattr(collector, "path", None) or collector.fspath)
-        return os.path.isdir(path) or os.path.realpath(path) in self.selection
+        return os.path.isdir(path) or self.selection.has_file(path)
 
     def pytest_make_collect_report(self, collector):
         """Other files are not even imported, which is most of a short run's time."""
@@ -77,6 +75,12 @@ class Selector(object):
         return CollectReport(collector.nodeid, "passed", None, [])
 
     pytest_make_collect_report.pytest_impl = {"tryfirst": True}
+
+
+def titles_of(item):
+    """A test's name within its file. A doctest is selected by the last part of that."""
+    title = item.nodeid.replace("::()", "").partition("::")[2]
+    return title, title.split(".")[-1]
 
 
 def is_test_function(nodeid, location):

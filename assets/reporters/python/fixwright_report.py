@@ -9,23 +9,39 @@ MESSAGE_CHARACTERS = 4000
 NAME_CHARACTERS = 300
 
 
-def read_selection():
-    """The real paths of the only test files to run. None for all, and inside another runner's tests."""
-    path = os.path.join(os.path.dirname(os.environ.get("FIXWRIGHT_REPORTS", "")), "selection")
-    if Report.active or not os.environ.get("FIXWRIGHT_REPORTS") or not os.path.isfile(path):
-        return None
-    with open(path, "rb") as lines:
-        decode = getattr(os, "fsdecode", str)
-        return set(os.path.realpath(decode(line.rstrip(b"\n"))) for line in lines)
+class Selection(object):
+    """The tests that are to run, from the files that activate.sh describes."""
 
+    @classmethod
+    def read(cls):
+        """None for all tests, and inside another runner's tests."""
+        reports = os.environ.get("FIXWRIGHT_REPORTS")
+        if Report.active or not reports:
+            return None
+        selection = cls(os.path.dirname(reports))
+        return None if selection.files is None and selection.excluded is None else selection
 
-def read_title():
-    """The only test of the selected files to run, by its name within the file. None for all."""
-    path = os.path.join(os.path.dirname(os.environ.get("FIXWRIGHT_REPORTS", "")), "title")
-    if read_selection() is None or not os.path.isfile(path):
-        return None
-    with open(path, "rb") as title:
-        return title.read().decode("utf-8")
+    def __init__(self, directory):
+        def read(name, convert):
+            path = os.path.join(directory, name)
+            if not os.path.isfile(path):
+                return None
+            with open(path, "rb") as lines:
+                return set(convert(line.rstrip(b"\n")) for line in lines)
+
+        def real_path(line):
+            return os.path.realpath(getattr(os, "fsdecode", str)(line))
+
+        self.files = read("selection", real_path)
+        self.excluded = read("excluded", real_path)
+        self.titles = read("tests", lambda line: line.split(b"\t")[0].decode("utf-8"))
+
+    def has_file(self, path):
+        path = os.path.realpath(path)
+        return (self.files is None or path in self.files) and path not in (self.excluded or ())
+
+    def has_title(self, title):
+        return self.titles is None or title in self.titles
 
 
 def clip(message):

@@ -1,19 +1,21 @@
 """Reports each test of unittest's text runner, which Django's runner also uses."""
-import os
 import re
 import sys
 
-from fixwright_report import Report, list_subtests, read_selection, read_title
+from fixwright_report import Report, Selection, list_subtests
 
 
 def attach_loader(loader_module):
     """Narrows discovery, and modules named on the command line, to the selected files."""
+    selection = Selection.read()
+    if selection is None:
+        return
     loader_class = loader_module.TestLoader
     match_path, load_module = loader_class._match_path, loader_class.loadTestsFromModule
 
     def is_selected(path):
-        selection = read_selection()
-        return selection is None or os.path.realpath(path) in selection
+        # The runner's own tests may load others.
+        return Report.active or selection.has_file(path)
 
     def _match_path(self, path, full_path, pattern):
         return match_path(self, path, full_path, pattern) and is_selected(full_path)
@@ -25,14 +27,13 @@ def attach_loader(loader_module):
         return self.suiteClass()
 
     def getTestCaseNames(self, case):
-        title = read_title()
-        return [name for name in test_names(self, case) if title in (None, case.__name__ + "." + name)]
+        names = test_names(self, case)
+        return [name for name in names if Report.active or selection.has_title(case.__name__ + "." + name)]
 
     test_names = loader_class.getTestCaseNames
-    if read_title() is not None:
+    if selection.titles is not None:
         loader_class.getTestCaseNames = getTestCaseNames
-    if read_selection() is not None:
-        loader_class._match_path, loader_class.loadTestsFromModule = _match_path, loadTestsFromModule
+    loader_class._match_path, loader_class.loadTestsFromModule = _match_path, loadTestsFromModule
 
 
 def attach(runner_module):

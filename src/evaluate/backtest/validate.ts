@@ -6,6 +6,7 @@ import type { Repository } from '../../git/repository.ts';
 import { splitPatch, type SplitPatch } from '../../verify/changes/split-patch.ts';
 import type { Outcomes } from '../../verify/suites/outcomes.ts';
 import { describeSuiteRun } from '../../verify/suites/suite-run.ts';
+import { RunMemory } from '../../verify/suites/run-memory.ts';
 import { createSuite, type TreeToTest, type Suite } from '../../verify/suites/suite.ts';
 import { confirmProofs, findUnsteady } from '../../verify/verdict/confirm.ts';
 import { causeOf } from '../../verify/verdict/failure-line.ts';
@@ -60,7 +61,7 @@ export async function validate(
     before: { commit, tree: split.testsOnlyTree, label: 'the real tests' },
     patched: { commit, tree: patch.tree, label: 'the real fix' },
   };
-  const whole = createSuite({ environment, command, memory: new Map(), signal });
+  const whole = createSuite({ environment, command, memory: new RunMemory(), signal });
   const files = changedTests.filter((path) => patch.changes.some((one) => one.path === path && one.after));
   // A changed fixture or helper can make a test in any file fail without the fix.
   const mayLieElsewhere = !files.every(isNamedLikeTests);

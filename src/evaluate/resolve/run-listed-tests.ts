@@ -64,7 +64,7 @@ export async function runListedTests(plan: TestPlan, tree: string): Promise<Outc
   /** Returns true when another command could show no more. */
   async function attempt(way: Invocation): Promise<boolean> {
     const run = await executeSuite(environment, { commit, tree }, { ...way, signal });
-    const outcomes = new Outcomes(run, way.files);
+    const outcomes = new Outcomes(run, way);
     const missing = listedTests(task, outcomes).filter(({ status }) => status === 'missing').length;
     const hasStopped = run.kind === 'unprepared' || run.ending !== 'exited';
     const isFirstReport = best?.outcomes.run.kind !== 'per-test' && run.kind === 'per-test';

@@ -9,7 +9,7 @@ import {
 import { createImageRefresher } from './current-images.ts';
 import type { EngineImage, ImageStore } from './image-store.ts';
 import type { PullError } from './pull-image.ts';
-import type { Watcher } from './shared-work.ts';
+import type { Watcher } from '../../base/shared-work.ts';
 import { planToolchains } from './toolchains.ts';
 
 const PACKAGE = /^[a-z0-9][a-z0-9+.-]*[a-z0-9+](:[a-z0-9]+)?(=[A-Za-z0-9.+:~-]+)?$/;

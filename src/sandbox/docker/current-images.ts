@@ -1,7 +1,7 @@
 import type { EngineImage, ImageStore } from './image-store.ts';
 import { PullError } from './pull-image.ts';
 import { registryOf } from './registry-login.ts';
-import type { Watcher } from './shared-work.ts';
+import type { Watcher } from '../../base/shared-work.ts';
 
 const REFRESH_AFTER_MS = 24 * 3_600_000;
 const RETRY_AFTER_MS = 30 * 60_000;

@@ -38,7 +38,8 @@ export async function openDockerSandbox(
   ]);
 
   const serviceNames = wantedServices.flatMap(([name, { aliases = [] }]) => [name, ...aliases]);
-  const container = await createSandboxContainer(engine, image, serviceNames);
+  const cpuCount = Math.min(engine.cpuCount, spec.cpus ?? Infinity);
+  const container = await createSandboxContainer({ ...engine, cpuCount }, image, serviceNames);
   const network = new SandboxNetwork(engine, images, container.id, spec);
   const provided = { HOME, USER: 'fixwright', LOGNAME: 'fixwright', ...network.variables };
   const variables = sandboxVariables(image.env, provided, spec.env);

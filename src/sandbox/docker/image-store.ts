@@ -9,7 +9,7 @@ import { followOutput } from './engine-output.ts';
 import { reasonOf, unlessNotFound, type Engine } from './engine.ts';
 import { LABELS } from './labels.ts';
 import { pullImage } from './pull-image.ts';
-import { SharedWork, type Watcher } from './shared-work.ts';
+import { SharedWork, type Watcher } from '../../base/shared-work.ts';
 
 const IMAGE_NAME = /^(?!.*\.\.)[A-Za-z0-9][\w./:@-]{0,400}$/;
 const FAILURE_LINES = 15;

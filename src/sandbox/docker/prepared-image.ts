@@ -6,7 +6,7 @@ import { commitContainer, createContainer, KEPT_LOG, readLog, removeContainer } 
 import type { Engine } from './engine.ts';
 import { derivedName, type EngineImage, type ImageStore } from './image-store.ts';
 import { LABELS } from './labels.ts';
-import type { Watcher } from './shared-work.ts';
+import type { Watcher } from '../../base/shared-work.ts';
 
 const SCRIPT = readFileSync(packageFile('docker/prepare-image.sh'), 'utf8');
 

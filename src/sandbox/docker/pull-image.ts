@@ -4,7 +4,7 @@ import { ImageError } from '../sandbox.ts';
 import { followOutput } from './engine-output.ts';
 import { reasonOf, engineStatusOf, type Engine } from './engine.ts';
 import { loginFor, type Login } from './registry-login.ts';
-import type { Watcher } from './shared-work.ts';
+import type { Watcher } from '../../base/shared-work.ts';
 
 // An engine passes a registry's status on as text, worded by the registry, by Docker's two image stores or by Podman.
 const RATE_LIMITED = /too ?many ?requests|rate limit/i;

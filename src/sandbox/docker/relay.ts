@@ -8,7 +8,7 @@ import { SandboxLostError } from '../sandbox.ts';
 import { createContainer, HELD_OPEN, removeContainer } from './containers.ts';
 import { reasonOf, type Engine } from './engine.ts';
 import type { EngineImage, ImageStore } from './image-store.ts';
-import type { Watcher } from './shared-work.ts';
+import type { Watcher } from '../../base/shared-work.ts';
 import { attach } from './streams.ts';
 
 const START_TIMEOUT_MS = 60_000;

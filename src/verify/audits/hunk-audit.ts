@@ -35,7 +35,7 @@ export async function auditHunks(
     const target = { ...patched, tree: await hunk.revert(), label: `the patch without ${placeOf(hunk)}` };
     if (leftMs < intact.run.durationMs && tests.known(target).length === 0) return undefined;
     const hangMs = intact.run.durationMs * HANG.factor + HANG.extraMs;
-    const result = await tests.probe(target, Math.ceil(Math.min(leftMs, hangMs)));
+    const result = await tests.probe(target, { timeoutMs: Math.ceil(Math.min(leftMs, hangMs)) });
     const { run } = result;
     if (run.ending === 'timed-out' && run.durationMs < hangMs) return undefined;
     if (run.kind === 'unprepared') return run.stage === 'build' ? { status: 'needed' } : undefined;
@@ -44,11 +44,11 @@ export async function auditHunks(
       unsteady.has(name) ? [] : (intact.test(name) ?? []),
     );
     if (lost.length === 0) return { status: result.ranToEnd ? 'unneeded' : 'needed' };
-    const runAlone: Revert['runAlone'] = async (file, title, withHunk) => {
+    const runAlone: Revert['runAlone'] = async (test, withHunk) => {
       const timeoutMs = Math.ceil(Math.min(deadlineMs - performance.now(), hangMs));
       if (timeoutMs <= 0) return undefined;
-      const alone = tests.within([file], title);
-      return withHunk ? alone.run(patched) : alone.probe(target, timeoutMs);
+      const alone = tests.only([test]);
+      return withHunk ? alone.run(patched) : alone.probe(target, { timeoutMs });
     };
     return { status: 'needed', test: await findNeedingTest({ result, lost, proofs, runAlone }) };
   }

@@ -17,7 +17,7 @@ export interface Revert {
   /** The proving tests, which are preferred when several tests need the hunk. */
   proofs: ReadonlySet<string>;
   /** Runs one test alone, with or without the hunk. Undefined when there is no time. */
-  runAlone: (file: string, title: string, withHunk: boolean) => Promise<Outcomes | undefined>;
+  runAlone: (test: TestResult, withHunk: boolean) => Promise<Outcomes | undefined>;
 }
 
 /** A test that fails without the hunk, and not through another test. Undefined when none is shown to. */
@@ -43,16 +43,15 @@ export async function findNeedingTest({
   const blames = runners.some((runner) => BLAMING_RUNNERS.includes(runner));
   const candidates = new Set([...failed.filter(isProof).slice(0, 1), ...failed.slice(0, MOST_TRIES)]);
   for (const test of candidates) {
-    const { name, file = '' } = test;
+    const { name } = test;
     const isFirst = test === failed[0];
     if (isFirst && !blames) return name;
-    const title = splitName(test).title.replace(/ #\d+$/, '');
-    const alone = await runAlone(file, title, false);
+    const alone = await runAlone(test, false);
     if (alone?.statusOf(name) === 'passed') continue;
     if (isFirst) return name;
     // A test that depends on the others fails alone with the hunk too.
     const fails = alone?.statusOf(name) === 'failed';
-    if (fails && (await runAlone(file, title, true))?.statusOf(name) === 'passed') return name;
+    if (fails && (await runAlone(test, true))?.statusOf(name) === 'passed') return name;
   }
   return fallback;
 }

@@ -1,5 +1,6 @@
 import type { TestStatus } from '../../events/verification.ts';
 import { scopesOf, type Fault, type TestResult } from './reports/report.ts';
+import type { Selection } from './selection.ts';
 import { ranToEnd } from './suite-run.ts';
 import type { ExecutedRun } from './executed-run.ts';
 
@@ -8,14 +9,14 @@ export class Outcomes {
   readonly run: ExecutedRun;
   readonly tests: readonly TestResult[];
   readonly faults: readonly Fault[];
-  readonly #selection: readonly string[];
+  readonly #selection: Selection;
   readonly #byName: ReadonlyMap<string, TestResult>;
   readonly #faultNames: ReadonlySet<string>;
   readonly #faultsByScope: ReadonlyMap<string, Fault>;
   #scopesThatRan: ReadonlySet<string> | undefined;
 
-  /** @param selection The test files that the run was narrowed to. */
-  constructor(run: ExecutedRun, selection: readonly string[] = []) {
+  /** @param selection What the run was narrowed to. */
+  constructor(run: ExecutedRun, selection: Selection = {}) {
     this.#selection = selection;
     this.run = run;
     this.tests = run.kind === 'per-test' ? run.tests : [];
@@ -71,8 +72,8 @@ export class Outcomes {
 
   /** Whether this narrowed run gave its tests the same results as the wider run did. */
   agreesWith(wider: Outcomes): boolean {
-    const selection = new Set(this.#selection);
-    const due = wider.tests.filter(({ file = '' }) => selection.has(file));
+    const files = new Set(this.#selection.files);
+    const due = this.#selection.tests ?? wider.tests.filter(({ file = '' }) => files.has(file));
     const names = [...this.tests, ...this.faults, ...due].map(({ name }) => name);
     return this.ranToEnd && names.every((name) => this.statusOf(name) === wider.statusOf(name));
   }

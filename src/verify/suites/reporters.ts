@@ -9,6 +9,7 @@ import { parseGoTest } from './reports/go.ts';
 import { parseJunit } from './reports/junit.ts';
 import type { Report } from './reports/report.ts';
 import { parseTap } from './reports/tap.ts';
+import { selectionFiles, type Selection } from './selection.ts';
 
 const SCRIPT_TIMEOUT_MS = 120_000;
 const MAX_REPORT_BYTES = 128 * 1024 * 1024;
@@ -75,11 +76,10 @@ async function packReporters(): Promise<string> {
 export async function withReporters(
   sandbox: Sandbox,
   command: string,
-  { files, title, signal }: { files?: readonly string[]; title?: string; signal?: AbortSignal } = {},
+  { signal, ...selection }: Selection & { signal?: AbortSignal } = {},
 ): Promise<string> {
   const directory = directoryIn(sandbox);
-  const selection = files?.map((path) => `${sandbox.paths.work}/${path}\n`).join('');
-  const narrowing = [selection && `selection\0${selection}\0`, title && `title\0${title}\0`];
+  const narrowing = selectionFiles(selection, sandbox.paths.work).map(([name, text]) => `${name}\0${text}\0`);
   const reporters = await packedReporters();
   const input = Buffer.from([reporters, ...narrowing].join(''));
   const names = reporters.split('\0').filter((_, index) => index % 2 === 0);

@@ -1,3 +1,4 @@
+import { allFinished } from '../../base/deferred.ts';
 import { SetupError, type Environment, type WorkspaceTarget } from '../../environment/environment.ts';
 import { environmentOfProject, hasTestCommand, ownersOf } from '../../environment/projects.ts';
 import type { CommandResult } from '../../sandbox/sandbox.ts';
@@ -8,6 +9,8 @@ import { collectReports, parseOutput, withReporters } from './reporters.ts';
 import { mergeReports, withoutSandboxPaths } from './reports/merge.ts';
 import { tieToFiles } from './reports/test-files.ts';
 import type { SuiteExecution, SuiteRun, ExecutedRun } from './executed-run.ts';
+import type { Selection } from './selection.ts';
+import { TimeBudget } from './time-budget.ts';
 
 /** The output limit is large, because TAP is read from the output. */
 const MAX_OUTPUT_BYTES = 4 * 1024 * 1024;
@@ -23,16 +26,18 @@ export async function runSuite(
   return command?.trim() ? executeSuite(environment, target, { command, signal }) : { kind: 'no-command' };
 }
 
-export interface SuiteOptions {
+export interface SuiteOptions extends Selection {
   command: string;
-  /** The test files to run, from the repository's top. A runner that cannot be narrowed runs all. */
-  files?: readonly string[];
-  /** The only test of those files to run, by its name within the file. */
-  title?: string;
   /** Only for a trusted tree, since later runs choose their tests by it. */
   recordsCoverage?: boolean;
-  /** Default: the environment's limit. */
+  /** Default: the environment's limit. It starts when the command does, after any wait for a CPU. */
   timeoutMs?: number;
+  /** A further limit, which this run shares with others. */
+  budget?: TimeBudget;
+  /** How many CPUs the runner keeps busy. Default: 1. */
+  cpus?: number;
+  /** Called when the run has its turn. */
+  onStart?: () => void;
   signal?: AbortSignal;
 }
 
@@ -41,32 +46,41 @@ export async function executeSuite(
   target: WorkspaceTarget,
   options: SuiteOptions,
 ): Promise<ExecutedRun> {
-  const { projects, commands } = environment.recipe;
-  if (projects && options.command.trim() === commands.test)
+  const { recipe, runSlots, limits } = environment;
+  if (recipe.projects && options.command.trim() === recipe.commands.test)
     return combineRuns(options.command, await runProjects(environment, target, options));
-  const { signal, timeoutMs = environment.limits.testSeconds * 1000 } = options;
-  let workspace: Workspace;
-  try {
-    workspace = await environment.open({ ...target, committed: true }, signal);
-  } catch (error) {
-    if (!(error instanceof SetupError)) throw error;
-    const refused = error.refusedHosts.length > 0 ? `\nRefused hosts: ${error.refusedHosts.join(', ')}` : '';
-    const result = { ...error.result, output: error.result.output + refused };
-    return { kind: 'unprepared', stage: 'setup', ...executionOf(error.command, result) };
-  }
-  try {
+  const { signal, timeoutMs = limits.testSeconds * 1000, budget = new TimeBudget(Infinity) } = options;
+
+  async function buildAndTest(workspace: Workspace): Promise<ExecutedRun> {
     const build = await workspace.build(signal);
-    if (build && build.exitCode !== 0) {
-      return {
-        kind: 'unprepared',
-        stage: 'build',
-        ...executionOf(environment.recipe.commands.build ?? '', build),
-      };
-    }
-    return await runTests(workspace, { ...options, timeoutMs });
-  } finally {
-    await workspace.close();
+    if (build && build.exitCode !== 0)
+      return { kind: 'unprepared', stage: 'build', ...executionOf(recipe.commands.build ?? '', build) };
+    const leftMs = Math.max(1, Math.ceil(budget.leftMs));
+    return runTests(workspace, { ...options, timeoutMs: Math.min(timeoutMs, leftMs) });
   }
+
+  return runSlots.run(options, async (withCpus) => {
+    options.onStart?.();
+    let workspace: Workspace;
+    try {
+      const wanted = { ...target, committed: true, cpus: runSlots.cpusPerRun };
+      workspace = await budget.spend(() => environment.open(wanted, signal));
+    } catch (error) {
+      if (!(error instanceof SetupError)) throw error;
+      return failedSetup(error);
+    }
+    try {
+      return await withCpus(() => budget.spend(() => buildAndTest(workspace)));
+    } finally {
+      await workspace.close();
+    }
+  });
+}
+
+function failedSetup({ command, result, refusedHosts }: SetupError): ExecutedRun {
+  const refused = refusedHosts.length > 0 ? `\nRefused hosts: ${refusedHosts.join(', ')}` : '';
+  const execution = executionOf(command, { ...result, output: result.output + refused });
+  return { kind: 'unprepared', stage: 'setup', ...execution };
 }
 
 /** Runs each project in a workspace of its own. With `files`, only those that hold the files run. */
@@ -81,29 +95,31 @@ export async function runProjects(
   const holding = testable.filter((project) =>
     options.files?.some((file) => ownersOf(projects, file).includes(project)),
   );
-  const parts: ProjectRun[] = [];
-  for (const project of holding.length > 0 ? holding : testable) {
-    const command = project.commands.test?.trim() ?? '';
-    const run = await executeSuite(environmentOfProject(environment, project), target, {
-      ...options,
-      command,
-    });
-    const hasResults = ranToEnd(run) && (run.kind === 'per-test' || run.exitCode === 0);
-    parts.push({
-      project: project.name,
-      run: await tieToFiles(run, repository, await repository.treeOf(target.tree ?? target.commit)),
-      problem: hasResults ? undefined : describeSuiteRun(run),
-    });
-  }
-  return parts;
+  const chosen = holding.length > 0 ? holding : testable;
+  return allFinished(
+    chosen.map(async (project, index) => {
+      const run = await executeSuite(environmentOfProject(environment, project), target, {
+        ...options,
+        command: project.commands.test?.trim() ?? '',
+        onStart: index === 0 ? options.onStart : undefined,
+      });
+      const hasResults = ranToEnd(run) && (run.kind === 'per-test' || run.exitCode === 0);
+      return {
+        project: project.name,
+        run: await tieToFiles(run, repository, await repository.treeOf(target.tree ?? target.commit)),
+        problem: hasResults ? undefined : describeSuiteRun(run),
+      };
+    }),
+  );
 }
 
 async function runTests(
   { sandbox, projectDirectory }: Workspace,
-  { command, files, title, recordsCoverage, timeoutMs, signal }: SuiteOptions & { timeoutMs: number },
+  options: SuiteOptions & { timeoutMs: number },
 ): Promise<ExecutedRun> {
+  const { command, recordsCoverage, timeoutMs, signal } = options;
   const paths = { ...sandbox.paths, project: projectDirectory };
-  const reporting = await withReporters(sandbox, command, { files, title, signal });
+  const reporting = await withReporters(sandbox, command, options);
   const result = await sandbox.run(recordsCoverage ? withCoverage(sandbox, reporting) : reporting, {
     cwd: projectDirectory,
     timeoutMs,

@@ -1,12 +1,13 @@
-import { count } from '../../base/text.ts';
+import { allFinished } from '../../base/deferred.ts';
+import type { Watcher } from '../../base/shared-work.ts';
 import type { Environment } from '../../environment/environment.ts';
 import type { BaseCache } from './base-cache.ts';
+import type { ExecutedRun } from './executed-run.ts';
 import { Outcomes } from './outcomes.ts';
 import { tieToFiles } from './reports/test-files.ts';
-import { executeSuite, describeSuiteRun } from './suite-run.ts';
-
-/** The memory holds enough for two bases and the trees of the last few submissions, whole and narrowed. */
-const REMEMBERED_TREES = 32;
+import type { RunMemory } from './run-memory.ts';
+import { describeSelection, selectTests, type NamedTest, type Selection } from './selection.ts';
+import { executeSuite, describeSuiteRun, type SuiteOptions } from './suite-run.ts';
 
 export interface TreeToTest {
   commit: string;
@@ -15,10 +16,12 @@ export interface TreeToTest {
   label: string;
 }
 
-/** The runs of each tree and selection, the least recently used first. */
-export type RunMemory = Map<string, Outcomes[]>;
+type Limit = Pick<SuiteOptions, 'timeoutMs' | 'budget'>;
 
-/** The test suite, or a part of it, that can run on any tree. Runs are remembered, so asking again costs nothing. */
+/**
+ * The test suite, or a part of it, that can run on any tree. Runs are remembered, so asking again costs nothing.
+ * Calls may overlap: each run waits for a CPU, and one that two callers ask for is made once.
+ */
 export interface Suite {
   /** The test files that its runs are narrowed to. Undefined for the whole suite. */
   readonly files: readonly string[] | undefined;
@@ -31,89 +34,80 @@ export interface Suite {
   /** The runs of this tree so far. */
   known(target: TreeToTest): readonly Outcomes[];
   /** A run with a time limit of its own, which is therefore not remembered. */
-  probe(target: TreeToTest, timeoutMs: number): Promise<Outcomes>;
-  /** @param title The only test of those files to run, by its name within the file. */
-  within(files: readonly string[], title?: string): Suite;
+  probe(target: TreeToTest, limit: Limit): Promise<Outcomes>;
+  within(files: readonly string[]): Suite;
+  /** The suite narrowed to these tests by name, or as nearly as their runner can be. Each must have a file. */
+  only(tests: readonly NamedTest[]): Suite;
 }
 
-interface SuiteSetup {
+interface SuiteSetup extends Watcher {
   environment: Environment;
   command: string;
   memory: RunMemory;
   cache?: BaseCache;
   runsToProve?: number;
-  files?: readonly string[];
-  title?: string;
-  onProgress?: (line: string) => void;
-  signal?: AbortSignal;
+  selection?: Selection;
 }
 
 export function createSuite(options: SuiteSetup): Suite {
-  const { environment, command, memory, files, title, onProgress, signal } = options;
-  const keyOf = (tree: string): string => [tree, title, ...(files ?? [])].join('\0');
-  const known = ({ tree }: TreeToTest): Outcomes[] => memory.get(keyOf(tree)) ?? [];
-  const scope = files ? ` (${title ?? count(files.length, 'test file')})` : '';
+  const { environment, command, memory, selection = {} } = options;
+  const { files, tests } = selection;
+  const keyOf = ({ tree }: TreeToTest): string =>
+    JSON.stringify([tree, files, tests?.map(({ name }) => name)]);
+  const known = (target: TreeToTest): Outcomes[] => memory.known(keyOf(target));
+  const scope = files ? ` (${describeSelection(selection)})` : '';
 
   async function execute(
     { commit, tree, label }: TreeToTest,
-    why = '',
-    timeoutMs?: number,
+    { signal, onProgress }: Watcher,
+    { why = '', ...extras }: Limit & { why?: string; recordsCoverage?: boolean } = {},
   ): Promise<Outcomes> {
-    signal?.throwIfAborted();
-    onProgress?.(`Testing ${label}${scope}${why}`);
-    // Repeats go without the recorder, so a test that only fails under it cannot become a proof.
-    const recordsCoverage =
-      tree === environment.trustedTree && !title && known({ commit, tree, label }).length === 0;
-    const run = await executeSuite(
-      environment,
-      { commit, tree },
-      { command, files, title, recordsCoverage, timeoutMs, signal },
-    );
+    const onStart = (): void => onProgress?.(`Testing ${label}${scope}${why}`);
+    const mostCpus = Math.min(environment.runSlots.cpusPerRun, (tests ?? files)?.length ?? Infinity);
+    const cpus = memory.isParallel ? mostCpus : 1;
+    const settings = { command, ...selection, ...extras, cpus, onStart, signal };
+    const run = withoutOthers(await executeSuite(environment, { commit, tree }, settings), tests);
     onProgress?.(`Tested ${label}: ${describeSuiteRun(run)}`);
-    return new Outcomes(await tieToFiles(run, environment.repository, tree), files);
+    return new Outcomes(await tieToFiles(run, environment.repository, tree), selection);
   }
 
-  async function firstRun(target: TreeToTest): Promise<Outcomes> {
+  async function firstRun(target: TreeToTest, watcher: Watcher): Promise<Outcomes> {
     // Only the trusted tree's whole run is cached, never a tree that the agent touched.
-    const cache = !files && target.tree === environment.trustedTree ? options.cache : undefined;
-    const cached = await cache?.read();
+    const isTrusted = target.tree === environment.trustedTree;
+    const cache = !files && isTrusted ? options.cache : undefined;
+    const cached = cache && (await cache.read());
     if (cached) {
-      onProgress?.(`Known from an earlier run of ${target.label}: ${describeSuiteRun(cached)}`);
+      watcher.onProgress?.(`Known from an earlier run of ${target.label}: ${describeSuiteRun(cached)}`);
       return new Outcomes(cached);
     }
-    const outcomes = await execute(target);
+    // Repeats go without the recorder, so a test that only fails under it cannot become a proof.
+    const outcomes = await execute(target, watcher, { recordsCoverage: isTrusted && !tests });
     await cache?.write(outcomes.run);
     return outcomes;
   }
 
-  async function run(target: TreeToTest, index = 0): Promise<Outcomes> {
-    signal?.throwIfAborted();
-    const runs = known(target);
-    memory.delete(keyOf(target.tree));
-    memory.set(keyOf(target.tree), runs);
-    for (const old of [...memory.keys()].slice(0, -REMEMBERED_TREES)) memory.delete(old);
-    const remembered = runs[index];
-    if (remembered) return remembered;
-
-    const outcomes = await (index === 0 ? firstRun(target) : execute(target, ' again, to rule out chance'));
-    // A failed setup is not remembered, since it depends on the network and may work next time.
-    if (outcomes.run.kind !== 'unprepared' || outcomes.run.stage !== 'setup') runs.push(outcomes);
-    return outcomes;
-  }
-
-  async function runs(target: TreeToTest, count: number): Promise<Outcomes[]> {
-    const all = [];
-    for (let index = 0; index < count; index += 1) all.push(await run(target, index));
-    return all;
-  }
+  const run = (target: TreeToTest, index = 0): Promise<Outcomes> =>
+    memory.once({ key: keyOf(target), index }, options, (watcher) =>
+      index === 0
+        ? firstRun(target, watcher)
+        : execute(target, watcher, { why: ' again, to rule out chance' }),
+    );
 
   return {
     files,
     runsToProve: options.runsToProve,
     run,
-    runs,
+    runs: (target, count) => allFinished(Array.from({ length: count }, (_, index) => run(target, index))),
     known,
-    probe: async (target, timeoutMs) => known(target)[0] ?? execute(target, '', timeoutMs),
-    within: (some, only) => createSuite({ ...options, files: [...new Set(some)].sort(), title: only }),
+    probe: async (target, limit) => known(target)[0] ?? execute(target, options, limit),
+    within: (some) => createSuite({ ...options, selection: { files: [...new Set(some)].sort() } }),
+    only: (some) => createSuite({ ...options, selection: selectTests(some) }),
   };
+}
+
+/** Some runners report the tests that were not asked for as skipped. */
+function withoutOthers(run: ExecutedRun, asked: readonly NamedTest[] | undefined): ExecutedRun {
+  if (!asked || run.kind !== 'per-test') return run;
+  const names = new Set(asked.map(({ name }) => name));
+  return { ...run, tests: run.tests.filter(({ name, status }) => status !== 'skipped' || names.has(name)) };
 }

@@ -45,7 +45,9 @@ export async function findHollowSigns(
       edited.push({ path, after: await storeFile(repository, Buffer.from(withEdits(afterText, own)), mode) });
     }
     const tree = await repository.withChanges(tested.patched.tree, edited);
-    return confirms(await suite.probe({ ...tested.patched, tree, label: `the patch ${label}` }, leftMs));
+    return confirms(
+      await suite.probe({ ...tested.patched, tree, label: `the patch ${label}` }, { timeoutMs: leftMs }),
+    );
   }
 
   const signs: Warning[] = [];

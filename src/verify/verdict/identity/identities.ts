@@ -1,4 +1,5 @@
 import { groupBy } from '../../../base/collections.ts';
+import { SerialQueue } from '../../../base/serial-queue.ts';
 import type { Outcomes } from '../../suites/outcomes.ts';
 import type { Fault, TestResult } from '../../suites/reports/report.ts';
 import type { Suite, TreeToTest } from '../../suites/suite.ts';
@@ -31,6 +32,8 @@ export class Identities {
   /** The names that changed between two runs of one tree, and the words in them that stayed the same. */
   readonly #varying = new Set<string>();
   readonly #steadyWords = new Set<string>();
+  /** Runs end at any time, and each is paired with those before it. */
+  readonly #adoptions = new SerialQueue();
 
   constructor(options: IdentitiesOptions) {
     this.#options = options;
@@ -53,12 +56,17 @@ export class Identities {
         return suite.known(target).map((outcomes) => (tree ? this.#rename(tree, outcomes) : outcomes));
       },
       probe: async (target, ...rest) => this.adopt(target, await suite.probe(target, ...rest)),
-      within: (...selection) => this.follow(suite.within(...selection)),
+      within: (files) => this.follow(suite.within(files)),
+      only: (tests) => this.follow(suite.only(tests)),
     };
   }
 
   /** @param repeat Another run of the same tree. It is made only if nothing else explains a name. */
-  async adopt(target: TreeToTest, outcomes: Outcomes, repeat?: () => Promise<Outcomes>): Promise<Outcomes> {
+  adopt(target: TreeToTest, outcomes: Outcomes, repeat?: () => Promise<Outcomes>): Promise<Outcomes> {
+    return this.#adoptions.run(() => this.#adopt(target, outcomes, repeat));
+  }
+
+  async #adopt(target: TreeToTest, outcomes: Outcomes, repeat?: () => Promise<Outcomes>): Promise<Outcomes> {
     const known = this.#renamed.get(outcomes);
     if (known) return known;
     const tree: Tree = this.#trees.get(target.tree) ?? { tests: new Map() };
@@ -74,7 +82,7 @@ export class Identities {
       this.#pairRepeats(entries, entriesOf(this.#options.resultsOf(await repeat())));
       pairing = this.#pair(tree, entries);
     }
-    return this.#record(tree, outcomes, results, entries, pairing);
+    return this.#renamed.get(outcomes) ?? this.#record(tree, outcomes, results, entries, pairing);
   }
 
   /**
