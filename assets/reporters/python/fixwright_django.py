@@ -2,7 +2,7 @@
 import os
 import sys
 
-from fixwright_report import read_selection
+from fixwright_report import Selection
 
 
 def attach(argparse):
@@ -19,7 +19,7 @@ def attach(argparse):
             options.modules = selected_apps(script, options)
         return options
 
-    if read_selection() is not None:
+    if selected_files() is not None:
         argparse.ArgumentParser.parse_args = parse_with_apps
 
 
@@ -28,10 +28,15 @@ def selected_apps(script, options):
     top = os.path.realpath(script.RUNTESTS_DIR) + os.sep
     skipped = getattr(script, "SUBDIRS_TO_SKIP", ())
     skipped = skipped.get("", ()) if isinstance(skipped, dict) else skipped
-    folders = set(path[len(top) :].split(os.sep)[0] for path in read_selection() or () if path.startswith(top))
+    folders = set(path[len(top) :].split(os.sep)[0] for path in selected_files() or () if path.startswith(top))
     apps = set(name for name in folders if name not in skipped and os.path.isfile(top + name + "/__init__.py"))
     # The script refuses this app by name unless the database is spatial, which only its default is known not to be.
     settings = getattr(options, "settings", None) or os.environ.get("DJANGO_SETTINGS_MODULE", "test_sqlite")
     if "gis_tests" in apps and settings != "test_sqlite":
         return []
     return sorted(apps - set(["gis_tests"]))
+
+
+def selected_files():
+    selection = Selection.read()
+    return selection and selection.files
