@@ -1,15 +1,17 @@
 import picomatch from 'picomatch';
 import type { RepoConfig, ServiceConfig } from '../config/repo-config.ts';
-import { branchesAt, commitTree, findBranches, WORK_BRANCH, type Branch } from '../git/branches.ts';
-import { textOf } from '../git/git-process.ts';
+import { findBranches } from '../git/branches.ts';
 import type { HeldObjects } from '../git/history-pack.ts';
-import { isObjectId, type Repository } from '../git/repository.ts';
+import type { Repository } from '../git/repository.ts';
 import type { SubmoduleSource } from '../git/submodules.ts';
-import { type Layout, layOut, type SubmoduleOutcome } from '../git/tree-layout.ts';
+import type { Layout } from '../git/tree-layout.ts';
 import { serialSlots } from '../sandbox/run-slots.ts';
 import { ServiceError, type Sandbox, type SandboxProvider } from '../sandbox/sandbox.ts';
-import { checkOut, type CheckoutTarget } from '../worktree/checkout.ts';
+import { checkOut } from '../worktree/checkout.ts';
 import type { Workspace } from '../worktree/workspace.ts';
+import { BaseBuilds, type Start } from './base-build/base-builds.ts';
+import { compilationOf } from './base-build/build-tools.ts';
+import { listDifferences, outdateOutput } from './base-build/outdate.ts';
 import { SetupError, type Environment, type WorkspaceTarget } from './environment.ts';
 import { findAvailableServices } from './optional-services.ts';
 import { describeBrokenProject, failedStartOf, setUpAgain } from './project-setup.ts';
@@ -19,6 +21,7 @@ import { setupCommandOf } from './run-setup.ts';
 import { createWorkspace } from './sandbox-workspace.ts';
 import type { SetupSecrets } from './setup-secrets.ts';
 import { DEFAULT_CACHE_BYTES, ensureSnapshot, markSnapshotUsed, snapshotName } from './snapshot-cache.ts';
+import { targetResolver } from './target-resolver.ts';
 import { policyFor, runTrustedSetup } from './trusted-setup.ts';
 
 /** Part of every snapshot's key. Raise it when what a snapshot holds for the harness changes. */
@@ -43,6 +46,17 @@ export interface EnvironmentOptions {
   cacheBytes?: number;
   signal?: AbortSignal;
   onProgress?: (line: string) => void;
+}
+
+interface Opening extends WorkspaceTarget {
+  /** The base's build, to start from in place of setup's snapshot. */
+  built?: Start;
+}
+
+interface Opened {
+  sandbox: Sandbox;
+  /** What its image has checked out. */
+  held?: HeldObjects;
 }
 
 /** Throws `ImageError`, `SetupError`, or `ConfigError` when setup leaves a secret behind. */
@@ -76,12 +90,14 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
   const setupKey = [setup, recipe.directory, Object.entries(recipe.env).sort(), dependencies];
   const name = snapshotName([...imageKey, ...setupKey, ...(options.pinned ? [trusted.commit] : [])]);
 
+  const cacheBytes = options.cacheBytes ?? DEFAULT_CACHE_BYTES;
+
   async function prepare(
     signal?: AbortSignal,
   ): Promise<{ held?: HeldObjects; hosts: string[]; brokenProjects: string[]; warm: boolean }> {
     const trustedSetup = { ...options, target: trusted, image: image.name, signal };
     if (snapshots) {
-      const cache = { name, cacheBytes: options.cacheBytes ?? DEFAULT_CACHE_BYTES, signal };
+      const cache = { name, cacheBytes, signal };
       return ensureSnapshot(snapshots, cache, (save) => runTrustedSetup({ ...trustedSetup, save }));
     }
     // This provider keeps no snapshots. Setup still runs once, so that a broken one fails here.
@@ -103,38 +119,49 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
   /** Why a broken project's setup failed again, by project and dependencies, so that no run waits for that twice. */
   const repeatedFailures = new Map<string, SetupError>();
 
-  async function openSandbox(own: Recipe, cpus: number | undefined, signal?: AbortSignal): Promise<Sandbox> {
-    const { workdir } = config;
-    const env = sharedVariables(own);
-    const spec = {
-      workdir,
-      services: services.of(own),
-      network: policyFor(hosts),
-      env,
-      cpus,
-      signal,
+  const specOf = (own: Recipe, signal: AbortSignal | undefined) => ({
+    workdir: config.workdir,
+    network: policyFor(hosts),
+    env: sharedVariables(own),
+    signal,
+    onProgress,
+  });
+  const trustedPaths = trusted.start.files.map(({ path }) => path);
+  const baseBuilds =
+    snapshots &&
+    new BaseBuilds({
+      snapshots,
+      repository,
+      trusted,
+      cacheBytes,
+      timeoutMs: config.limits.testSeconds * 1000,
+      open: (from, own, signal) => provider.open({ ...specOf(own, signal), image: from }),
       onProgress,
-    };
-    if (!snapshots) return provider.open({ ...spec, image: image.name });
+    });
+
+  async function openSandbox(own: Recipe, { cpus, built }: Opening, signal?: AbortSignal): Promise<Opened> {
+    const spec = { ...specOf(own, signal), services: services.of(own), cpus };
+    if (!snapshots) return { sandbox: await provider.open({ ...spec, image: image.name }) };
+    const from = built ?? { image: name, held: prepared.held };
     markSnapshotUsed(name);
     try {
-      return await provider.open({ ...spec, image: name });
+      return { sandbox: await provider.open({ ...spec, image: from.image }), held: from.held };
     } catch (error) {
-      if (signal?.aborted || (await snapshots.find(name))) throw error;
+      if (signal?.aborted || (await snapshots.find(from.image))) throw error;
       // The snapshot was evicted, or pruned by the operator.
       prepared = await prepare(signal);
-      return provider.open({ ...spec, image: name });
+      return { sandbox: await provider.open({ ...spec, image: name }), held: prepared.held };
     }
   }
 
   /** A service that was detected for one of several projects, and does not start, stops only that project's tests. */
   async function openDespiteServices(
     own: Recipe,
-    wanted: WorkspaceTarget,
+    wanted: Opening,
     signal?: AbortSignal,
-  ): Promise<Sandbox> {
+  ): Promise<Opened> {
     try {
-      return await openSandbox(own, wanted.cpus, signal);
+      return await openSandbox(own, wanted, signal);
     } catch (error) {
       const isDetected = Object.keys(config.services).length === 0;
       if (!(error instanceof ServiceError) || !isDetected || !recipe.projects) throw error;
@@ -151,12 +178,28 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
     resolving.catch(() => undefined);
     const { project } = wanted;
     const own = project ? recipeOfProject(recipe, project, brokenProjects) : recipe;
-    const sandbox = await openDespiteServices(own, wanted, signal);
+    const isBroken = project !== undefined && brokenProjects.includes(project.name);
+    const compilation =
+      wanted.committed && !own.projects ? compilationOf(own.commands, trustedPaths) : undefined;
+    const built =
+      compilation && prepared.held && !isBroken
+        ? await baseBuilds?.startFor((await resolving).start.tree, {
+            setup: { image: name, held: prepared.held },
+            recipe: own,
+            compilation,
+            signal,
+          })
+        : undefined;
+    const { sandbox, held: atStart } = await openDespiteServices(own, { ...wanted, built }, signal);
     try {
       const target = await resolving;
-      let checkout = await checkOut(sandbox, { repository, target, held: prepared.held, signal });
+      let checkout = await checkOut(sandbox, { repository, target, held: atStart, signal });
+      // Setup may have compiled too, so its snapshot needs the same care.
+      if (compilation && atStart) {
+        const differences = await listDifferences(repository, atStart.tree, target.start.tree);
+        await outdateOutput(sandbox, compilation, differences, signal);
+      }
       const due = dependenciesOf(target.start, project);
-      const isBroken = project !== undefined && brokenProjects.includes(project.name);
       if (setup !== undefined && (!snapshots || isBroken || due !== dependenciesOf(trusted.start, project))) {
         const key = JSON.stringify([project?.name, due]);
         const known = repeatedFailures.get(key);
@@ -208,44 +251,6 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
     trustedTree: await repository.treeOf(options.commit),
     identify,
     open,
-  };
-}
-
-/** A round opens the same few trees again and again, so each is laid out once. */
-function targetResolver(
-  { repository, commit: trustedCommit, config, submodules }: EnvironmentOptions,
-  allBranches: readonly Branch[],
-) {
-  const source = config.submodules ? submodules : undefined;
-  const layouts = new Map<string, Layout>();
-  const outcomes = new Map<string, SubmoduleOutcome>();
-  return async (wanted: WorkspaceTarget, signal: AbortSignal | undefined): Promise<CheckoutTarget> => {
-    const [given, givenTree, startTree] = await Promise.all([
-      repository
-        .git(['rev-parse', `${wanted.commit}^{commit}`], { immutable: isObjectId(wanted.commit) })
-        .then(textOf),
-      repository.treeOf(wanted.commit),
-      repository.treeOf(wanted.tree ?? wanted.commit),
-    ]);
-    const layoutOf = async (tree: string) => {
-      const layout =
-        layouts.get(tree) ?? (await layOut(tree, { repository, trustedCommit, source, outcomes, signal }));
-      layouts.set(tree, layout);
-      return layout;
-    };
-    const needsCommit = wanted.committed && startTree !== givenTree;
-    const [commit, branches] = await Promise.all([
-      needsCommit ? commitTree(repository, startTree, [given], 'Apply the patch') : given,
-      branchesAt(repository, allBranches, given),
-    ]);
-    const [base] = branches;
-    return {
-      commit,
-      base: await layoutOf(needsCommit ? startTree : givenTree),
-      start: await layoutOf(startTree),
-      branches,
-      head: !wanted.committed && base?.commit === commit ? base.name : WORK_BRANCH,
-    };
   };
 }
 

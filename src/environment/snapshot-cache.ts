@@ -26,9 +26,13 @@ export interface Prepared {
   brokenProjects: string[];
 }
 
-export type Save = (sandbox: Sandbox, prepared: Prepared) => Promise<void>;
+export type Save = (
+  sandbox: Sandbox,
+  prepared: Prepared,
+  moreLabels?: Record<string, string>,
+) => Promise<void>;
 
-type Snapshots = NonNullable<SandboxProvider['snapshots']>;
+export type Snapshots = NonNullable<SandboxProvider['snapshots']>;
 
 const builds = new KeyedLock();
 /** When each snapshot was last used. An image cannot record that, so after a restart its creation time counts. */
@@ -42,6 +46,19 @@ export function markSnapshotUsed(name: string): void {
   lastUsedMs.set(name, Date.now());
 }
 
+function isIdle(name: string): boolean {
+  return Date.now() - (lastUsedMs.get(name) ?? 0) > IN_USE_MS;
+}
+
+export async function removeUnlessInUse(snapshots: Snapshots, name: string): Promise<void> {
+  if (isIdle(name) && (await snapshots.remove(name))) lastUsedMs.delete(name);
+}
+
+/** The commit and the files that a snapshot's checkout holds. */
+export function heldBy(snapshot: Snapshot): HeldObjects | undefined {
+  return readLabels(snapshot)?.held;
+}
+
 /** Finds the snapshot or has `build` save it; a caller that comes meanwhile waits and finds it. */
 export function ensureSnapshot(
   snapshots: Snapshots,
@@ -50,21 +67,23 @@ export function ensureSnapshot(
 ): Promise<Prepared & { warm: boolean }> {
   const { name, cacheBytes, signal } = options;
   return builds.run(name, signal, async () => {
-    const isIdle = Date.now() - (lastUsedMs.get(name) ?? 0) > IN_USE_MS;
+    const wasIdle = isIdle(name);
     markSnapshotUsed(name);
     const snapshot = await snapshots.find(name);
     const found = readLabels(snapshot);
     if (snapshot && found) {
       const isOld = Date.now() - snapshot.createdAt.getTime() > BROKEN_SNAPSHOT_MS;
-      const isDue = found.brokenProjects.length > 0 && isOld && isIdle;
+      const isDue = found.brokenProjects.length > 0 && isOld && wasIdle;
       if (!isDue || !(await snapshots.remove(name))) return { ...found, warm: true };
     }
-    const prepared = await build(async (sandbox, { held, hosts, brokenProjects }) => {
+    const prepared = await build(async (sandbox, { held, hosts, brokenProjects }, moreLabels) => {
       const labels = {
+        ...moreLabels,
         [LABELS.commit]: held.commit,
         [LABELS.tree]: held.tree,
         [LABELS.hosts]: hosts.join(','),
-        ...(brokenProjects.length > 0 && { [LABELS.brokenProjects]: JSON.stringify(brokenProjects) }),
+        // An image inherits the labels that it does not set.
+        [LABELS.brokenProjects]: JSON.stringify(brokenProjects),
       };
       await sandbox.snapshot?.(name, labels);
     });

@@ -1,7 +1,7 @@
 import { createRedactor } from '../base/redact.ts';
 import type { RepoConfig } from '../config/repo-config.ts';
 import type { Repository } from '../git/repository.ts';
-import type { NetworkPolicy, SandboxProvider } from '../sandbox/sandbox.ts';
+import type { NetworkPolicy, Sandbox, SandboxProvider } from '../sandbox/sandbox.ts';
 import { checkOut, type CheckoutTarget } from '../worktree/checkout.ts';
 import { runInCheckout } from '../worktree/harness-git.ts';
 import { setUpAll } from './project-setup.ts';
@@ -22,11 +22,15 @@ while [ "$(date +%s)" = "$second" ]; do sleep 0.05 2>/dev/null || sleep 1; done
 touch "$GIT_DIR/index"
 `;
 
+export async function waitForNextSecond(sandbox: Sandbox, signal?: AbortSignal): Promise<void> {
+  await runInCheckout(sandbox, WAIT_FOR_NEXT_SECOND, { signal });
+}
+
 export function policyFor(hosts: readonly string[]): NetworkPolicy {
   return hosts.length > 0 ? { kind: 'hosts', hosts } : { kind: 'none' };
 }
 
-/** The only sandbox that gets secrets or the open network, and the only one that is ever saved. */
+/** The only sandbox that gets secrets or the open network. */
 export async function runTrustedSetup(options: {
   provider: SandboxProvider;
   repository: Repository;
@@ -78,7 +82,7 @@ export async function runTrustedSetup(options: {
     }
     if (save) {
       onProgress('Saving the environment');
-      await runInCheckout(sandbox, WAIT_FOR_NEXT_SECOND, { signal });
+      await waitForNextSecond(sandbox, signal);
       await save(sandbox, { held, ...result });
     }
     return { held, ...result };

@@ -1,0 +1,47 @@
+import {
+  canUpdate,
+  compilationOf,
+  type Difference,
+} from '../../../src/environment/base-build/build-tools.ts';
+import type { Recipe } from '../../../src/environment/recipe.ts';
+
+const MODULES = ['pom.xml', 'core/pom.xml'];
+
+it.each<[Recipe['commands'], string[] | undefined]>([
+  [
+    { build: 'cargo build', test: 'cargo test --all -- --nocapture' },
+    ['cargo build', 'cargo test --no-run --all'],
+  ],
+  [{ test: 'cargo +nightly nextest run' }, ['cargo +nightly nextest run --no-run']],
+  [{ build: 'npm run build', test: 'go vet ./... && go test ./...' }, ['go test -exec true ./...']],
+  [{ test: 'bash gradlew test --continue' }, ['bash gradlew --no-daemon testClasses']],
+  [{ setup: 'mvn test\nmvn -B -q clean', test: 'mvn -B test' }, ['mvn -B test -DskipTests']],
+  [{ build: 'cmake -B out\ncmake --build out', test: 'ctest' }, ['cmake -B out', 'cmake --build out']],
+  [{ build: 'dotnet build a.sln', test: 'dotnet test --no-build' }, ['dotnet build a.sln']],
+  [{ setup: 'mvn install', test: 'mvn test' }, undefined],
+  [{ test: 'mvn clean test' }, undefined],
+  [{ test: 'cmake --build out --target test' }, undefined],
+  [{ test: 'cd core && cargo test' }, undefined],
+  [{ test: 'cargo test; ./deploy' }, undefined],
+  [{ build: 'make', test: 'make test' }, undefined],
+])('compiles %j with %j', (commands, steps) => {
+  expect(compilationOf(commands, MODULES)?.steps).toEqual(steps);
+});
+
+it('keeps no build of a Maven project with one module', () => {
+  expect(compilationOf({ test: 'mvn test' }, ['pom.xml'])).toBeUndefined();
+});
+
+it.each<[string, Difference['kind'], string, boolean]>([
+  ['cargo test', 'deleted', 'src/old.rs', true],
+  ['cargo test', 'edited', 'schema.proto', true],
+  ['cargo test', 'deleted', 'schema.proto', false],
+  ['cargo test', 'other', 'src/link.rs', false],
+  ['go test', 'deleted', 'page.html', true],
+  ['gradle test', 'deleted', 'core/src/main/resources/a.txt', true],
+  ['gradle test', 'edited', 'schemas/a.json', false],
+  ['mvn test', 'deleted', 'core/src/main/resources/a.txt', true],
+  ['cmake --build out', 'deleted', 'data/a.txt', false],
+])('`%s` after the %s file %s may start from the output: %s', (test, kind, path, expected) => {
+  expect(canUpdate(compilationOf({ test }, MODULES)!, [{ kind, path }])).toBe(expected);
+});
