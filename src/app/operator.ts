@@ -4,7 +4,7 @@ import { asksForWork, type Request } from '../events/request.ts';
 import type { Run } from '../events/run-state.ts';
 import { queuedRequestSchema, readRunWithInbox, type QueuedRequest } from '../github/intake/inbox.ts';
 import type { Store } from '../store/store.ts';
-import type { OperatorCommand } from '../web/operator/forms.ts';
+import type { OperatorCommand } from '../web/view/controls.ts';
 
 /** The operator's stop or retry takes the same way as `/agent stop` or `/agent retry`, and is answered on GitHub. */
 export async function postCommand(

@@ -6,6 +6,7 @@ import { unpack } from '../events/packed-text.ts';
 import type { Round } from '../events/round-state.ts';
 import { createModel } from '../model/create-model.ts';
 import { doubtsOfRound } from '../render/doubts.ts';
+import { forCommandLine } from '../render/phrases.ts';
 import { spendingOf } from '../render/spending.ts';
 import { NO_MODEL } from '../round/context.ts';
 import { solve } from '../run/solve.ts';
@@ -123,9 +124,7 @@ function describeOutcome(outcome: Outcome): string {
       return paragraphs(
         outcome.reason,
         outcome.cause !== 'rejected' && outcome.output,
-        outcome.remedy
-          .replace('comment `/agent retry`', 'run this again')
-          .replace('Comment `/agent retry`', 'Run this again'),
+        forCommandLine(outcome.remedy),
       );
     default:
       return '';

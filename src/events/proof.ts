@@ -6,6 +6,8 @@ import { verificationSchema } from './verification.ts';
 export const wholeChangeSchema = z.object({
   base: exactText,
   verification: verificationSchema,
+  /** Its packed diff, for the run's page. Older logs lack it, and a large one is left out. */
+  patch: exactText.optional(),
   /** The workflows and the configuration that it changes. It was judged by the default branch's. */
   changedRules: z.array(nameText).optional(),
 });

@@ -64,3 +64,10 @@ const WHY_WITHHELD = {
 export function imagesWithheld({ seqs, cause }: EventOf<'images.withheld'>): string {
   return `${count(seqs.length, 'image')} left out, ${WHY_WITHHELD[cause]}`;
 }
+
+/** A remedy for a run on this machine, where there is nothing to comment on. */
+export function forCommandLine(remedy: string): string {
+  return remedy
+    .replace('comment `/agent retry`', 'run this again')
+    .replace('Comment `/agent retry`', 'Run this again');
+}

@@ -57,12 +57,12 @@ export function renderTested(round: Round): string {
   if (!answer) return '';
   const { submission, reproduction } = answer;
   const { verdict, reason, output } = reproduction;
-  const { headline, next } = wordsFor(answer);
+  const { mark, claim, place, next } = answerOfTest(answer);
   const [found, ...open] = (round.bisection ? describeBisection(round, round.bisection) : []).map((line) =>
     plainWithCode(line, 800),
   );
   return paragraphs(
-    `${headline} ${plainWithCode(reason, 2000)}`,
+    `${mark} **${claim}** on ${place}. ${plainWithCode(reason, 2000)}`,
     output && codeBlock(clip(output, 4000)),
     `**${verdict === 'already-fixed' ? 'What I read in the code' : 'Likely cause'}** (not verified): ${prose(clip(submission.summary, 4000))}`,
     found && `**History:** ${found}`,
@@ -73,22 +73,31 @@ export function renderTested(round: Round): string {
   );
 }
 
-function wordsFor({ round, reproduction }: AnsweringTest): { headline: string; next: string } {
+export function answerOfTest({
+  round,
+  reproduction,
+}: AnsweringTest): Record<'mark' | 'claim' | 'place' | 'next', string> {
   const place = placeOf(round);
   if (reproduction.verdict === 'reproduced') {
     return {
-      headline: `🐞 **Reproduced** on ${place}.`,
+      mark: '🐞',
+      claim: 'Reproduced',
+      place,
       next: 'Comment `/agent fix` to have me fix it, starting from this test. I have opened no pull request.',
     };
   }
   if (reproduction.verdict === 'already-fixed') {
     return {
-      headline: `✅ **Already fixed** on ${place}.`,
+      mark: '✅',
+      claim: 'Already fixed',
+      place,
       next: 'If this is the failure that was reported, the issue can be closed. Comment `/agent fix` for a pull request that adds the test.',
     };
   }
   return {
-    headline: `⚠️ **I have a test, but could not confirm it** on ${place}.`,
+    mark: '⚠️',
+    claim: 'I have a test, but could not confirm it',
+    place,
     next: 'Judge the test yourself. `/agent fix` starts from it, and `/agent retry` with a hint tries again.',
   };
 }

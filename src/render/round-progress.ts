@@ -35,7 +35,7 @@ function spendingByRole(round: Round): string {
   return `${spendingOf([round])}${roles.length > 0 ? ` (${roles.join('; ')})` : ''}`;
 }
 
-function progressHeadline(round: Round): string {
+export function progressHeadline(round: Round): string {
   const last = round.submissions.at(-1);
   if (round.outage)
     return `Waiting for ${round.outage.service}, which is not available. I will go on by myself once it is.`;

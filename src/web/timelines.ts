@@ -14,7 +14,7 @@ export function followTimelines(views: RunViews, redact: RedactText): (runId: st
   const kept = new LRUCache<string, Timeline>({
     max: MOST_RUNS,
     maxSize: MOST_CHARACTERS,
-    sizeCalculation: ({ size }) => Math.min(size + 1, MOST_CHARACTERS),
+    sizeCalculation: ({ size, outcome }) => Math.min(size + outcome.size + 1, MOST_CHARACTERS),
   });
   const readings = new Map<string, Promise<Timeline>>();
 

@@ -6,8 +6,8 @@ import { RUN_STATES } from '../events/run-summary.ts';
 import type { Store } from '../store/store.ts';
 import type { AdminToken, Operator } from './access.ts';
 import { SPANS_IN_DAYS } from './operator/dashboard.ts';
-import type { OperatorCommand } from './operator/forms.ts';
 import { HttpError } from './respond.ts';
+import type { OperatorCommand } from './view/controls.ts';
 import type { RedactText } from './view/publishable.ts';
 import type { Timeline } from './view/timeline.ts';
 
@@ -23,6 +23,8 @@ const querySchema = z.object({
   key: z.string().optional(),
   after: seq.optional(),
   wait: z.string().default(''),
+  /** The version of the outcome that a live page has. */
+  outcome: z.string().optional(),
   event: seq.optional(),
   /** The seq that the log had reached when the operator sent a command. */
   sent: seq.optional(),

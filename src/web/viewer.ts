@@ -1,16 +1,13 @@
 import type { Store } from '../store/store.ts';
-import { AdminToken, isSameSecret, SHORT_TOKEN } from './access.ts';
+import { AdminToken, SHORT_TOKEN } from './access.ts';
 import { metricsRoute } from './metrics.ts';
-import { COMMAND_SENT, controls, navigation } from './operator/forms.ts';
 import { showOverview } from './operator/overview.ts';
 import { askToSignIn, submit } from './operator/submit.ts';
-import { HttpError, sendEmpty, sendHtml, sendErrorPage } from './respond.ts';
+import { HttpError, sendEmpty, sendErrorPage } from './respond.ts';
 import type { HttpRoute } from './server.ts';
+import { showRun } from './show-run.ts';
 import { followTimelines } from './timelines.ts';
-import { detailOf } from './view/notes.ts';
-import { publishable } from './view/publishable.ts';
-import { runPage, runUpdate, waitKey } from './view/run-page.ts';
-import { NO_SUCH_RUN, readQuery, type ViewerOptions, type ViewerRequest } from './viewer-request.ts';
+import { readQuery, type ViewerOptions, type ViewerRequest } from './viewer-request.ts';
 
 export async function runLink(store: Store, publicUrl: string, runId: string): Promise<string> {
   return `${publicUrl.replace(/\/$/, '')}/runs/${runId}?key=${await store.views.keyOf(runId)}`;
@@ -49,34 +46,4 @@ async function answer(incoming: ViewerRequest, runId: string | undefined): Promi
     return sendEmpty(response, 405, { allow: 'GET, HEAD, POST' });
   if (runId && (operator || query.key !== undefined)) return showRun(incoming, runId);
   return operator ? showOverview(incoming, operator) : askToSignIn(incoming);
-}
-
-async function showRun(
-  { store, redact, response, query, operator, timelineOf }: ViewerRequest,
-  runId: string,
-): Promise<void> {
-  const key = await store.views.keyOf(runId);
-  if (!key || !(operator || isSameSecret(query.key ?? '', key))) throw new HttpError(404, NO_SUCH_RUN);
-  if (query.event !== undefined) {
-    const event = await store.views.event(runId, query.event);
-    const detail = event && detailOf(publishable(event, redact));
-    if (!detail) throw new HttpError(404, 'That event has nothing to unfold.');
-    return sendHtml(response, 200, detail);
-  }
-  const timeline = await timelineOf(runId);
-  const wait = await store.runQueue.waitOf(runId);
-  const isCurrent = query.after !== undefined && query.after >= timeline.summary.seq;
-  if (isCurrent && query.wait === waitKey(wait)) return sendEmpty(response, 204);
-  const extras = operator && {
-    navigation: navigation('../', undefined, operator),
-    controls:
-      query.sent === timeline.summary.seq
-        ? COMMAND_SENT
-        : controls(timeline.summary, key, operator, query.revoked !== undefined),
-  };
-  const html =
-    query.after === undefined
-      ? runPage(timeline, { ...extras, wait, isFile: false })
-      : runUpdate(timeline, query.after, { ...extras, wait });
-  return sendHtml(response, 200, html);
 }

@@ -1,6 +1,7 @@
 // A pull request's proof is of all that it changes, whoever wrote it, against where it left the base branch.
 import { ledgerOf, retiredBy, type Requirement } from '../../events/ledger.ts';
 import type { Answer } from '../../events/outcome.ts';
+import { pack } from '../../events/packed-text.ts';
 import type { WholeChange } from '../../events/proof.ts';
 import { notesOf } from '../../events/request.ts';
 import { activeRound, commitsOf, type RoundCommit, type Run } from '../../events/run-state.ts';
@@ -11,6 +12,9 @@ import type { Repository } from '../../git/repository.ts';
 import type { StandingTests } from '../../verify/request.ts';
 import type { Allowances } from '../../verify/verdict/removals.ts';
 import type { PreparedBase, RunContext } from '../context.ts';
+
+/** Every push to a pull request logs its whole diff, so a large one is left to GitHub to show. */
+const MOST_LOGGED_CHARACTERS = 1_000_000;
 
 /** What a submission says that it changes in the tests, and what it claims to show. */
 export interface Declarations {
@@ -102,5 +106,6 @@ export async function verifyWhole(
     signal,
   });
   const changedRules = patch.changes.map(({ path }) => path).filter(isReservedPath);
-  return { base, verification, ...(changedRules.length > 0 && { changedRules }) };
+  const logged = patch.text.length <= MOST_LOGGED_CHARACTERS && { patch: pack(patch.text) };
+  return { base, verification, ...logged, ...(changedRules.length > 0 && { changedRules }) };
 }

@@ -1,11 +1,9 @@
 // Signing in, and the operator's commands.
-import { randomUUID } from 'node:crypto';
-import { z } from 'zod';
-import { stateOf } from '../../events/run-summary.ts';
 import { CLOSED, endedSessionCookie, GUESS_WINDOW_SECONDS, isSameSecret, LOCKED } from '../access.ts';
+import { commandRun } from '../command-run.ts';
 import { readForm, HttpError, sendEmpty, sendHtml } from '../respond.ts';
-import { NO_SUCH_RUN, type ViewerRequest } from '../viewer-request.ts';
-import { commandsFor, signInPage } from './forms.ts';
+import type { ViewerRequest } from '../viewer-request.ts';
+import { signInPage } from './forms.ts';
 
 const NOT_DONE = new Map([
   ['pause', 'new work was not paused'],
@@ -49,44 +47,19 @@ export async function submit(incoming: ViewerRequest, runId: string | undefined)
       'The page was from an earlier sign-in, so nothing was done. Go back to it and try again.',
     );
   if (form.get('do') === 'sign-out') return sendEmpty(response, 303, signOut);
-  sendEmpty(response, 303, { location: back.location + (await control(incoming, runId, form)) });
+  if (runId) return commandRun(incoming, runId, form);
+  const action = form.get('do');
+  if (action !== 'pause' && action !== 'resume')
+    throw new HttpError(400, 'Set the field "do" to pause or resume.');
+  await incoming.store.runQueue.setPaused(action === 'pause');
+  logger.info(`The operator asked to ${action}`);
+  sendEmpty(response, 303, back);
 }
 
 /** Signing in does not carry the action out, since the run or the queue may have changed meanwhile. */
 function expiredNotice(action: string | null): string {
   const undone = NOT_DONE.get(action ?? '') ?? 'nothing was done';
   return `Your sign-in has expired, so ${undone}. Sign in to go back to the page, and try again there.`;
-}
-
-/** Carries out the operator's form. Returns the query with which a run's page then says what was done. */
-async function control(
-  { store, command, logger, timelineOf }: ViewerRequest,
-  runId: string | undefined,
-  form: URLSearchParams,
-): Promise<string> {
-  const action = form.get('do');
-  if (!runId) {
-    if (action !== 'pause' && action !== 'resume')
-      throw new HttpError(400, 'Set the field "do" to pause or resume.');
-    await store.runQueue.setPaused(action === 'pause');
-    logger.info(`The operator asked to ${action}`);
-    return '';
-  }
-  if (!(await store.views.keyOf(runId))) throw new HttpError(404, NO_SUCH_RUN);
-  if (action === 'revoke') {
-    await store.views.replaceKey(runId);
-    logger.info({ run: runId }, "The operator revoked the run's link");
-    return '?revoked';
-  }
-  if (action !== 'stop' && action !== 'retry')
-    throw new HttpError(400, 'Set the field "do" to stop, retry or revoke.');
-  const { summary } = await timelineOf(runId);
-  const { seq } = summary;
-  if (!commandsFor(summary).includes(action))
-    throw new HttpError(409, `There is nothing to ${action}: the run's state is "${stateOf(summary)}".`);
-  await command(runId, action, z.uuid().safeParse(form.get('once')).data ?? randomUUID());
-  logger.info({ run: runId }, `The operator asked to ${action}`);
-  return `?sent=${seq}`;
 }
 
 /** The server itself speaks plain HTTP, so only a proxy in front of it can tell. */

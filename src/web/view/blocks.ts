@@ -9,12 +9,33 @@ const MOST_BLOCK_BYTES = 300_000;
 /** Text as it was written, except that `code` is set in its own type. */
 export function proseBlock(text: string | undefined): Content {
   if (!text?.trim()) return '';
-  const parts = clip(text.trim(), MOST_BLOCK_BYTES).split(/(?<!`)`([^`\n]{1,200})`(?!`)/);
-  return markup`<p class="prose">${parts.map((part, index) => (index % 2 ? markup`<code>${part}</code>` : part))}</p>`;
+  return markup`<p class="prose">${inlineProse(clip(text.trim(), MOST_BLOCK_BYTES))}</p>`;
+}
+
+export function inlineProse(text: string): Content {
+  return text
+    .split(/(?<!`)`([^`\n]{1,200})`(?!`)/)
+    .map((part, index) => (index % 2 ? markup`<code>${part}</code>` : part));
+}
+
+/** A path or a test's name, which a narrow screen may break between its words. */
+export function breakable(name: string): Content {
+  return name
+    .split(/(?<=[/._]|::)(?=\p{L})|(?<=\p{Ll})(?=\p{Lu})/u)
+    .map((word, index) => markup`${index > 0 && markup`<wbr>`}${word}`);
+}
+
+export function card(kind: string, title: Content, body: Content): Html {
+  return markup`<div class="card is-${kind}"><h3>${title}</h3>${body}</div>`;
 }
 
 export function preformatted(text: string): Html {
   return markup`<pre>\n${stripVTControlCharacters(clip(text, MOST_BLOCK_BYTES))}</pre>`;
+}
+
+/** Output that is not folded. A long one scrolls, and shows its end first, where the error is. */
+export function outputBlock(text: string): Html {
+  return markup`<div class="output" tabindex="0" role="group" aria-label="Output">${preformatted(text.trimEnd())}</div>`;
 }
 
 export function imageBlock(image: Image): Html {

@@ -3,12 +3,13 @@ import type { Outcome } from '../../events/outcome.ts';
 import { unpack } from '../../events/packed-text.ts';
 import type { WholeChange } from '../../events/proof.ts';
 import { notesOf, type Request } from '../../events/request.ts';
+import type { EventOf } from '../../events/run-event.ts';
 import type { ShownEvent } from '../../events/shown-event.ts';
 import { describeApplied } from '../../render/backport.ts';
 import { conclusionOf } from '../../render/bisection.ts';
 import { narrate } from '../../render/narrate.ts';
 import { trialCounts } from '../../render/phrases.ts';
-import { fold, imageBlock, patchDiff, preformatted, proseBlock } from './blocks.ts';
+import { card, fold, imageBlock, patchDiff, preformatted, proseBlock } from './blocks.ts';
 import { badge, list, markup, outwardLink, type Content, type Html } from './html.ts';
 import { proofView } from './proof.ts';
 
@@ -92,7 +93,7 @@ export function noteView(event: ShownEvent, foldDetail: FoldDetail): Content {
     }
     case 'patch.verified':
       return [
-        proofView(event.verification, event.verification.output && foldDetail('Output')),
+        proofView(event.verification, { output: event.verification.output && foldDetail('Output') }),
         event.whole && wholeChangeView('With this patch', event.whole),
       ];
     case 'push.refused':
@@ -140,7 +141,7 @@ export function noteView(event: ShownEvent, foldDetail: FoldDetail): Content {
     case 'base.changed':
       return aside(`The base is now ${event.branch ?? 'the default branch'}.`);
     case 'pull.opened':
-      return card('proven', outwardLink(event.pull.url, `Pull request #${event.pull.number}`), '');
+      return aside(markup`Opened ${outwardLink(event.pull.url, `pull request #${event.pull.number}`)}.`);
     case 'run.started':
     case 'request.joined':
     case 'round.started':
@@ -182,11 +183,22 @@ export function noteView(event: ShownEvent, foldDetail: FoldDetail): Content {
   }
 }
 
+/** Takes the place of a revision's entry once the earlier patch is kept. */
+export function discardedPatchView(
+  { submission }: EventOf<'patch.submitted'>,
+  foldDetail: FoldDetail,
+): Content {
+  return card('plain', 'A revision that was discarded', [
+    proseBlock(submission.summary),
+    foldDetail(`The discarded diff · ${count(submission.files.length, 'file')}`),
+  ]);
+}
+
 function wholeChangeView(when: string, { base, verification }: WholeChange): Content {
   const { output } = verification;
   return [
     aside(`${when}, the whole pull request against its base ${base.slice(0, 7)}:`),
-    proofView(verification, output && fold('Output', preformatted(output))),
+    proofView(verification, { output: output && fold('Output', preformatted(output)) }),
   ];
 }
 
@@ -263,10 +275,6 @@ function outcomeView(outcome: Outcome): Content {
     case 'verified':
       return false;
   }
-}
-
-function card(kind: string, title: Content, body: Content): Html {
-  return markup`<div class="card is-${kind}"><h3>${title}</h3>${body}</div>`;
 }
 
 function aside(content: Content): Html {

@@ -9,7 +9,7 @@ const asset = (name: string): string =>
 export const hashOf = (text: string): string =>
   `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
 
-const STYLE = asset('style.css') + asset('operator.css');
+const STYLE = asset('style.css') + asset('run.css') + asset('operator.css');
 const SCRIPT = asset('script.js');
 
 /** The policy allows only this style sheet and this script, whatever text a page may come to hold. */

@@ -1,7 +1,8 @@
 import { count } from '../../base/text.ts';
 import type { TestStatus, Verification } from '../../events/verification.ts';
+import type { Doubt } from '../../render/doubts.ts';
 import { NEED, placeOf, verdictHeadline } from '../../render/proof.ts';
-import { elapsed, fold, proseBlock } from './blocks.ts';
+import { breakable, card, elapsed, fold, outputBlock, proseBlock } from './blocks.ts';
 import { badge, list, markup, htmlTable, type Content, type Html } from './html.ts';
 
 const MOST_OPEN_ROWS = 12;
@@ -12,8 +13,14 @@ const STATUS: Record<TestStatus, string> = {
   missing: 'missing',
 };
 
-/** `output` is the fold that explains a bad verdict. */
-export function proofView(verification: Verification, output: Content): Html {
+/** `output` explains a bad verdict, and is shown whole unless the caller folds it. `remarks` qualify the verdict. */
+export function proofView(
+  verification: Verification,
+  {
+    output = verification.output && outputBlock(verification.output),
+    remarks = [],
+  }: { output?: Content; remarks?: (string | undefined)[] },
+): Html {
   const { verdict, reason, command, totals, evidence, scope, removed, warnings, hunks, durationMs } =
     verification;
   const ran = [
@@ -22,9 +29,9 @@ export function proofView(verification: Verification, output: Content): Html {
     elapsed(durationMs),
   ];
   const hunkRows = hunks.map((hunk) => [
-    markup`<code>${placeOf(hunk)}</code>`,
+    markup`<code>${breakable(placeOf(hunk))}</code>`,
     hunk.test
-      ? markup`<code>${hunk.test}</code>`
+      ? markup`<code>${breakable(hunk.test)}</code>`
       : hunk.status === 'needed'
         ? NEED.needed
         : badge('warning', NEED[hunk.status]),
@@ -40,12 +47,21 @@ export function proofView(verification: Verification, output: Content): Html {
       proseBlock(path && !message.includes(path) ? `\`${path}\`: ${message}` : message),
     ),
   ];
-  return markup`<div class="card is-${verdict}"><h3>${verdictHeadline(verification)}</h3>
-${verdict !== 'proven' && proseBlock(reason)}
+  return markup`<div class="proof card is-${verdict}"><h3>${verdictHeadline(verification)}</h3>
+${verdict !== 'proven' && proseBlock(reason)}${verification.otherProofs?.map(({ message }) => !reason.includes(message) && proseBlock(message))}
 ${longTable('Tests', ['Test', 'Before', 'After'], testRows(verification))}
 ${longTable('Changes', ['Change', 'Needed by'], hunkRows)}
 ${cautions.length > 0 && markup`<div class="cautions"><h4>Look closely at</h4>${list(cautions)}</div>`}
-<p class="muted">${command && markup`<code>${command}</code> · `}${ran.filter(Boolean).join(' · ')}</p>${output}</div>`;
+${remarks.map(proseBlock)}<p class="muted">${command && markup`<code>${command}</code> · `}${ran.filter(Boolean).join(' · ')}</p>${output}</div>`;
+}
+
+export function doubtsView(doubts: readonly Doubt[]): Content {
+  const items = doubts.map(({ message, evidence, rebuttal }) => [
+    proseBlock(message),
+    evidence && outputBlock(evidence),
+    rebuttal && proseBlock(`Fixwright disagrees: ${rebuttal}`),
+  ]);
+  return items.length > 0 && card('warning', `Doubted, for ${count(items.length, 'reason')}`, list(items));
 }
 
 /** What decided the verdict comes first. */
@@ -54,9 +70,9 @@ function testRows({ tests, regressions, failingNew, failToPass, flaky }: Verific
   const rank = (name: string): number => [...groups.map((names) => names.has(name)), true].indexOf(true);
   return tests
     .toSorted((a, b) => rank(a.name) - rank(b.name))
-    .map(({ name, before, after, failure }) => [
-      markup`<code>${name}</code> ${rank(name) === 0 && badge('failed', 'regression')}${flaky.includes(name) && badge('warning', 'flaky')}`,
-      markup`${badge(before, STATUS[before])}${failure && markup` <code>${failure}</code>`}`,
+    .map(({ name, before, after, failure, failureAfter }) => [
+      markup`<code>${breakable(name)}</code> ${rank(name) === 0 && badge('failed', 'regression')}${flaky.includes(name) && badge('warning', 'flaky')}${(failureAfter ?? failure) && markup`<small>${failureAfter ? 'After' : 'Before'}: <code>${failureAfter ?? failure}</code></small>`}`,
+      badge(before, STATUS[before]),
       badge(after, STATUS[after]),
     ]);
 }

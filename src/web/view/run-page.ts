@@ -1,80 +1,65 @@
-import { runTitle, stateOf, type RunState, type RunSummary } from '../../events/run-summary.ts';
+import { statusOf, type RunStatus } from '../../events/run-status.ts';
+import { runTitle, stateOf, type RunSummary } from '../../events/run-summary.ts';
 import { costOf } from '../../render/spending.ts';
-import { minuteOf, waitHeadline } from '../../render/waiting.ts';
 import type { Wait } from '../../store/store.ts';
+import { activityView } from './activity.ts';
 import { elapsed } from './blocks.ts';
-import { badge, facts, markup, outwardLink, type Content, type Html } from './html.ts';
+import { facts, markup, outwardLink, type Content, type Html } from './html.ts';
 import { htmlPage } from './page.ts';
+import { STATUS_LABELS, statusBadge } from './status.ts';
 import type { Timeline } from './timeline.ts';
 
-export const STATE_NAMES: Record<RunState, string> = {
-  merged: 'merged',
-  open: 'PR open',
-  closed: 'PR closed',
-  failed: 'failed',
-  unverified: 'unverified',
-  answered: 'answered',
-  pushed: 'pushed to PR',
-  verified: 'PR verified',
-  cancelled: 'cancelled',
-  waiting: 'waiting',
-  working: 'working',
-  queued: 'queued',
-};
-
-/** What a run's page shows besides its log. */
+/** What a run's header shows besides its log. */
 interface Extras {
+  /** A file has no queue to ask, so it gives none. */
+  status?: RunStatus;
   wait?: Wait;
-  /** Only the operator gets `navigation` and `controls`. */
-  navigation?: Content;
+  /** Only the operator gets these. */
   controls?: Content;
-}
-
-export function stateBadge(summary: RunSummary, state = stateOf(summary)): Html {
-  // `solve` makes a patch and opens nothing.
-  return badge(state, state === 'open' && !summary.pull ? 'patch ready' : STATE_NAMES[state]);
 }
 
 export function runPage(
   timeline: Timeline,
-  { navigation, isFile, ...extras }: Extras & { isFile: boolean },
+  {
+    navigation,
+    notice,
+    isFile,
+    ...extras
+  }: Extras & { navigation?: Content; notice?: Content; isFile: boolean },
 ): Html {
-  const body = markup`${navigation}<main>${header(timeline, extras)}
+  const body = markup`${navigation}<p id="connection" role="alert"></p><main>${notice}${header(timeline, extras)}${timeline.outcome.section().html}
+<div class="section"><h2>Timeline</h2><a href="#end">Jump to the latest</a></div>
 <ol id="timeline" ${!isFile && markup`data-live`}>${timeline.entriesAfter(0)}</ol>
-<footer id="end" class="muted"><span id="connection" role="status"></span> <a href="#run">Back to the top</a>
+<footer id="end" class="muted"><a href="#run">Back to the top</a>
 <span class="keys"> · <kbd>j</kbd> and <kbd>k</kbd> move, <kbd>o</kbd> unfolds</span></footer></main>`;
   return htmlPage(runTitle(timeline.summary) ?? 'Run', body, { isFile });
 }
 
-/**
- * Identifies the wait that a live page shows. The page sends it back, since a place in the queue changes with no event.
- */
-export function waitKey(wait: Wait | undefined): string {
-  if (!wait) return '';
-  return wait.kind === 'cap'
-    ? `${wait.hold.scope}-${Date.parse(wait.hold.until)}`
-    : `${wait.kind}-${wait.place}`;
+/** Identifies the status and the wait that a live page shows. The page sends it back, since they change with no event. */
+export function waitKey({ name, cause = '' }: RunStatus, wait: Wait | undefined): string {
+  const detail = wait?.kind === 'cap' ? Date.parse(wait.hold.until) : wait?.place;
+  return `${name}-${cause.replace(/\W/g, '')}-${detail ?? ''}`;
 }
 
-/** What a live page swaps in, element by element. */
-export function runUpdate(timeline: Timeline, afterSeq: number, extras: Extras): Html {
-  return markup`${header(timeline, extras)}<ol>${timeline.entriesAfter(afterSeq)}</ol>`;
+/** What a live page swaps in, element by element. `shown` is what it has already. */
+export function runUpdate(
+  timeline: Timeline,
+  shown: { seq: number; outcome?: string },
+  extras: Extras,
+): Html {
+  const { html, version } = timeline.outcome.section();
+  return markup`${header(timeline, extras)}${version !== shown.outcome && html}<ol>${timeline.entriesAfter(shown.seq)}</ol>`;
 }
 
-function header({ summary, proofSeq }: Timeline, { controls, wait }: Extras): Html {
-  const { repository, issue, pull, model, reviewModel, rounds, steps, usage, activeMs, seq } = summary;
-  // An interrupted round that waits for a worker is shown as queued, though its log says that it is working.
-  const state = wait && summary.isWorking ? 'queued' : stateOf(summary);
-  const resets = wait?.kind === 'cap' && ` It resets at ${minuteOf(wait.hold.until)}.`;
-  const links = [
-    outwardLink(issue?.url, `${repository}${issue?.number ? `#${issue.number}` : ''}`),
-    pull && outwardLink(pull.url, `Pull request #${pull.number}`),
-    proofSeq && markup`<a href="#e${proofSeq}">Proof</a>`,
-    markup`<a href="#end">Latest</a>`,
-  ];
-  return markup`<header id="run" data-seq="${seq}" data-state="${state}" data-wait="${waitKey(wait)}">
-<h1>${runTitle(summary) ?? 'Waiting for a worker'}</h1><p class="links">${stateBadge(summary, state)}${links.map((link) => link && markup`<span>${link}</span>`)}</p>
-<div role="status">${wait && markup`<p class="card is-waiting">${waitHeadline(wait)}${resets}</p>`}</div>
+function header(
+  { summary, outcome }: Timeline,
+  { controls, wait, status = statusOf(summary, { kind: 'none' }) }: Extras,
+): Html {
+  const { repository, issue, model, reviewModel, rounds, steps, usage, activeMs, seq } = summary;
+  const subject = outwardLink(issue?.url, `${repository}${issue?.number ? `#${issue.number}` : ''}`);
+  return markup`<header id="run" data-seq="${seq}" data-state="${status.name}" data-wait="${waitKey(status, wait)}">
+<h1>${runTitle(summary) ?? 'Waiting for a worker'}</h1>${controls}
+<p class="links"><span class="state">${statusBadge(status, summary)}</span><span>${subject}</span></p>
 ${facts([
   ['Model', model],
   ['Review model', reviewModel],
@@ -82,5 +67,11 @@ ${facts([
   ['Steps', steps],
   ['Cost', costOf(usage)],
   ['Time', elapsed(activeMs)],
-])}${controls}</header>`;
+])}<div id="activity" role="status">${activityView(outcome.run, status, wait)}</div></header>`;
+}
+
+export const STATE_NAMES = STATUS_LABELS;
+
+export function stateBadge(summary: RunSummary): Html {
+  return statusBadge({ name: stateOf(summary) }, summary);
 }

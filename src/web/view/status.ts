@@ -26,10 +26,11 @@ export const STATUS_LABELS: Record<StatusName, string> = {
 export function statusLabel({ name, cause = '' }: RunStatus, summary: RunSummary): string {
   if (name === 'outage') return `waiting for ${cause.startsWith('space ') ? 'disk space' : cause}`;
   if (name === 'retrying' && cause) return `${cause}; will retry`;
+  if (cause === 'doubted') return name === 'failed' ? 'patch withheld' : 'follow-up withheld';
   // `solve` makes a patch and opens nothing.
   return name === 'open' && !summary.pull ? 'patch ready' : STATUS_LABELS[name];
 }
 
 export function statusBadge(status: RunStatus, summary: RunSummary): Html {
-  return badge(status.name, statusLabel(status, summary));
+  return badge(status.cause === 'doubted' ? 'warning' : status.name, statusLabel(status, summary));
 }

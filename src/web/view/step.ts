@@ -22,7 +22,9 @@ export function stepView({ number, role, event, results }: ShownStep, isUnderWay
   const { reasoning, text, calls, usage, cutOff } = event.reply;
   const tokens = `${count(usage.inputTokens, 'token')} in (${usage.cachedTokens} cached), ${usage.outputTokens} out`;
   const cost = usage.usd === null ? costOf(usage) : `$${usage.usd.toFixed(3)}`;
-  const noResult = markup`<p class="muted">${isUnderWay ? 'Running…' : 'No result'}</p>`;
+  const noResult = isUnderWay
+    ? markup`<p class="muted"><span class="if-working">Running…</span><span class="unless-working">No result yet</span></p>`
+    : markup`<p class="muted">No result</p>`;
   return markup`<div class="head"><h3><a href="#e${event.seq}">Step ${number}</a></h3>${badge(role === 'programmer' ? 'plain' : 'role', role)}${cutOff && badge('warning', 'cut off')}
 <span class="muted" title="${tokens}">${elapsed(event.durationMs)} · ${cost}</span></div>
 ${reasoning && markup`<div class="reasoning">${proseBlock(reasoning)}</div>`}${proseBlock(text)}

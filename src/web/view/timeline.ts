@@ -7,7 +7,8 @@ import { ROLE_NAMES } from '../../render/phrases.ts';
 import { costOf } from '../../render/spending.ts';
 import { elapsed, fold } from './blocks.ts';
 import { markup, time, type Content, type Html } from './html.ts';
-import { detailOf, noteView } from './notes.ts';
+import { detailOf, discardedPatchView, noteView } from './notes.ts';
+import { RunOutcome } from './outcome.ts';
 import { publishable, type RedactText } from './publishable.ts';
 import { resultLabel, stepView, type ShownStep } from './step.ts';
 
@@ -17,16 +18,15 @@ const MOST_INLINE = { folded: 500, open: 40_000 };
 /** A run's log as a page's entries, built event by event so that a live page costs only what is new. */
 export class Timeline {
   readonly summary = emptySummary();
-  /** The seq of the latest `proven` verdict, unless a later one on the whole change is not. */
-  proofSeq: number | undefined;
+  readonly outcome = new RunOutcome(this.summary);
   /** The size of all the entries, in characters. */
   size = 0;
   /** The entries in order, by the seq of the event that began each. */
   readonly #entries = new Map<number, { html: Html; changedAt: number }>();
   /** The ids of requests that have no entry, such as a push to the base. Their dismissal gets no entry either. */
   readonly #unshownRequests = new Set<string>();
-  /** Each candidate's `proofSeq`, by its number. */
-  readonly #candidateProofs = new Map<number, number | undefined>();
+  /** The patches that were submitted in the revision under way. */
+  #revised: EventOf<'patch.submitted'>[] | undefined;
   readonly #redact: RedactText;
   readonly #isLive: boolean;
   #round:
@@ -43,7 +43,8 @@ export class Timeline {
     const event = publishable(logged, this.#redact);
     applyToSummary(this.summary, event);
     if (event.type === 'conversation.started') this.#isSettingUp = event.role === 'setup';
-    this.#followProof(event);
+    if (event.type !== 'unknown') this.outcome.add(event);
+    this.#followRevision(event);
     if (event.type === 'model.replied' || event.type === 'round.concluded') this.#showStep(false);
 
     if (event.type === 'round.started') {
@@ -75,16 +76,17 @@ export class Timeline {
     return [...this.#entries.values()].filter(({ changedAt }) => changedAt > seq).map(({ html }) => html);
   }
 
-  #followProof(event: ShownEvent): void {
-    if (event.type === 'candidate.ended') this.#candidateProofs.set(event.candidate, this.proofSeq);
-    if (event.type === 'attempt.restarted' && event.candidate) this.proofSeq = undefined;
-    if (event.type === 'candidate.chosen') this.proofSeq = this.#candidateProofs.get(event.candidate);
-    if (event.type !== 'patch.verified' && event.type !== 'head.verified') return;
-    const whole = event.type === 'head.verified' ? event.proof : event.whole;
-    const verification =
-      event.type === 'head.verified' ? event.proof.verification : (whole ?? event).verification;
-    if (verification.verdict === 'proven') this.proofSeq = event.seq;
-    else if (whole) this.proofSeq = undefined;
+  #followRevision(event: ShownEvent): void {
+    if (event.type === 'revision.requested') this.#revised = [];
+    if (event.type === 'patch.submitted') this.#revised?.push(event);
+    if (event.type !== 'revision.ended') return;
+    for (const patch of event.dropped === undefined ? [] : (this.#revised ?? []))
+      this.#put(
+        patch.seq,
+        'note',
+        discardedPatchView(patch, (label) => this.#foldDetail(patch, label)),
+      );
+    this.#revised = undefined;
   }
 
   #beginStep(event: EventOf<'model.replied'>): void {
@@ -111,7 +113,7 @@ export class Timeline {
   #showStep(isUnderWay: boolean, hasChanged = isUnderWay): void {
     const step = this.#step;
     if (step && (hasChanged || step.event.reply.calls.some((_, index) => !step.results[index])))
-      this.#put(step.event.seq, 'step', stepView(step, isUnderWay));
+      this.#put(step.event.seq, 'step', stepView(step, isUnderWay && this.#isLive));
   }
 
   #showRound(): void {

@@ -57,8 +57,8 @@ describeWithChromium('the viewer', () => {
     expect(await page.title()).toBe(`${MARKUP} · Fixwright`);
     expect(await page.locator('main img, main script, a[href^=javascript]').count()).toBe(0);
     expect(await page.content()).not.toMatch(/hunter2|mirror\.internal/);
-    expect(await texts('del')).toEqual(['-old', '--- a comment']);
-    expect((await texts('ins'))[0]).toBe('+new‹U+202E› postgres://app:[redacted]@db/shop');
+    expect(await texts('#timeline del')).toEqual(['-old', '--- a comment']);
+    expect((await texts('#timeline ins'))[0]).toBe('+new‹U+202E› postgres://app:[redacted]@db/shop');
     expect((await texts('.card.is-proven'))[0]).toMatch(
       /Proven: 1 test[^]*failspasses[^]*a\.sql:2no test[^]*A new lint warning/,
     );

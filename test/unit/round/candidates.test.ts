@@ -356,7 +356,9 @@ describe('a round with three candidates and a revision', () => {
     const timeline = new Timeline({ redact: (text) => text, isLive: false });
     const [chosen] = eventsOf(uncut.log.events, 'candidate.chosen');
     for (const event of uncut.log.events.slice(0, chosen!.seq)) timeline.add(event);
-    expect(timeline.proofSeq).toBe(eventsOf(uncut.log.events, 'patch.verified')[0]!.seq);
+    expect(timeline.outcome.run.rounds[0]?.submissions.at(-1)?.verification).toEqual(
+      eventsOf(uncut.log.events, 'patch.verified')[0]!.verification,
+    );
     expect(timeline.entriesAfter(0).at(-1)?.source).toContain('Going on with candidate 1');
   });
 
