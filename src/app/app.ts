@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
+import type { CheckGroup } from '../base/diagnosis.ts';
 import { messageOf } from '../base/errors.ts';
 import type { Redactor } from '../base/redact.ts';
 import { hideServerFolders } from '../base/server-paths.ts';
@@ -9,11 +10,12 @@ import { AppClient } from '../github/client/client.ts';
 import { startIntake } from '../github/intake/intake.ts';
 import { keepSweeping, type Sweeps } from '../github/intake/missed-deliveries.ts';
 import { webhookRoute } from '../github/intake/webhooks.ts';
-import { registration } from '../github/setup/registration.ts';
+import { registration, type RegisteredSettings } from '../github/setup/registration.ts';
 import type { Resources } from '../round/context.ts';
 import { openStore } from '../store/open-store.ts';
 import type { Store } from '../store/store.ts';
 import { startWebServer, type HttpRoute, type WebServer } from '../web/server.ts';
+import { Checklist } from '../web/setup/checklist.ts';
 import { viewerRoutes } from '../web/viewer.ts';
 import { Disks } from './disks.ts';
 import { postCommand } from './operator.ts';
@@ -34,6 +36,8 @@ export interface AppOptions {
   paced?: boolean;
   /** The first wait before a failed job is tried again. */
   retrySeconds?: number;
+  /** The checks that the set-up page shows, for the settings as they stand after a registration. */
+  checksOf?: (settings: Settings) => CheckGroup[];
 }
 
 export interface RunningApp {
@@ -47,19 +51,15 @@ export interface RunningApp {
 }
 
 export async function startApp(options: AppOptions): Promise<RunningApp> {
-  const { settings, role, resources, logger, redactor, paced = true, retrySeconds } = options;
+  const { role, resources, logger, redactor, paced = true, retrySeconds, checksOf } = options;
+  let { settings } = options;
   const store = await openStore(
     { ...settings.store, retrySeconds },
     { onError: (err) => logger.error({ err }, err.message) },
   );
   const disks = new Disks(store, resources.dataDir);
-  const routes: HttpRoute[] = viewerRoutes({
-    store,
-    server: settings.server,
-    logger,
-    redact: (text) => hideServerFolders(redactor.text(text), resources.dataDir),
-    command: (...command) => postCommand(store, ...command),
-  });
+  const setup = settings.app ? undefined : registration(settings, '.env', startRegistered);
+  const routes: HttpRoute[] = [];
   const stops: (() => unknown)[] = [];
   let server: WebServer | undefined;
   let sweeps: Sweeps | undefined;
@@ -69,11 +69,34 @@ export async function startApp(options: AppOptions): Promise<RunningApp> {
     await store.close();
   };
 
+  /** Serves the pages with the present settings, in place of any before. */
+  function servePages(): Checklist {
+    const checklist = new Checklist(checksOf?.(settings) ?? [], (text) => redactor.text(text));
+    const pages = viewerRoutes({
+      store,
+      server: settings.server,
+      logger,
+      checklist,
+      redact: (text) => hideServerFolders(redactor.text(text), resources.dataDir),
+      command: (...command) => postCommand(store, ...command),
+    });
+    routes.splice(0, Infinity, ...(setup ? [setup.route] : []), ...pages);
+    return checklist;
+  }
+
+  async function startRegistered(registered: RegisteredSettings): Promise<Checklist> {
+    const { app, server } = registered;
+    for (const secret of [app.privateKey, app.webhookSecret, server.adminToken]) redactor.add(secret);
+    settings = registered;
+    const checklist = servePages();
+    const beginWork = await connect(app);
+    await beginWork();
+    return checklist;
+  }
+
   /** Returns the function that begins the work, for when the port is open. */
-  async function connect(
-    credentials: AppCredentials,
-    relayUrl = settings.server.webhookProxyUrl,
-  ): Promise<() => Promise<void>> {
+  async function connect(credentials: AppCredentials): Promise<() => Promise<void>> {
+    const relayUrl = settings.server.webhookProxyUrl;
     const client = new AppClient({ credentials, apiUrl: settings.github.apiUrl, logger, redactor, paced });
     if (role !== 'worker') {
       const isEnterpriseServer = settings.github.webUrl !== 'https://github.com';
@@ -137,15 +160,7 @@ export async function startApp(options: AppOptions): Promise<RunningApp> {
   }
 
   try {
-    const setup = settings.app
-      ? undefined
-      : registration(settings, '.env', async ({ credentials, relayUrl }) => {
-          for (const secret of [credentials.privateKey, credentials.webhookSecret]) redactor.add(secret);
-          await (
-            await connect(credentials, relayUrl)
-          )();
-        });
-    if (setup) routes.push(setup.route);
+    servePages();
     // The first look also sets the embedded database's reserve aside.
     const trouble = disks.trouble();
     if (trouble) logger.warn(trouble);

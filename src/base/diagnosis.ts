@@ -25,3 +25,25 @@ export function failureFrom(error: unknown, otherwise: string): Diagnosis {
   const [, message, remedy] = /^(.+?\.) ([A-Z][^]*)$/.exec(messageOf(error)) ?? [];
   return message && remedy ? failure(message, remedy) : failure(messageOf(error), otherwise);
 }
+
+/** Checks that share their work, such as one conversation with the model. */
+export interface CheckGroup {
+  start(): Record<string, Promise<Diagnosis>>;
+  /** The checks that are cheap to repeat for as long as they fail. */
+  watched?: readonly string[];
+}
+
+/** The group's checks by name. None rejects, and no finding holds a secret. */
+export function startChecks(
+  group: CheckGroup,
+  redact: (text: string) => string,
+): [name: string, finding: Promise<Diagnosis>][] {
+  const withoutSecrets = (finding: Diagnosis): Diagnosis =>
+    'remedy' in finding
+      ? { ...finding, message: redact(finding.message), remedy: redact(finding.remedy) }
+      : { ...finding, message: redact(finding.message) };
+  return Object.entries(group.start()).map(([name, finding]) => [
+    name,
+    finding.catch((error: unknown) => failureFrom(error, 'Try again.')).then(withoutSecrets),
+  ]);
+}

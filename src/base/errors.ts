@@ -3,6 +3,19 @@ export class ConfigError extends Error {
   override readonly name = 'ConfigError';
 }
 
+/** A `ConfigError` that no change to the repository's file would mend. */
+export class OperatorConfigError extends ConfigError {
+  readonly problem: string;
+  /** For the maintainer who reads of the problem. */
+  readonly remedy: string;
+
+  constructor(problem: string, remedy: string) {
+    super(`${problem} ${remedy}`);
+    this.problem = problem;
+    this.remedy = remedy;
+  }
+}
+
 export const SERVICES = [
   'GitHub',
   'the model',

@@ -1,12 +1,14 @@
 import { once } from 'node:events';
 import { startApp, type ProcessRole } from '../app/app.ts';
+import type { CheckGroup } from '../base/diagnosis.ts';
 import { ConfigError, messageOf } from '../base/errors.ts';
 import { createRedactor } from '../base/redact.ts';
 import { createLogger } from '../config/logger.ts';
-import { configuredApp, loadSettings, requireApp } from '../config/settings.ts';
+import { configuredApp, loadSettings, requireApp, type Settings } from '../config/settings.ts';
 import { createModel } from '../model/create-model.ts';
 import { otherModelsOf } from '../render/spending.ts';
 import { NO_MODEL } from '../round/context.ts';
+import { checkGroups } from './doctor/check-groups.ts';
 import { applySettings } from './inputs.ts';
 import { interruption, progress, type Result } from './output.ts';
 import { resourcesFrom, type SandboxKind } from './resources.ts';
@@ -43,8 +45,9 @@ export async function serveCommand(flags: { role: ProcessRole; sandbox?: Sandbox
     setTimeout(giveUp, EXIT_DEADLINE_MS).unref();
   });
   const store = { ...settings.store, whileStarting: signal };
+  const checksOf = (now: Settings): CheckGroup[] => checkGroups(now, signal, role !== 'web');
   const [app, dockerProblem] = await Promise.all([
-    startApp({ settings: { ...settings, store }, role, resources, logger, redactor }),
+    startApp({ settings: { ...settings, store }, role, resources, logger, redactor, checksOf }),
     role === 'web' ? undefined : resources.sandboxes().then(() => undefined, messageOf),
   ]);
 
@@ -58,6 +61,7 @@ export async function serveCommand(flags: { role: ProcessRole; sandbox?: Sandbox
         ? `Model: ${settings.model.name}${otherModelsOf(settings.model)}`
         : (settings.modelProblem ?? `Missing: ${NO_MODEL} Put them in .env and restart.`)),
     dockerProblem && `Missing: ${dockerProblem}`,
+    app.url && settings.app && dashboardLine(settings.server, app.url),
     app.setupUrl && `No GitHub App is registered yet. Register one here:\n\n  ${app.setupUrl}\n`,
   ];
   progress(lines.filter(Boolean).join('\n'));
@@ -66,4 +70,10 @@ export async function serveCommand(flags: { role: ProcessRole; sandbox?: Sandbox
   logger.info('Handing unfinished work back to the queue');
   await app.close();
   return { exitCode: 0, json: { stopped: true } };
+}
+
+function dashboardLine({ adminToken, publicUrl }: Settings['server'], localUrl: string): string {
+  return adminToken
+    ? `Dashboard: ${publicUrl ?? localUrl}/runs/dashboard (sign in with FIXWRIGHT_ADMIN_TOKEN)`
+    : 'Dashboard: closed, until FIXWRIGHT_ADMIN_TOKEN is set';
 }

@@ -1,4 +1,4 @@
-import { ConfigError } from '../base/errors.ts';
+import { OperatorConfigError } from '../base/errors.ts';
 import type { Limits } from '../config/repo-config.ts';
 import type { Environment } from '../environment/environment.ts';
 import type { Journal } from '../events/journal.ts';
@@ -10,8 +10,9 @@ import type { SandboxProvider } from '../sandbox/sandbox.ts';
 import type { Verifier } from '../verify/verifier.ts';
 import type { Forge, RepoState } from './forge.ts';
 
-export const NO_MODEL =
-  'No model is configured. Set OPENAI_API_KEY or ANTHROPIC_API_KEY, or OPENAI_BASE_URL and FIXWRIGHT_MODEL for a compatible server.';
+const MODEL_VARIABLES =
+  'OPENAI_API_KEY or ANTHROPIC_API_KEY, or OPENAI_BASE_URL and FIXWRIGHT_MODEL for a compatible server';
+export const NO_MODEL = `No model is configured. Set ${MODEL_VARIABLES}.`;
 
 /** What the operator provides to every run. */
 export interface Resources {
@@ -89,13 +90,19 @@ export interface PreparedBase {
 
 /** The programmer's model. Unless a maintainer chose it, a second attempt gets the stronger one, where the operator has named one. */
 export function modelOf({ resources: { model }, journal }: RunContext): Model {
-  if (!model) throw new ConfigError(`${NO_MODEL} The App's operator sets these.`);
+  if (!model) {
+    throw new OperatorConfigError(
+      'No model is configured on the server that runs this App. Nothing is wrong with this repository.',
+      `Ask the App's operator to set ${MODEL_VARIABLES}, and to restart the App. Then comment \`/agent retry\`.`,
+    );
+  }
   const wanted = journal.run.options?.model;
   if (!wanted) return (journal.round.retry && model.stronger) ?? model;
   const chosen = model.choices?.find(({ name }) => name === wanted);
   if (chosen) return chosen;
-  throw new ConfigError(
-    `This run's model, ${wanted}, is no longer in FIXWRIGHT_MODELS. To go on with another, comment "/agent fix model=${model.name}".`,
+  throw new OperatorConfigError(
+    `This run's model, ${wanted}, is no longer in FIXWRIGHT_MODELS.`,
+    `To go on with another, comment \`/agent fix model=${model.name}\`.`,
   );
 }
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DiskFullError } from '../base/disk.ts';
-import { ConfigError, messageOf } from '../base/errors.ts';
+import { ConfigError, messageOf, OperatorConfigError } from '../base/errors.ts';
 import { clip, paragraphs } from '../base/text.ts';
 import { SetupError } from '../environment/environment.ts';
 import type { Journal } from '../events/journal.ts';
@@ -127,6 +127,7 @@ async function explain(error: unknown, context: RunContext): Promise<Stop> {
   if (isWaitedOut(error, context)) return waitOrGiveUp(error, context);
   if (error instanceof DiskFullError) return stopped('outage', error.message, 'Then run it again.');
   const retry = 'then comment `/agent retry`.';
+  if (error instanceof OperatorConfigError) return stopped('configuration', error.problem, error.remedy);
   if (error instanceof ConfigError) {
     return stopped(
       'configuration',

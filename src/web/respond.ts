@@ -47,11 +47,15 @@ export async function sendHtml(response: ServerResponse, status: number, { sourc
   response.end(body);
 }
 
-export function sendErrorPage(response: ServerResponse, { status, message }: HttpError): Promise<void> {
-  const { url = '/', method } = response.req;
+/** Leads from the requested page to the server's root. Links are relative, so that a proxy may add a prefix. */
+export function rootOf({ url = '/' }: IncomingMessage): string {
   const [path = ''] = url.split('?');
-  // Links are relative, so that a proxy may add a prefix.
-  const root = '../'.repeat(Math.max(0, path.split('/').length - 2)) || './';
+  return '../'.repeat(Math.max(0, path.split('/').length - 2)) || './';
+}
+
+export function sendErrorPage(response: ServerResponse, { status, message }: HttpError): Promise<void> {
+  const { method } = response.req;
+  const root = rootOf(response.req);
   const title = ERROR_TITLES[status] ?? 'That did not work';
   const again = method === 'POST' ? 'Back to the page' : status >= 500 && 'Try again';
   const body = markup`<main class="error"><p class="muted">Fixwright · Error ${status}</p><h1>${title}</h1><p>${message}</p>

@@ -8,6 +8,7 @@ import type { AdminToken, Operator } from './access.ts';
 import { SPANS_IN_DAYS } from './operator/dashboard.ts';
 import { HttpError } from './respond.ts';
 import type { OperatorCommand } from './view/controls.ts';
+import type { Checklist } from './setup/checklist.ts';
 import type { RedactText } from './view/publishable.ts';
 import type { Timeline } from './view/timeline.ts';
 
@@ -51,6 +52,8 @@ export interface ViewerOptions {
   server: { adminToken?: string; publicUrl?: string };
   redact: RedactText;
   logger: Logger;
+  /** What the set-up page shows. Without it, there is no such page. */
+  checklist?: Checklist;
   /** Puts the operator's request in the run's inbox, once for each `id`. */
   command: (runId: string, command: OperatorCommand, id: string) => Promise<void>;
 }

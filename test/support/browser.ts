@@ -19,10 +19,10 @@ export function describeWithChromium(name: string, body: () => void) {
   describe.skip(name, body);
 }
 
-export async function startChromium() {
+export async function startChromium(flags: readonly string[] = []) {
   const { chromium } = await import('playwright-core');
   const args = ['gpu', 'quic', 'background-networking', 'component-update', 'sync'].map(
     (name) => `--disable-${name}`,
   );
-  return chromium.launch({ executablePath, args });
+  return chromium.launch({ executablePath, args: [...args, ...flags] });
 }

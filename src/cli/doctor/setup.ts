@@ -1,11 +1,8 @@
-import { failureFrom, type Diagnosis } from '../../base/diagnosis.ts';
+import { startChecks, type Diagnosis } from '../../base/diagnosis.ts';
 import { count } from '../../base/text.ts';
-import { checkApp } from '../../github/setup/check-app.ts';
-import { checkDatabase } from '../../store/check-database.ts';
 import { loadLocalSettings } from '../inputs.ts';
 import { interruption, printable, progress, redactor, type Result } from '../output.ts';
-import { checkGit, checkSandboxes } from './check-machine.ts';
-import { checkModels } from './check-model.ts';
+import { checkGroups } from './check-groups.ts';
 
 type Check = { name: string } & Diagnosis;
 
@@ -17,21 +14,12 @@ export async function checkSetUp(): Promise<Result> {
   const settings = await loadLocalSettings({ ignoreServer: false });
   const signal = interruption();
   progress('Checking the App, Docker, the database and the model');
-  const others = Object.entries({
-    git: checkGit(),
-    ...checkSandboxes(settings.docker, signal),
-    database: checkDatabase(settings.store).catch((error: unknown) =>
-      failureFrom(error, 'Check DATABASE_URL and FIXWRIGHT_DATA_DIR.'),
-    ),
-    ...checkModels(settings.model, signal, settings.modelProblem),
-  }).map(
-    async ([name, finding]) =>
-      [name, await finding.catch((error: unknown) => failureFrom(error, 'Try again.'))] as const,
+  const started = checkGroups(settings, signal).flatMap((group) =>
+    startChecks(group, (text) => redactor.text(text)),
   );
-  const [app, rest] = await Promise.all([checkApp(settings), Promise.all(others)]);
+  const checks = await Promise.all(started.map(async ([name, finding]) => ({ name, ...(await finding) })));
   signal.throwIfAborted();
 
-  const checks = [...Object.entries(app), ...rest].map(([name, finding]) => redact({ name, ...finding }));
   const failures = checks.filter(({ status }) => status === 'failed').length;
   const message = failures > 0 ? `Not ready: ${count(failures, 'check')} failed.` : 'Ready.';
   const nameWidth = Math.max(...checks.map(({ name }) => name.length)) + NAME_GAP;
@@ -40,13 +28,6 @@ export async function checkSetUp(): Promise<Result> {
     json: { works: failures === 0, message, checks },
     output: `${checks.map((check) => describe(check, nameWidth)).join('\n')}\n\n${message}\n`,
   };
-}
-
-function redact(check: Check): Check {
-  const message = redactor.text(check.message);
-  return 'remedy' in check
-    ? { ...check, message, remedy: redactor.text(check.remedy) }
-    : { ...check, message };
 }
 
 function describe(check: Check, nameWidth: number): string {

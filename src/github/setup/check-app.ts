@@ -11,10 +11,8 @@ import { readManifest } from './manifest.ts';
 
 const LEVELS = [undefined, 'read', 'write', 'admin'];
 
-export type AppChecks = Record<
-  'credentials' | 'permissions' | 'events' | 'webhook' | 'installations',
-  Diagnosis
->;
+export const APP_CHECKS = ['credentials', 'permissions', 'events', 'webhook', 'installations'] as const;
+export type AppChecks = Record<(typeof APP_CHECKS)[number], Diagnosis>;
 
 interface Grant {
   permissions: Record<string, string | undefined>;

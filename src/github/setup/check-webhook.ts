@@ -38,7 +38,9 @@ export async function checkWebhook(
     return failure('GitHub sends forms, not JSON.', 'Set content_type to json with PATCH /app/hook/config.');
 
   const log = await unlessMissing(apps.listWebhookDeliveries({ per_page: 1 }));
-  const latest = log?.data[0];
+  const newest = log?.data[0];
+  // GitHub pings an App as it creates it, which is before this server has the secret or a route for webhooks.
+  const latest = newest?.event === 'ping' && newest.status_code === 404 ? undefined : newest;
   const hasArrived = latest !== undefined && latest.status_code >= 200 && latest.status_code < 300;
   // A proxy may rewrite the path, so a delivery that arrived outweighs one that looks wrong.
   if (!webhookProxyUrl && !hasArrived && !url.pathname.endsWith(webhookPath))
@@ -82,6 +84,6 @@ export async function checkWebhook(
   return ok(
     latest
       ? `${shown} took the latest delivery, at ${latest.delivered_at}.`
-      : `${shown}; nothing has been sent yet.`,
+      : `${shown}; no event has been sent yet.`,
   );
 }

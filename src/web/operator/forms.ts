@@ -7,11 +7,11 @@ import { htmlPage } from '../view/page.ts';
 /** `root` leads from the page to the server's root. Links are relative, so that a proxy may add a prefix. */
 export function navigation(
   root: string,
-  current: 'runs' | 'dashboard' | undefined,
+  current: 'runs' | 'dashboard' | 'setup' | undefined,
   { csrf }: Operator,
 ): Html {
   const here = (name: string) => current === name && markup` aria-current="page"`;
-  return markup`<nav class="bar"><b>Fixwright</b><a href="${root}runs"${here('runs')}>Runs</a><a href="${root}runs/dashboard"${here('dashboard')}>Dashboard</a>
+  return markup`<nav class="bar"><b>Fixwright</b><a href="${root}runs"${here('runs')}>Runs</a><a href="${root}runs/dashboard"${here('dashboard')}>Dashboard</a><a href="${root}setup"${here('setup')}>Set-up</a>
 ${csrf && markup`<form method="post"><input type="hidden" name="csrf" value="${csrf}"><button name="do" value="sign-out">Sign out</button></form>`}</nav>`;
 }
 

@@ -1,5 +1,6 @@
 // Signing in, and the operator's commands.
 import { CLOSED, endedSessionCookie, GUESS_WINDOW_SECONDS, isSameSecret, LOCKED } from '../access.ts';
+import { isHttps } from '../addresses.ts';
 import { commandRun } from '../command-run.ts';
 import { readForm, HttpError, sendEmpty, sendHtml } from '../respond.ts';
 import type { ViewerRequest } from '../viewer-request.ts';
@@ -34,7 +35,10 @@ export async function submit(incoming: ViewerRequest, runId: string | undefined)
 
   if (form.get('do') === 'sign-in') {
     if (admin.matches(form.get('token')?.trim() ?? ''))
-      return sendEmpty(response, 303, { ...back, 'set-cookie': admin.sessionCookie(isHttps(incoming)) });
+      return sendEmpty(response, 303, {
+        ...back,
+        'set-cookie': admin.sessionCookie(isHttps(request, incoming.server.publicUrl)),
+      });
     logger.warn({ address: request.socket.remoteAddress }, 'A sign-in with a wrong admin token');
     return askToSignIn(incoming, 'That is not the admin token.');
   }
@@ -49,6 +53,10 @@ export async function submit(incoming: ViewerRequest, runId: string | undefined)
   if (form.get('do') === 'sign-out') return sendEmpty(response, 303, signOut);
   if (runId) return commandRun(incoming, runId, form);
   const action = form.get('do');
+  if (action === 'check') {
+    incoming.checklist?.reset();
+    return sendEmpty(response, 303, back);
+  }
   if (action !== 'pause' && action !== 'resume')
     throw new HttpError(400, 'Set the field "do" to pause or resume.');
   await incoming.store.runQueue.setPaused(action === 'pause');
@@ -60,13 +68,4 @@ export async function submit(incoming: ViewerRequest, runId: string | undefined)
 function expiredNotice(action: string | null): string {
   const undone = NOT_DONE.get(action ?? '') ?? 'nothing was done';
   return `Your sign-in has expired, so ${undone}. Sign in to go back to the page, and try again there.`;
-}
-
-/** The server itself speaks plain HTTP, so only a proxy in front of it can tell. */
-function isHttps({ request: { headers }, server }: ViewerRequest): boolean {
-  const address = URL.parse(server.publicUrl ?? '');
-  return (
-    String(headers['x-forwarded-proto']).startsWith('https') ||
-    (address?.protocol === 'https:' && address.host === headers.host)
-  );
 }

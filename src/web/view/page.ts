@@ -4,13 +4,13 @@ import { packageFile } from '../../base/package-files.ts';
 import { Html, markup, type Content } from './html.ts';
 
 // A browser hashes the text after it has turned CRLF into LF.
-const asset = (name: string): string =>
+export const asset = (name: string): string =>
   readFileSync(packageFile(`assets/viewer/${name}`), 'utf8').replaceAll('\r\n', '\n');
 export const hashOf = (text: string): string =>
   `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
 
-const STYLE = asset('style.css') + asset('run.css') + asset('operator.css');
-const SCRIPT = asset('script.js');
+export const STYLE = asset('style.css') + asset('run.css') + asset('operator.css') + asset('setup.css');
+const SCRIPT = asset('script.js') + asset('checklist.js');
 
 /** The policy allows only this style sheet and this script, whatever text a page may come to hold. */
 const FILE_POLICY = `default-src 'none'; style-src ${hashOf(STYLE)}; script-src ${hashOf(SCRIPT)}; img-src data:; base-uri 'none'`;

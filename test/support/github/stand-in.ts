@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Clock } from '../../../src/demo/github/clock.ts';
 import type { RequestHook } from '../../../src/demo/github/listener.ts';
@@ -23,8 +22,9 @@ import { ControlledWebhooks } from './controlled-webhooks.ts';
 import { describeState } from './describe-state.ts';
 import { Faults, withFaults } from './faults.ts';
 import { installHooks, servePush } from './git-push.ts';
+import { Registrations, type SubmittedManifest } from './registration-pages.ts';
 import { RepositoryDriver } from './repository-driver.ts';
-import { appSetupRoutes, manifestRoute, type ManifestCodes } from './routes/app-setup.ts';
+import { appSetupRoutes, manifestRoute } from './routes/app-setup.ts';
 import { branchRoute } from './routes/branches.ts';
 import { changeRoutes } from './routes/changes.ts';
 import { checkResultRoutes } from './routes/check-results.ts';
@@ -58,7 +58,6 @@ export type {
 };
 
 const POLL_MS = 60;
-const MANIFEST_CODE_LIFE_MS = 3_600_000;
 
 /** What only follow-ups, repairs, `doctor`, registration and the tests themselves ask for. */
 const FURTHER_ROUTES = [
@@ -83,7 +82,7 @@ interface Controls {
   faults: Faults;
   traffic: ApiExchange[];
   webhooks: ControlledWebhooks;
-  manifestCodes: ManifestCodes;
+  registrations: Registrations;
   uploads: Uploads;
 }
 
@@ -93,7 +92,7 @@ export async function startGitHub({ webhookUrl, ...options }: GitHubOptions = {}
     faults: new Faults(),
     traffic: [],
     webhooks: new ControlledWebhooks(new Clock()),
-    manifestCodes: new Map(),
+    registrations: new Registrations(),
     uploads: new Uploads(),
   };
   controls.webhooks.url = webhookUrl;
@@ -103,7 +102,7 @@ export async function startGitHub({ webhookUrl, ...options }: GitHubOptions = {}
       mergeabilityRoute,
       ...FIRST_ROUND_ROUTES,
       ...FURTHER_ROUTES,
-      manifestRoute(controls.manifestCodes),
+      manifestRoute(controls.registrations),
     ],
     hook: controlledBy(controls),
     webhooks: controls.webhooks,
@@ -112,14 +111,15 @@ export async function startGitHub({ webhookUrl, ...options }: GitHubOptions = {}
   return new GitHubStandIn(server, controls);
 }
 
-/** Serves pushes, uploads and job logs too, applies the faults, and records what the API answered. */
-function controlledBy({ faults, traffic, uploads }: Controls): RequestHook {
+/** Serves pushes, uploads, job logs and the registration's pages too, applies the faults, and records what the API answered. */
+function controlledBy({ faults, traffic, uploads, registrations }: Controls): RequestHook {
   return async (world, call, answer) => {
     const { method, path, body } = call;
     const reply = await withFaults(faults, { method, path, body }, async () => {
       if (call.isApi) return uploads.withHtml(world, call, await answer());
       const git = gitTarget(call);
-      if (!git) return uploads.serve(world, call) ?? downloadLog(world, path);
+      if (!git)
+        return registrations.serve(world, call) ?? uploads.serve(world, call) ?? downloadLog(world, path);
       return git.service === 'git-receive-pack' ? servePush(world, call) : answer();
     });
     if (call.isApi) traffic.push(toExchange(call, reply, world.clock.timestamp()));
@@ -148,7 +148,7 @@ export class GitHubStandIn {
   readonly uploads: Uploads;
   readonly #world: World;
   readonly #server: GitHubServer;
-  readonly #manifestCodes: ManifestCodes;
+  readonly #registrations: Registrations;
 
   constructor(server: GitHubServer, controls: Controls) {
     const { world } = server;
@@ -162,7 +162,7 @@ export class GitHubStandIn {
     this.webhooks = controls.webhooks;
     this.faults = controls.faults;
     this.traffic = controls.traffic;
-    this.#manifestCodes = controls.manifestCodes;
+    this.#registrations = controls.registrations;
     this.tokens = world.tokens;
     this.uploads = controls.uploads;
     this.env = {
@@ -221,11 +221,13 @@ export class GitHubStandIn {
     return this.#world.installation(this.#world.ensureUser(owner, 'Organization'));
   }
 
-  /** The code that GitHub hands back after a manifest is accepted. It converts once, into this App. */
+  /** The code that GitHub would hand back, for a test with no browser. */
   createManifestCode(): string {
-    const code = randomBytes(20).toString('hex');
-    this.#manifestCodes.set(code, { expiresAtMs: this.clock.nowMs() + MANIFEST_CODE_LIFE_MS });
-    return code;
+    return this.#registrations.createCode(this.#world);
+  }
+
+  get submittedManifests(): readonly SubmittedManifest[] {
+    return this.#registrations.submitted;
   }
 
   /** Resolves with the predicate's first truthy result. The time-out's error shows what happened instead. */

@@ -1,8 +1,7 @@
 // The built command in its own process: real Probot, queue, Docker and git over HTTP.
 import { execFile } from 'node:child_process';
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { selfSignedCertificate } from '../../support/certificate.ts';
 import { startCli } from '../../support/cli.ts';
 import { freshDataDir } from '../../support/database.ts';
 import { connectTestDocker, describeDocker, dockerSettings } from '../../support/docker.ts';
@@ -82,19 +81,14 @@ describeDocker('serve', () => {
 
   describeWithPostgres('on a database server', () => {
     test('does the same, over Chat Completions, with an Enterprise Server that has a private authority', async () => {
-      const [key, cert] = ['key.pem', 'cert.pem'].map((name) => join(tempDirectory(), name));
-      const request =
-        'req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=private -addext subjectAltName=IP:127.0.0.1';
-      await run('openssl', [...request.split(' '), '-keyout', key, '-out', cert]);
+      const { certFile, ...tls } = selfSignedCertificate();
       await github.close();
-      github = await startGitHub({
-        tls: { key: readFileSync(key, 'utf8'), cert: readFileSync(cert, 'utf8') },
-      });
+      github = await startGitHub({ tls });
       const postgres = sharedPostgres();
       await expectProvenPull({
         DATABASE_URL: await postgres.createDatabase(),
         FIXWRIGHT_MODEL_API: 'chat',
-        NODE_EXTRA_CA_CERTS: cert,
+        NODE_EXTRA_CA_CERTS: certFile,
       }).finally(() => postgres.close());
     });
   });

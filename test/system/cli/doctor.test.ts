@@ -83,6 +83,10 @@ describe('the App', () => {
     const root = { url: 'https://fixwright.example/' };
     expect(await webhook(root)).toEqual(finding('failed', 'listens at /api/github/webhooks', 'webhook URL'));
     expect(await webhook(root, { status_code: 200 })).toEqual(finding('ok', 'took the latest delivery'));
+    expect(await webhook({}, { event: 'ping', status_code: 404 })).toEqual(finding('ok', 'no event'));
+    expect(await webhook({}, { event: 'ping', status_code: 0 })).toEqual(
+      finding('failed', 'failed', 'Start the App'),
+    );
     expect(await webhook({ secret: undefined })).toEqual(finding('failed', 'no secret', 'WEBHOOK_SECRET'));
     expect(await webhook({}, { status_code: 400, status: 'Bad' })).toEqual(
       finding('failed', '400', 'secrets'),

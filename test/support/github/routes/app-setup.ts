@@ -4,10 +4,9 @@ import { appJson } from '../../../../src/demo/github/json/accounts.ts';
 import { requireJwt } from '../../../../src/demo/github/routes/app.ts';
 import { created, paged, route, success, type ApiRoute } from '../../../../src/demo/github/routes/route.ts';
 import { installationJson } from '../json/installations.ts';
+import type { Registrations } from '../registration-pages.ts';
 
-export type ManifestCodes = Map<string, { expiresAtMs: number }>;
-
-export function manifestRoute(codes: ManifestCodes): ApiRoute {
+export function manifestRoute({ codes }: Registrations): ApiRoute {
   return route('POST /app-manifests/{code}/conversions', ({ world, param }) => {
     const { expiresAtMs } = found(codes.get(param('code')));
     codes.delete(param('code'));
