@@ -14,6 +14,7 @@ import { registration, type RegisteredSettings } from '../github/setup/registrat
 import type { Resources } from '../round/context.ts';
 import { openStore } from '../store/open-store.ts';
 import type { Store } from '../store/store.ts';
+import { pruneVerifierCaches } from '../verify/suites/cache-files.ts';
 import { startWebServer, type HttpRoute, type WebServer } from '../web/server.ts';
 import { Checklist } from '../web/setup/checklist.ts';
 import { viewerRoutes } from '../web/viewer.ts';
@@ -178,10 +179,13 @@ export async function startApp(options: AppOptions): Promise<RunningApp> {
   }
 }
 
-/** Bounds the mirrors and removes what dead workers left behind. Returns the function that stops it. */
+/** Bounds the mirrors and the verifier's caches, and removes what dead workers left behind. Returns the function that stops it. */
 function keepTidy({ dataDir, cacheBytes, sandboxes }: Resources, logger: Logger): () => void {
   const complain = (err: unknown): void => logger.warn({ err }, 'Could not tidy up');
-  const prune = (): void => void pruneMirrors({ dataDir, maxBytes: cacheBytes }).catch(complain);
+  const prune = (): void => {
+    pruneMirrors({ dataDir, maxBytes: cacheBytes }).catch(complain);
+    pruneVerifierCaches(dataDir).catch(complain);
+  };
   const timer = setInterval(() => {
     prune();
     sandboxes()

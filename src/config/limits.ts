@@ -36,6 +36,13 @@ const LIMITS = {
     description: "Seconds for one of the model's commands.",
   },
   testSeconds: { schema: seconds, usual: 900, cap: 3600, description: 'Seconds for one run of the tests.' },
+  relatedTestSeconds: {
+    schema: wholeNumber(0, MAX_MINUTES * 60),
+    usual: 0,
+    cap: 3600,
+    description:
+      'Seconds to fill with related tests when the whole suite exceeds `testSeconds`. 0 means a tenth of the suite, and at least 20.',
+  },
   setupSeconds: { schema: seconds, usual: 1200, cap: 3600, description: 'Seconds for setup.' },
   auditSeconds: {
     schema: wholeNumber(0, MAX_MINUTES * 60),

@@ -61,6 +61,8 @@ export interface Environment {
   readonly substitution?: string;
   /** The names of the recipe's projects whose setup failed. `notes` names them too. */
   readonly brokenProjects?: readonly string[];
+  /** The commit on which setup ran. */
+  readonly trustedCommit: string;
   /** The trusted commit's tree. */
   readonly trustedTree: string;
   /**

@@ -155,11 +155,7 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
   }
 
   /** A service that was detected for one of several projects, and does not start, stops only that project's tests. */
-  async function openDespiteServices(
-    own: Recipe,
-    wanted: Opening,
-    signal?: AbortSignal,
-  ): Promise<Opened> {
+  async function openDespiteServices(own: Recipe, wanted: Opening, signal?: AbortSignal): Promise<Opened> {
     try {
       return await openSandbox(own, wanted, signal);
     } catch (error) {
@@ -248,6 +244,7 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
     notes: [...trusted.start.notes, ...services.notes, ...brokenProjects.map(describeBrokenProject)],
     brokenProjects,
     substitution: image.substitution,
+    trustedCommit: options.commit,
     trustedTree: await repository.treeOf(options.commit),
     identify,
     open,

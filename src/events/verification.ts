@@ -41,6 +41,20 @@ const otherProofSchema = z.object({
 });
 export type OtherProof = z.infer<typeof otherProofSchema>;
 
+/** Only a `related` scope has the optional fields, and not in older logs. They count no project that ran whole. */
+const scopeSchema = z.object({
+  kind: z.enum(['nearest', 'related']),
+  files: z.array(nameText),
+  /** The tests that these files reported with the patch. */
+  testsRun: z.number().optional(),
+  filesLeftOut: z.number().optional(),
+  /** An estimate from earlier runs. Absent while most of those files have never been seen to run. */
+  testsLeftOut: z.number().optional(),
+  /** The test files that import a changed file directly. Absent if the run was cut short. */
+  importers: z.object({ all: z.number(), leftOut: z.number() }).optional(),
+});
+export type TestScope = z.infer<typeof scopeSchema>;
+
 export const verificationSchema = z.object({
   verdict: verdictSchema,
   /** Why, in a sentence or two that a maintainer or the model can act on. */
@@ -72,7 +86,7 @@ export const verificationSchema = z.object({
   untouchedProjects: z.array(nameText).optional(),
   removed: z.array(removalSchema),
   /** Present when only these test files ran: the `nearest` rejected the patch, or the suite is too slow. */
-  scope: z.object({ kind: z.enum(['nearest', 'related']), files: z.array(nameText) }).optional(),
+  scope: scopeSchema.optional(),
   hunks: z.array(auditedHunkSchema),
   /** Evidence other than a test that fails before and passes after. It never makes a patch `proven`. */
   otherProofs: z.array(otherProofSchema).optional(),

@@ -10,6 +10,7 @@ import {
   type Warning,
 } from '../events/verification.ts';
 import { bullets, code, codeBlock, folded, plain, plainWithCode, table } from './markdown.ts';
+import { describeScope } from './scope.ts';
 
 const MOST_ROWS = 12;
 const MOST_OPEN_HUNKS = 4;
@@ -183,7 +184,7 @@ function isExplainedByTests(verification: Verification): boolean {
 function suiteSummary({ commit, base, verification, sandbox }: Proof): string {
   const { verdict, command, evidence, totals, reason, scope } = verification;
   if (!command || !isExplainedByTests(verification)) return plainWithCode(reason, 1000);
-  const narrowing = scope ? `, narrowed to ${count(scope.files.length, 'related test file')},` : '';
+  const narrowing = scope ? `, narrowed to ${describeScope(scope)},` : '';
   const place = sandbox === 'host' ? 'directory' : 'container';
   const ran = `Fixwright ran ${code(command)}${narrowing} in a clean ${place} on ${commit}, against the base ${base}`;
   if (!isPublishable(verdict)) return `${ran}.`;

@@ -1,8 +1,8 @@
 // Judges a patch by one suite: first the verdict, and then the audits of a patch that passed.
-import { count } from '../base/text.ts';
 import type { Environment } from '../environment/environment.ts';
 import { isPublishable, type FixClaim, type Warning } from '../events/verification.ts';
 import { isCode } from '../git/path-kinds.ts';
+import { describeScope } from '../render/scope.ts';
 import { measureClaim } from './audits/claims.ts';
 import { findHollowSigns } from './audits/hollow/hollow-signs.ts';
 import { auditHunks, warnOfUnneededHunks } from './audits/hunk-audit.ts';
@@ -11,14 +11,15 @@ import { runStaticChecks } from './audits/static-checks.ts';
 import { findUntested } from './audits/untested.ts';
 import { findScratchFiles, warningOf } from './audits/warnings.ts';
 import { treesOf, type VerifyRequest } from './request.ts';
-import { widestSuite } from './suites/choose-scope.ts';
-import { findNeighbours } from './suites/neighbours.ts';
-import type { Suite } from './suites/suite.ts';
+import { chooseScope, type ChosenScope } from './suites/choose-scope.ts';
+import { relatedScopeOf } from './suites/describe-scope.ts';
+import { findNearest } from './suites/neighbours.ts';
+import type { RecordedSuite } from './suites/record/learn-suite.ts';
 import { isQuick } from './verdict/confirm.ts';
 import { decideByCommand } from './verdict/decide-by-command.ts';
 import { decideByTests } from './verdict/decide-by-tests.ts';
 import { draftVerification, type VerificationDraft } from './verdict/decision.ts';
-import { listed } from './verdict/explain.ts';
+import { explainFailures, listed } from './verdict/explain.ts';
 import { rejectEarly } from './verdict/reject-early.ts';
 import { rejectWeakenedTests } from './verdict/standing-tests.ts';
 import { testBaseAndPatch, type TestedPatch } from './verdict/tested-patch.ts';
@@ -45,12 +46,22 @@ interface Judgement {
 }
 
 export async function judgePatch(
-  environment: Environment,
-  whole: Suite,
+  recorded: RecordedSuite,
   request: VerifyRequest,
   onProgress?: (line: string) => void,
 ): Promise<Judgement> {
-  const { tested, draft } = await runAndDecide(environment, whole, request);
+  const { environment } = recorded;
+  const scope = await chooseScope(recorded, request);
+  if (scope.kind === 'none') {
+    const reason = `${exceededLimitOf(environment)}, and ${scope.problem}. The tests cannot judge this patch. Raise \`limits.testSeconds\`, or set a quicker \`test\` in .github/fixwright.yml.`;
+    const draft: VerificationDraft = {
+      verdict: 'unverified',
+      reason,
+      output: scope.lastRun && explainFailures(scope.lastRun, []),
+    };
+    return { draft, testFiles: [], hasTest: () => false, audit: () => Promise.resolve(draft) };
+  }
+  const { tested, draft } = await runAndDecide(environment, scope, request);
   return {
     draft,
     testFiles: tested.after.files,
@@ -76,15 +87,16 @@ export async function judgePatch(
 
 async function runAndDecide(
   environment: Environment,
-  whole: Suite,
+  scope: Exclude<ChosenScope, { kind: 'none' }>,
   request: VerifyRequest,
 ): Promise<{ tested: TestedPatch; draft: VerificationDraft }> {
-  const base = await whole.run(treesOf(request).start);
-  const neighbours = await findNeighbours(environment.repository, request.patch, base);
-  const { nearest } = neighbours;
-  const suite = await widestSuite(environment, whole, request, neighbours);
+  const { suite } = scope;
+  const base = await suite.run(treesOf(request).start);
+  const near = await findNearest(environment.repository, request.patch, base);
+  const nearest = near.filter((path) => suite.files?.includes(path) ?? true);
 
-  const early = request.extent !== 'whole' && (await rejectEarly(environment, suite, request, nearest));
+  const mayEndEarly = scope.kind === 'whole' && request.extent !== 'whole';
+  const early = mayEndEarly && (await rejectEarly(environment, suite, request, nearest));
   if (early) {
     const { tested, decision } = early;
     const reason = `${decision.reason} Only the nearest tests were run, without the others: ${listed(nearest)}.`;
@@ -96,19 +108,23 @@ async function runAndDecide(
   if (!isQuick(base)) request.onSlowRun?.({ isPerTest: base.run.kind === 'per-test' });
   const tested = await testBaseAndPatch(environment, suite, request, nearest);
   const draft = await decide(tested, environment, request);
-  if (!suite.files) return { tested, draft };
+  if (scope.kind === 'whole') return { tested, draft };
 
-  const files = [...suite.files];
-  const message = `The whole suite exceeds its limit of ${environment.limits.testSeconds} s, so only ${count(files.length, 'related test file')} ran: ${listed(files)}. A regression elsewhere would not have been seen.`;
+  const related = relatedScopeOf(suite.files ?? [], tested.after, scope);
+  const message = `${exceededLimitOf(environment)}, so only a part ran: ${describeScope(related)}. A regression elsewhere would not have been seen.`;
   return {
     tested,
     draft: {
       ...draft,
       reason: `${draft.reason} ${message}`,
-      scope: { kind: 'related', files },
+      scope: related,
       warnings: [warningOf('related-tests-only', null, message), ...(draft.warnings ?? [])],
     },
   };
+}
+
+function exceededLimitOf({ limits }: Environment): string {
+  return `The whole suite exceeds its limit of ${limits.testSeconds} s`;
 }
 
 async function decide(

@@ -11,10 +11,11 @@ import { describeUntested } from './audits/untested.ts';
 import { judgePatch } from './judge-patch.ts';
 import { verifyProjects } from './projects/verify-projects.ts';
 import type { VerifyRequest } from './request.ts';
-import { createBaseCache } from './suites/base-cache.ts';
+import type { ChangeToTest } from './suites/choose-scope.ts';
 import type { Outcomes } from './suites/outcomes.ts';
-import { RunMemory } from './suites/run-memory.ts';
-import { createSuite, type Suite, type TreeToTest } from './suites/suite.ts';
+import type { RecordedSuite } from './suites/record/learn-suite.ts';
+import { RepositorySuites } from './suites/repository-suites.ts';
+import type { TreeToTest } from './suites/suite.ts';
 import { refuse, toVerification, type VerificationDraft } from './verdict/decision.ts';
 
 /** A verifier remembers its runs by tree, so keep one for as long as its environment. */
@@ -26,9 +27,21 @@ export interface Verifier {
   /** Tests a commit ahead of need. Never throws: a later verification meets the same failure. */
   testAhead(commit: string, signal: AbortSignal): Promise<void>;
   /**
+   * Runs a commit's tests to learn their times and coverage for later verifications, and indexes its code. A suite that
+   * exceeds its limit runs in pieces, each of which is kept, so a later call goes on where an aborted one ended.
+   *
+   * @param commit The trusted commit, or one in its history.
+   */
+  learn(commit: string, signal?: AbortSignal): Promise<void>;
+  /** Whether a run of all tests on this tree is known to exceed the limit. Ask for only the files that matter then. */
+  exceedsLimit(tree: string): Promise<boolean>;
+  /** The test files that stand in for the suite on both sides of this change. Undefined where the whole suite can run. */
+  selectionFor(change: ChangeToTest): Promise<string[] | undefined>;
+  /**
    * One run of any tree, for enquiries that lead to no verdict. Undefined without a test command.
    *
-   * @param files The only test files that matter. The runner may run more.
+   * @param files The only test files that matter. The runner may run more. Default: all, or where those are known to
+   *   exceed the limit, the selection for what the tree changes.
    * @param index Which run of this tree, from 0. Each is made once.
    */
   outcomesOf(
@@ -42,7 +55,7 @@ export interface Verifier {
 interface VerifierOptions {
   environment: Environment;
   protectedPaths: readonly string[];
-  /** Where the base's results are kept for later runs. Default: nowhere. */
+  /** Where the base's results and the suite's record are kept for later runs. Default: nowhere. */
   dataDir?: string;
   /** How many runs of each tree must show a proof. Default: three for a quick suite, and fewer for a slow one. */
   runsToProve?: number;
@@ -57,30 +70,10 @@ export function createVerifier({
   onProgress,
 }: VerifierOptions): Verifier {
   const { repository } = environment;
-  const memory = new RunMemory();
-  const cache = dataDir === undefined ? undefined : createBaseCache(dataDir, environment);
-  const command = environment.recipe.commands.test?.trim() || null;
-  const suiteFor = (signal?: AbortSignal): Suite | undefined =>
-    command === null
-      ? undefined
-      : createSuite({ environment, command, memory, cache, runsToProve, onProgress, signal });
-  const preparations = new SerialQueue();
   const { projects } = environment.recipe;
-  const projectMemories = new Map(
-    projects?.map((project): [Project, RunMemory] => [project, new RunMemory()]),
-  );
-
-  function suiteOfProject(project: Project, own: Environment, signal: AbortSignal | undefined): Suite {
-    return createSuite({
-      environment: own,
-      command: project.commands.test?.trim() ?? '',
-      memory: projectMemories.get(project) ?? new RunMemory(),
-      cache: dataDir === undefined ? undefined : createBaseCache(dataDir, own),
-      runsToProve,
-      onProgress: (line) => onProgress?.(`${line} [${project.name}]`),
-      signal,
-    });
-  }
+  const command = environment.recipe.commands.test?.trim() || null;
+  const suites = new RepositorySuites({ environment, dataDir, runsToProve, onProgress });
+  const preparations = new SerialQueue();
 
   async function examine(request: VerifyRequest): Promise<VerificationDraft> {
     const { commit, patch, signal } = request;
@@ -91,8 +84,7 @@ export function createVerifier({
     const refusals =
       request.extent === 'whole' ? [] : await refusalsFor(repository, authored, { protectedPaths });
     if (refusals.length > 0) return refuse(refusals);
-    const suite = suiteFor(signal);
-    if (!suite) {
+    if (command === null) {
       const reason = `No test command was detected. ${adviceWithoutTests(environment.recipe)}`;
       return { verdict: 'unverified', reason };
     }
@@ -101,10 +93,10 @@ export function createVerifier({
     }
     await preparations.settled();
     if (projects) {
-      const suiteOf = (project: Project, own: Environment): Suite => suiteOfProject(project, own, signal);
+      const suiteOf = (project: Project): RecordedSuite => suites.of(project, signal);
       return verifyProjects({ environment, projects, suiteOf, onProgress }, request);
     }
-    const judgement = await judgePatch(environment, suite, request, onProgress);
+    const judgement = await judgePatch(suites.of(undefined, signal), request, onProgress);
     if (!isPublishable(judgement.draft.verdict)) return judgement.draft;
     const draft = await judgement.audit({
       isProven: judgement.draft.verdict === 'proven',
@@ -126,14 +118,17 @@ export function createVerifier({
     async testAhead(commit, signal) {
       // Which projects a patch will need is not known yet, and a verification would wait for all of them.
       if (projects) return;
-      const run = async (): Promise<unknown> =>
-        suiteFor(signal)?.run({ commit, tree: await repository.treeOf(commit), label: 'the base' });
-      await preparations.run(run).catch(() => undefined);
+      if (command !== null)
+        await preparations.run(() => suites.testAhead(commit, signal)).catch(() => undefined);
     },
+    async learn(commit, signal) {
+      if (command !== null) await suites.learn(commit, signal);
+    },
+    exceedsLimit: (tree) => suites.exceedsLimit(tree),
+    selectionFor: async (change) => (command === null ? undefined : suites.selectionFor(change)),
     async outcomesOf(target, signal, files, index) {
       await preparations.settled();
-      const suite = suiteFor(signal);
-      return (files?.length ? suite?.within(files) : suite)?.run(target, index);
+      return command === null ? undefined : suites.run(target, { files, index, signal });
     },
   };
 }

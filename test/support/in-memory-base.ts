@@ -39,6 +39,7 @@ export class InMemoryBase implements PreparedBase {
       hosts: [],
       warm: true,
       notes: [],
+      trustedCommit: '',
       trustedTree: '',
       identify: async () => undefined,
       open: async (target) => this.#open(target),
@@ -46,6 +47,9 @@ export class InMemoryBase implements PreparedBase {
     this.verifier = {
       refusalsOf: async () => [],
       testAhead: async () => {},
+      exceedsLimit: async () => false,
+      learn: async () => {},
+      selectionFor: async () => undefined,
       outcomesOf: async ({ tree }) => runTests(repository.filesOf(tree)),
       verify: async ({ patch }) => {
         this.verified.push(patch.tree);

@@ -7,6 +7,7 @@ import { isDependencyFile, isTestable } from '../../git/path-kinds.ts';
 import { warnOfUnneededHunks } from '../audits/hunk-audit.ts';
 import { describeUntested } from '../audits/untested.ts';
 import { warningOf } from '../audits/warnings.ts';
+import { combineScopes } from '../suites/describe-scope.ts';
 import type { VerificationDraft } from '../verdict/decision.ts';
 import { clipInline } from '../verdict/explain.ts';
 
@@ -74,7 +75,7 @@ export function combineVerdicts(verdicts: readonly ProjectVerdict[], facts: Fact
     totals: { passed: total('passed'), failed: total('failed'), skipped: total('skipped') },
     untested: [...new Set([...changed, ...untouchedProjects])],
     untouchedProjects,
-    scope: scopes[0] && { kind: scopes[0].kind, files: scopes.flatMap(({ files }) => files) },
+    scope: combineScopes(scopes),
     hunks,
     auditMs: drafts.reduce((sum, { auditMs = 0 }) => sum + auditMs, 0),
     hollowSigns:

@@ -1,13 +1,13 @@
 // Verifies a patch in a repository of several projects. Each affected project is judged as if it were the only one.
 import type { Environment } from '../../environment/environment.ts';
-import { affectedBy, environmentOfProject, hasTestCommand, ownersOf } from '../../environment/projects.ts';
+import { affectedBy, hasTestCommand, ownersOf } from '../../environment/projects.ts';
 import type { Project } from '../../environment/recipe.ts';
 import { isPublishable } from '../../events/verification.ts';
 import { isCode } from '../../git/path-kinds.ts';
 import type { Change } from '../../git/repository.ts';
 import { judgePatch } from '../judge-patch.ts';
 import type { VerifyRequest } from '../request.ts';
-import type { Suite } from '../suites/suite.ts';
+import type { RecordedSuite } from '../suites/record/learn-suite.ts';
 import type { VerificationDraft } from '../verdict/decision.ts';
 import { combineVerdicts, type ProjectVerdict } from './combine-verdicts.ts';
 import { requestForProject, withProjectNames } from './test-names.ts';
@@ -15,8 +15,7 @@ import { requestForProject, withProjectNames } from './test-names.ts';
 export interface ProjectVerifierOptions {
   environment: Environment;
   projects: readonly Project[];
-  /** @param environment The project's own. */
-  suiteOf: (project: Project, environment: Environment) => Suite;
+  suiteOf: (project: Project) => RecordedSuite;
   onProgress?: (line: string) => void;
 }
 
@@ -32,9 +31,8 @@ export async function verifyProjects(
 
   const judged = [];
   for (const project of chosen) {
-    const own = environmentOfProject(environment, project);
     const ownRequest = requestForProject(request, project, projects);
-    const judgement = await judgePatch(own, suiteOf(project, own), ownRequest, onProgress);
+    const judgement = await judgePatch(suiteOf(project), ownRequest, onProgress);
     judged.push({ project, judgement, claim: ownRequest.claim });
   }
 

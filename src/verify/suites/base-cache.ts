@@ -1,21 +1,13 @@
-import { createHash } from 'node:crypto';
-import { mkdir, readdir, readFile, rm, stat } from 'node:fs/promises';
-import { join } from 'node:path';
-import { promisify } from 'node:util';
-import { gunzip, gzip } from 'node:zlib';
-import { writeAtomically } from '../../base/leftovers.ts';
 import type { Environment } from '../../environment/environment.ts';
 import { withoutGenerated } from '../verdict/identity/name-parts.ts';
+import { cacheFile, type CacheFile } from './cache-files.ts';
 import { Outcomes } from './outcomes.ts';
 import { packedReporters } from './reporters.ts';
 import { ranToEnd } from './suite-run.ts';
 import type { ExecutedRun } from './executed-run.ts';
 
 /** The cache's format, which is part of every key. Raise it when `ExecutedRun` or a parser changes. */
-const FORMAT = 2;
-const MOST_ENTRIES = 200;
-/** Entries expire, because results also depend on the date and on hosts that the tests reach. */
-const LIFETIME_MS = 3 * 24 * 3600 * 1000;
+const FORMAT = 3;
 
 /** The trusted commit's whole-suite result, kept across runs. Losing it costs only time, so errors are ignored. */
 export interface BaseCache {
@@ -30,43 +22,32 @@ interface Entry {
 }
 
 function failuresOf(attempt: ExecutedRun): string {
-  if (attempt.ending !== 'exited') return attempt.ending;
   const names = new Outcomes(attempt).failures.map(({ name }) => withoutGenerated(name));
   return names.sort().join('\n');
 }
 
 export function createBaseCache(dataDir: string, environment: Environment): BaseCache {
-  const directory = join(dataDir, 'base-results');
-
-  async function fileOf(): Promise<string | undefined> {
+  async function fileOf(): Promise<CacheFile | undefined> {
     const identity = await environment.identify();
     if (identity === undefined) return undefined;
     const key = [FORMAT, identity, environment.trustedTree, environment.limits.testSeconds];
-    const hash = createHash('sha256').update(JSON.stringify([...key, await packedReporters()]));
-    return join(directory, `${hash.digest('hex')}.json.gz`);
+    return cacheFile(dataDir, 'base-results', [...key, await packedReporters()]);
   }
 
-  async function read(): Promise<Entry | undefined> {
-    const file = await fileOf();
-    if (!file || Date.now() - (await stat(file)).mtimeMs > LIFETIME_MS) return undefined;
-    // The entry needs no validation: gzip's checksum shows that it is what `write` wrote.
-    return JSON.parse((await promisify(gunzip)(await readFile(file))).toString()) as Entry;
-  }
+  // The entry needs no validation: gzip's checksum shows that it is what `write` wrote.
+  const read = async (): Promise<Entry | undefined> => (await (await fileOf())?.read()) as Entry | undefined;
 
   async function write(attempt: ExecutedRun): Promise<void> {
-    // Only results that will repeat are kept. A timeout will; a crash or a run with no results may not.
-    const lasts = attempt.kind === 'per-test' && (ranToEnd(attempt) || attempt.ending === 'timed-out');
-    const file = lasts ? await fileOf() : undefined;
+    // A crash or a run with no results may not repeat. A timeout goes into the suite's record.
+    const file = attempt.kind === 'per-test' && ranToEnd(attempt) ? await fileOf() : undefined;
     if (!file) return;
-    const earlier = await read().catch(() => undefined);
+    const earlier = await read();
     const failures = failuresOf(attempt);
     const entry: Entry = {
       attempt,
       isSure: failures === '' || failures === (earlier && failuresOf(earlier.attempt)),
     };
-    await mkdir(directory, { recursive: true, mode: 0o700 });
-    await writeAtomically(file, [await promisify(gzip)(JSON.stringify(entry))]);
-    await prune(directory);
+    await file.write(entry);
   }
 
   return {
@@ -77,14 +58,4 @@ export function createBaseCache(dataDir: string, environment: Environment): Base
       ),
     write: (attempt) => write(attempt).catch(() => undefined),
   };
-}
-
-async function prune(directory: string): Promise<void> {
-  const files = await Promise.all(
-    (await readdir(directory))
-      .map((name) => join(directory, name))
-      .map(async (path) => ({ path, writtenMs: (await stat(path)).mtimeMs })),
-  );
-  const surplus = files.sort((a, b) => b.writtenMs - a.writtenMs).slice(MOST_ENTRIES);
-  await Promise.all(surplus.map(({ path }) => rm(path, { force: true })));
 }

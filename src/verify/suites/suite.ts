@@ -35,6 +35,8 @@ export interface Suite {
   known(target: TreeToTest): readonly Outcomes[];
   /** A run with a time limit of its own, which is therefore not remembered. */
   probe(target: TreeToTest, limit: Limit): Promise<Outcomes>;
+  /** The first run of this tree, given up after `timeoutMs`. It is remembered only if it ended by itself. */
+  attempt(target: TreeToTest, timeoutMs: number): Promise<Outcomes>;
   within(files: readonly string[]): Suite;
   /** The suite narrowed to these tests by name, or as nearly as their runner can be. Each must have a file. */
   only(tests: readonly NamedTest[]): Suite;
@@ -100,6 +102,11 @@ export function createSuite(options: SuiteSetup): Suite {
     runs: (target, count) => allFinished(Array.from({ length: count }, (_, index) => run(target, index))),
     known,
     probe: async (target, limit) => known(target)[0] ?? execute(target, options, limit),
+    async attempt(target, timeoutMs) {
+      const outcomes = known(target)[0] ?? (await execute(target, options, { timeoutMs }));
+      if (outcomes.run.ending === 'timed-out') return outcomes;
+      return memory.once({ key: keyOf(target), index: 0 }, options, () => Promise.resolve(outcomes));
+    },
     within: (some) => createSuite({ ...options, selection: { files: [...new Set(some)].sort() } }),
     only: (some) => createSuite({ ...options, selection: selectTests(some) }),
   };

@@ -90,7 +90,9 @@ describe('a slow suite', () => {
     const result = await limited.verify({ 'calc.js': FIXED, [TEST]: HEADER + ADDS + NEGATIVE });
     expect(result).toMatchObject({
       verdict: 'proven',
-      reason: expect.stringContaining('exceeds its limit of 6 s, so only 1 related test file ran'),
+      reason: expect.stringContaining(
+        'exceeds its limit of 6 s, so only a part ran: 2 tests from 1 of 2 test files, with all that import the changed code directly.',
+      ),
       scope: { kind: 'related', files: [TEST] },
       hunks: [],
     });

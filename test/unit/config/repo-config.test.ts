@@ -32,6 +32,7 @@ test('defaults', () => {
       tokens: 10_000_000,
       commandSeconds: 120,
       testSeconds: 900,
+      relatedTestSeconds: 0,
       setupSeconds: 1200,
       auditSeconds: 120,
       bisectSeconds: 600,
