@@ -39,52 +39,6 @@ run_node() {
   exec "$real" "${added[@]}" "$@"
 }
 
-run_go() {
-  [[ ${1-} == test ]] || exec "$real" "$@"
-  shift
-  # People, and scripts that read the output, still get text unless they asked for JSON.
-  local argument kept=() show
-  show=(sed -E -e '/^\{/{s/.*"Output":"(([^"\\]|\\.)*)\\n".*/\1/;t' -e 'd;}')
-  for argument; do
-    case $argument in
-      -failfast | --failfast | -failfast=*) ;;
-      -json | --json) show=(cat) ;;
-      *) kept+=("$argument") ;;
-    esac
-  done
-  local selection=$FIXWRIGHT_REPORTERS/selection file names
-  if [[ -f $selection ]]; then
-    # A -run of the command's own comes later, and wins.
-    names=$(while IFS= read -r file; do
-      [[ $file == *_test.go && -f $file ]] && sed -nE 's/^func ((Test|Example|Fuzz)[^(]*)\(.*/\1/p' "$file"
-    done <"$selection" | paste -sd'|')
-    kept=(-run "^($names)\$" "${kept[@]}")
-  fi
-  unset FIXWRIGHT_REPORTS
-  "$real" test -json -count=1 "${kept[@]}" | tee "$report.go" | "${show[@]}"
-  finish "${PIPESTATUS[0]}" "$report.go"
-}
-
-run_cargo() {
-  local argument kept=() command=''
-  for argument; do
-    case $argument in
-      # These hide the tests' names, or mix the tests' own output into them.
-      -q | --quiet | --nocapture | --no-capture | --no-fail-fast) continue ;;
-      --no-run | --list) exec "$real" "$@" ;;
-    esac
-    kept+=("$argument")
-    if [[ -z $command && $argument != [-+]* ]]; then
-      command=$argument
-      kept+=(--no-fail-fast)
-    fi
-  done
-  [[ $command == test || $command == t ]] || exec "$real" "$@"
-  unset FIXWRIGHT_REPORTS RUST_TEST_NOCAPTURE
-  CARGO_TERM_COLOR=never CARGO_TERM_QUIET=false "$real" "${kept[@]}" 2>&1 | tee "$report.cargo"
-  finish "${PIPESTATUS[0]}" "$report.cargo"
-}
-
 # A report without this last line was cut short.
 finish() {
   (($1 > 128)) || printf '\nfixwright: exit %s\n' "$1" >>"$2"
@@ -98,8 +52,6 @@ done
 
 case $tool in
   node) run_node "$@" ;;
-  go) run_go "$@" ;;
-  cargo) run_cargo "$@" ;;
   *)
     hooks=$FIXWRIGHT_REPORTERS/python
     [[ :${PYTHONPATH-}: == *":$hooks:"* ]] || export PYTHONPATH=$hooks${PYTHONPATH:+:$PYTHONPATH}

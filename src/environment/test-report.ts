@@ -37,6 +37,17 @@ export interface Report {
   complete: boolean;
 }
 
+/** A part of a selection: the only files to run, the only tests to run, or the files to leave out. */
+export type Narrowing = 'files' | 'tests' | 'except';
+
+/** What each runner's reporter honours, which may depend on how the runner was started. */
+export type NarrowingsByRunner = Record<
+  string,
+  readonly Narrowing[] | ((run: { command: string; tests: readonly TestResult[] }) => readonly Narrowing[])
+>;
+
+export const ALL_NARROWINGS: readonly Narrowing[] = ['files', 'tests', 'except'];
+
 export const NAME_SEPARATOR = ' › ';
 
 export const UNFINISHED_MESSAGE =

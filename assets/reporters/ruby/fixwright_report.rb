@@ -107,8 +107,25 @@ module FixwrightReport
     end
   end
 
-  # A failure must not hide the examples after it.
+  # The real paths in one of the files that activate.sh describes. Nil if it is absent, and inside another runner's tests.
+  def self.listed(name)
+    list = ENV['FIXWRIGHT_REPORTS'] && File.join(File.dirname(ENV['FIXWRIGHT_REPORTS']), name)
+    return unless list && File.file?(list)
+
+    File.readlines(list, encoding: 'UTF-8').map(&:chomp).select { |file| File.exist?(file) }.map { |file| File.realpath(file) }
+  end
+
   module RSpecConfiguration
+    def files_to_run
+      only = FixwrightReport.listed('selection')
+      excluded = FixwrightReport.listed('excluded') || []
+      super.select do |file|
+        path = File.exist?(file) ? File.realpath(file) : file
+        (only.nil? || only.include?(path)) && !excluded.include?(path)
+      end
+    end
+
+    # A failure must not hide the examples after it.
     def fail_fast
       nil
     end

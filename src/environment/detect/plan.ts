@@ -1,5 +1,5 @@
 import type { CommandName } from '../recipe.ts';
-import type { Report } from '../test-report.ts';
+import type { NarrowingsByRunner, Report } from '../test-report.ts';
 import type { Folder } from './folder.ts';
 import type { TestJob } from './ci/job.ts';
 
@@ -38,14 +38,16 @@ export interface ProjectPlan {
   setupFiles?: string[];
 }
 
-/** Reads what the ecosystem's scripts in assets/reporters write. Those that write events need none. */
+/** Reads what the ecosystem's scripts in assets/reporters write. Those that write events need no parser. */
 export interface RunnerReporter {
   /** By the extension of the report's file. */
-  parsers: Record<string, (text: string) => Report>;
+  parsers?: Record<string, (text: string) => Report>;
   /** Reads the test command's own output, when no runner wrote a report. Undefined when it shows no tests. */
   parseOutput?(output: string): Report | undefined;
   /** The runners that do not say which file a test is in. */
   runnersWithoutFiles?: readonly string[];
+  /** Default: every run has all the tests. */
+  narrowings?: NarrowingsByRunner;
 }
 
 export interface Ecosystem {

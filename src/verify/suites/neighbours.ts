@@ -2,18 +2,16 @@ import { posix } from 'node:path';
 import { countEach } from '../../base/collections.ts';
 import { isDocumentation, isNamedLikeTests } from '../../git/path-kinds.ts';
 import type { Change, Patch, Repository } from '../../git/repository.ts';
+import { canNarrow } from './narrowing.ts';
 import type { Outcomes } from './outcomes.ts';
 
-const SELECTING_RUNNERS = ['pytest', 'unittest', 'jest', 'vitest', 'mocha', 'node:test', 'go'];
 /** The nearest tests' largest share of the suite. They run four times, and must cost well under half a full run. */
 const NEAREST_SHARE = 0.05;
 const VAGUE_NAMES = /^(__init__|index|mod|main|lib|base|core|utils?|tests?)$/;
 
 /** Whether the reporters can narrow every runner of this command to some test files. */
 export function canSelect({ run }: Outcomes): boolean {
-  const selects = (runner: string): boolean =>
-    SELECTING_RUNNERS.includes(runner) || (runner === 'junit' && /\bmvnw?\b/.test(run.command));
-  return run.kind === 'per-test' && run.runners.every(selects);
+  return canNarrow(run, 'files');
 }
 
 /** The changed files that may hold tests. A new file of any name may be where the runner looks for them. */

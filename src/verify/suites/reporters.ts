@@ -64,7 +64,7 @@ async function packReporters(): Promise<string> {
   const root = packageFile('assets/reporters');
   const entries = await readdir(root, { recursive: true, withFileTypes: true });
   const files = entries
-    .filter((entry) => entry.isFile() && /\.(sh|py|rb|php|[cm]js)$/.test(entry.name))
+    .filter((entry) => entry.isFile() && /\.(sh|py|rb|php|gradle|[cm]js)$/.test(entry.name))
     .map((entry) => join(entry.parentPath, entry.name));
   const contents = files
     .sort()

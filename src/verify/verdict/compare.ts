@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import type { SplitPatch, TestChange } from '../changes/split-patch.ts';
 import { createTestHolders, type TestHolders } from '../changes/test-holders.ts';
 import type { Outcomes } from '../suites/outcomes.ts';
+import { isRustUnitTest } from '../suites/reports/cargo.ts';
 import { NAME_SEPARATOR, type Fault, type TestResult } from '../suites/reports/report.ts';
 
 export function findRegressions(base: Outcomes, after: Outcomes): string[] {
@@ -59,7 +60,8 @@ export function findProvingTests(sides: Sides, split: SplitPatch): ProvingTest[]
   const countsFiles = run.kind === 'per-test' && run.runners.includes('node:test');
   return sides.after.passed.flatMap((test): ProvingTest[] => {
     // A test inside a changed product file may have turned green by being edited.
-    if (test.inline && (test.file ? sources.has(test.file) : split.hasInseparableTests)) return [];
+    const mayBeEdited = isRustUnitTest(test) ? split.hasInseparableTests : sources.has(test.file ?? '');
+    if (test.inline && mayBeEdited) return [];
     if (countsFiles && isMereHelper(test, holders)) return [];
     const earlier = sides.before.test(test.name);
     if (earlier?.status === 'failed') {

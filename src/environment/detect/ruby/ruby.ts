@@ -45,6 +45,7 @@ export const ruby: Ecosystem = {
   testFile: /(^|\/)(test_[^/]*|[^/]*_(test|spec))\.rb$/,
   tools: /\b(ruby|bundle|rake|rspec|rails) /,
   dependencyGlobs: ['**/{Gemfile,Gemfile.lock,gems.rb,gems.locked,*.gemspec}'],
+  reporter: { narrowings: { rspec: ['files', 'except'] } },
   plan,
 };
 

@@ -1,6 +1,21 @@
 import { z } from 'zod';
 import { tryJson } from '../../../base/try-json.ts';
-import { UNFINISHED_MESSAGE, type Report, type TestResult } from './report.ts';
+import {
+  ALL_NARROWINGS,
+  UNFINISHED_MESSAGE,
+  type NarrowingsByRunner,
+  type Report,
+  type TestResult,
+} from './report.ts';
+
+export const EVENT_NARROWINGS: NarrowingsByRunner = {
+  pytest: ALL_NARROWINGS,
+  unittest: ALL_NARROWINGS,
+  jest: ALL_NARROWINGS,
+  vitest: ALL_NARROWINGS,
+  mocha: ALL_NARROWINGS,
+  'node:test': ALL_NARROWINGS,
+};
 
 const identity = { name: z.string(), file: z.string().optional(), inline: z.boolean().optional() };
 

@@ -5,9 +5,13 @@ import {
   shimExitCode,
   UNFINISHED_MESSAGE,
   type Fault,
+  type NarrowingsByRunner,
   type Report,
   type TestResult,
 } from './report.ts';
+
+/** Go selects by name in all packages at once, so leaving out one file's tests would also leave out their namesakes. */
+export const GO_NARROWINGS: NarrowingsByRunner = { go: ['files', 'tests'] };
 
 const eventSchema = z.object({
   Action: z.string(),

@@ -1,6 +1,20 @@
 import { XMLParser } from 'fast-xml-parser';
 import { z } from 'zod';
-import { NAME_SEPARATOR, type Report, type TestResult } from './report.ts';
+import {
+  ALL_NARROWINGS,
+  NAME_SEPARATOR,
+  type NarrowingsByRunner,
+  type Report,
+  type TestResult,
+} from './report.ts';
+
+/** Only the command tells who wrote the XML. Surefire's filter replaces the build's own, so it leaves nothing out. */
+export const JUNIT_NARROWINGS: NarrowingsByRunner = {
+  junit: ({ command }) => {
+    if (/\bmvnw?\b/.test(command)) return ['files', 'tests'];
+    return /\bgradlew?\b/.test(command) ? ALL_NARROWINGS : [];
+  },
+};
 
 const problemsSchema = z
   .array(
