@@ -1,13 +1,14 @@
-// Which optional services an environment goes without. That is settled once: if a service were absent from the base's
+// Which services an environment replaces or goes without. That is settled once: if a service were absent from the base's
 // run and present in the patch's, its tests would seem to prove the patch.
 import type { RepoConfig, ServiceConfig } from '../config/repo-config.ts';
 import { ImageError, ServiceError, type SandboxProvider } from '../sandbox/sandbox.ts';
+import { onOfficialImage } from './detect/ci/servers.ts';
 import { servicesOf, type Recipe } from './recipe.ts';
 
 export interface AvailableServices {
   /** The services that run with this recipe, which may be one project's. */
   of: (recipe: Recipe) => Record<string, ServiceConfig>;
-  /** One sentence for each service that is left out. It omits the engine's words, which may name private hosts. */
+  /** One sentence for each service that is replaced or left out. It omits the engine's words, which may name private hosts. */
   notes: string[];
 }
 
@@ -21,17 +22,44 @@ export async function findAvailableServices(options: {
   onProgress?: (line: string) => void;
 }): Promise<AvailableServices> {
   const { provider, recipe, config, tryStart, signal, onProgress } = options;
-  const groups = [recipe, ...(recipe.projects ?? [])].map((each) => servicesOf(each, config));
+  const pulls = new Map<string, Promise<boolean>>();
+  function canPull(named: string): Promise<boolean> {
+    const pull =
+      pulls.get(named) ??
+      provider.ensureImage({ named }, { signal, onProgress }).then(
+        () => true,
+        (error: unknown) => {
+          if (!(error instanceof ImageError)) throw error;
+          onProgress?.(error.message);
+          return false;
+        },
+      );
+    pulls.set(named, pull);
+    return pull;
+  }
+
+  const recipes = [recipe, ...(recipe.projects ?? [])];
+  /** The official image for each other one that cannot be had. What a maintainer or a repair chose is kept. */
+  const replaced = new Map<string, string>();
+  const isDetected = Object.keys(config.services).length === 0 && recipe.sources.services !== 'repair';
+  for (const service of isDetected
+    ? recipes.flatMap((each) => Object.values(servicesOf(each, config)))
+    : []) {
+    const official = onOfficialImage(service);
+    if (official && !(await canPull(service.image)) && (await canPull(official.image)))
+      replaced.set(service.image, official.image);
+  }
+  const wantedBy = (own: Pick<Recipe, 'services'>): Record<string, ServiceConfig> =>
+    Object.fromEntries(
+      Object.entries(servicesOf(own, config)).map(([name, service]) => [
+        name,
+        (replaced.has(service.image) ? onOfficialImage(service) : undefined) ?? service,
+      ]),
+    );
+
+  const groups = recipes.map(wantedBy);
   const optional = groups.flatMap((group) => Object.entries(group)).filter(([, service]) => service.optional);
-  const absentImages = new Set<string>();
-  const pulls = [...new Set(optional.map(([, { image }]) => image))].map((named) =>
-    provider.ensureImage({ named }, { signal, onProgress }).catch((error: unknown) => {
-      if (!(error instanceof ImageError)) throw error;
-      onProgress?.(error.message);
-      absentImages.add(named);
-    }),
-  );
-  await Promise.all(pulls);
+  const pulled = await Promise.all(optional.map(([, { image }]) => canPull(image)));
 
   /** The note for each service that is left out, by its name and settings. */
   const absent = new Map<string, string>();
@@ -42,7 +70,7 @@ export async function findAvailableServices(options: {
     );
   const present = (group: Record<string, ServiceConfig>): Record<string, ServiceConfig> =>
     Object.fromEntries(Object.entries(group).filter((entry) => !absent.has(JSON.stringify(entry))));
-  for (const [name, service] of optional.filter(([, { image }]) => absentImages.has(image)))
+  for (const [name, service] of optional.filter((_, index) => !pulled[index]))
     leaveOut(name, service, `The image ${service.image} could not be pulled`);
 
   const tried = new Set<string>();
@@ -64,5 +92,8 @@ export async function findAvailableServices(options: {
   }
   for (const group of groups) await leaveOutFailing(present(group));
 
-  return { of: (own) => present(servicesOf(own, config)), notes: [...new Set(absent.values())] };
+  const replacements = [...replaced].map(
+    ([image, official]) => `The image ${image} could not be pulled, so ${official} runs in its place.`,
+  );
+  return { of: (own) => present(wantedBy(own)), notes: [...replacements, ...new Set(absent.values())] };
 }

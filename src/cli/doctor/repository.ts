@@ -18,6 +18,7 @@ import { openLocalTarget, type RepositoryFlags } from '../target.ts';
 import { writeUpConfig } from './found-config.ts';
 import { newConfigPath, writeConfig } from './init.ts';
 import { installedOptionalPackages } from './installed-packages.ts';
+import { untestedExamples } from './untested-examples.ts';
 
 const HEADLINES = { works: 'Works', 'partly-works': 'Partly works', 'does-not-work': 'Does not work' };
 
@@ -53,7 +54,11 @@ export async function checkRepository(flags: RepositoryFlags & { init?: boolean 
     const options = repair ? await withRepair(detected, repair, resources) : detected;
     const { tests, ...diagnosis } = await diagnose(options);
     const { repository, recipe, config, commit } = options;
-    const untested = unreachedPlaces(await findProjects(repository, commit, recipe, tests));
+    const paths = (await repository.listFiles(commit)).map(({ path }) => path);
+    const untested = [
+      ...unreachedPlaces(await findProjects(repository, commit, recipe, tests)),
+      ...untestedExamples(paths, recipe.commands.test ?? '', tests ?? []),
+    ];
     // A project that does not work has its own message below.
     const tried = diagnosis.projects
       ?.filter(({ works }) => !works)

@@ -67,7 +67,12 @@ function foldersOf(ecosystem: Ecosystem, start: Folder, descend: boolean): strin
   const depthOf = (file: string): number => file.split('/').length - 1;
   const manifests = start.files
     .filter((file) => isManifest(ecosystem, file))
-    .filter((file) => depthOf(file) <= MAX_DEPTH && !isAuxiliary(file) && !/(^|\/)tests?\//.test(file))
+    .filter(
+      (file) =>
+        depthOf(file) <= MAX_DEPTH &&
+        !isAuxiliary(file) &&
+        !/(^|\/)(tests?|deps|extern(al)?|3rd_?party)\//.test(file),
+    )
     .sort((a, b) => depthOf(a) - depthOf(b));
   const folders = projectFolders(ecosystem, manifests, start.files).filter((path) => descend || path === '.');
   const covers = (file: string): boolean =>

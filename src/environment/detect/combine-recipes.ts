@@ -8,6 +8,10 @@ import { runAll } from './plan.ts';
 /** Where detection puts a Python project's virtual environment. */
 const VIRTUAL_ENVIRONMENT = /(?<=(~|\$HOME)\/)venv(?![\w-])/g;
 
+/** How setup installs a Node project's package manager. */
+const INSTALLS_MANAGER =
+  /(?<=^npm install --global --prefix )~\/\.local ((?:@yarnpkg\/cli-dist|yarn|pnpm)@\S+)$/m;
+
 export interface NamedRecipe {
   name: string;
   recipe: Recipe;
@@ -22,7 +26,7 @@ export function combineRecipes(members: readonly NamedRecipe[], env: Record<stri
   const hasServices = recipes.some(({ services }) => services);
   const all = members.map((member) => {
     const own = { ...toProject(member, env), ...(hasServices && { services: member.recipe.services ?? {} }) };
-    const project = withPytest(own, member.recipe, image);
+    const project = withOwnManager(withPytest(own, member.recipe, image), recipes);
     const position = withVirtualEnvironment.indexOf(member);
     return position > 0 ? withVirtualEnvironmentIn(project, `venv${position + 1}`) : project;
   });
@@ -67,6 +71,21 @@ function withVirtualEnvironmentIn(project: Project, folder: string): Project {
       Object.entries(texts).map(([key, text]) => [key, text?.replace(VIRTUAL_ENVIRONMENT, folder)]),
     ) as Texts;
   return { ...project, commands: moved(project.commands), env: moved(project.env) };
+}
+
+/** Only one release of Yarn or pnpm can be on the common path, so a project that needs another gets its own folder. */
+function withOwnManager(project: Project, all: readonly Recipe[]): Project {
+  const managerOf = ({ commands }: Pick<Recipe, 'commands'>): string | undefined =>
+    INSTALLS_MANAGER.exec(commands.setup ?? '')?.[1];
+  const own = managerOf(project);
+  const first = all.map(managerOf).find((other) => other && other.includes('yarn') === own?.includes('yarn'));
+  if (own === undefined || own === first || project.sources.setup === 'configuration') return project;
+  const home = `~/.local/${own.replace(/\W+/g, '-').replace(/^-/, '')}`;
+  const commands = Object.entries(project.commands).map(([name, command]) => [
+    name,
+    command && `export PATH=${home}/bin:$PATH\n${command.replace(INSTALLS_MANAGER, `${home} $1`)}`,
+  ]);
+  return { ...project, commands: Object.fromEntries(commands) as Project['commands'] };
 }
 
 /** A project without dependencies counts on the default image's pytest, which another project's Python lacks. */

@@ -7,6 +7,7 @@ import { COMMAND_NAMES, type CommandName, type Recipe } from '../recipe.ts';
 import { ECOSYSTEMS, rankProjects } from './choose-project.ts';
 import { followCi, type FollowedPlan } from './ci/follow-ci.ts';
 import { withServerPrograms } from './ci/server-programs.ts';
+import { cpp, holdsCTests } from './cpp/cpp.ts';
 import { detectProjects, type DetectOne } from './detect-projects.ts';
 import { fallbackCommands } from './fallbacks.ts';
 import { findTestedFolders } from './find-projects.ts';
@@ -143,6 +144,11 @@ async function detectProject(top: Folder, config: RepoConfig, known?: Ecosystem)
       const plan = await ecosystem.plan(project);
       if (plan.commands.test && !plan.hasNoSuite) return { project, ecosystem, plan };
     }
+  }
+  if (holdsCTests(start)) {
+    const project = { ...context, folder: start };
+    const plan = await cpp.plan(project);
+    if (plan.commands.test || !likeliest) return { project, ecosystem: cpp, plan };
   }
   return likeliest ?? { project: { ...context, folder: start }, plan: { commands: {} } };
 }

@@ -9,6 +9,7 @@ import { go } from './go.ts';
 import { textsAt, unique } from './manifest.ts';
 import { declaresWorkspaces } from './node-manager.ts';
 import { callsTestRunner, commandsOfScript, scriptsOf } from './node-scripts.ts';
+import { namesSharedTest } from './node-suite.ts';
 import { node } from './node.ts';
 import { php, PHPUNIT_SETTINGS } from './php/php.ts';
 import type { Ecosystem } from './plan.ts';
@@ -145,6 +146,10 @@ async function holdsTests({ ecosystem, folder, sources }: FoundProject): Promise
   const tests = sources
     .map((path) => posix.relative(`/${folder.path}`, `/${path}`))
     .filter((file) => ecosystem.testFile.test(file));
+  if (ecosystem === node && tests.length === 0) {
+    const script = commandsOfScript(scriptsOf(await folder.parse('package.json', 'json')), 'test').join(' ');
+    return namesSharedTest(folder, script);
+  }
   // A script such as generate_tests.py only ends like a test.
   if (ecosystem === python && tests.every((file) => endsLikeTests(file) && !/(^|\/)tests?\//.test(file))) {
     const texts = await Promise.all(tests.slice(0, SAMPLED_FILES).map((file) => folder.text(file)));

@@ -1,4 +1,5 @@
 // Whether a Node package has a suite that a sandbox can run, as its test files show.
+import { isNamedLikeTests } from '../../git/path-kinds.ts';
 import { isAuxiliary, type Folder } from './folder.ts';
 import { dependenciesOf } from './node-build.ts';
 import { commandsOfScript, scriptsOf } from './node-scripts.ts';
@@ -12,6 +13,13 @@ const SCAFFOLD_TEST = /^\s*test\(["']renders learn react link["']/m;
 /** Project generators write a `test` script with one of these, whether or not anyone writes a test. */
 const GENERATED_RUNNER = /\b((react-scripts|react-app-rewired|craco|vue-cli-service) test|vitest|jest)\b/;
 
+/** Several packages may share tests that lie beside them. */
+export function namesSharedTest(folder: Folder, script: string): boolean {
+  return script
+    .split(/\s/)
+    .some((word) => word.startsWith('../') && isNamedLikeTests(word) && folder.has(word));
+}
+
 /** @param tests The package's test files. */
 export async function lacksSuite(
   folder: Folder,
@@ -22,7 +30,7 @@ export async function lacksSuite(
     const mayBeTest = (file: string): boolean =>
       /(^|[/._-])(test|spec)s?[/._-]/i.test(file) && !isAuxiliary(file);
     const script = commandsOfScript(scriptsOf(manifest), 'test').join('\n');
-    return GENERATED_RUNNER.test(script) && !folder.files.some(mayBeTest);
+    return GENERATED_RUNNER.test(script) && !namesSharedTest(folder, script) && !folder.files.some(mayBeTest);
   }
   const hasDriver = dependenciesOf(manifest).some((name) => new RegExp(`^${DRIVER}`).test(name));
   // Where some files are named as tests, the others are their helpers.

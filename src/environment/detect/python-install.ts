@@ -17,6 +17,8 @@ export interface InstallRequest {
   tools: string[];
   /** The test runner, in case the project does not ask for it. */
   runner: string[];
+  /** All that the project declares. */
+  requirements: string[];
 }
 
 const VENV = { VIRTUAL_ENV: '$HOME/venv', PATH: '$HOME/venv/bin:$PATH' };
@@ -59,7 +61,7 @@ function flags(flag: string, values: string[]): string[] {
   return values.flatMap((value) => [flag, value]);
 }
 
-function withPip({ folder, files, needs, tools, runner }: InstallRequest): PythonInstallation {
+function withPip({ folder, files, needs, tools, runner, requirements }: InstallRequest): PythonInstallation {
   const extras = needs.extras.length > 0 ? `[${needs.extras.join(',')}]` : '';
   // An application may list dependencies without being a package that can be built.
   const loose = looseDependencies(files, needs);
@@ -79,12 +81,26 @@ function withPip({ folder, files, needs, tools, runner }: InstallRequest): Pytho
     // The project comes last, or a tool that depends on it would replace it with a published release.
     steps: [
       'python3 -m venv ~/venv',
-      ...pip([...(needs.groups.length > 0 ? ['pip>=25.1'] : []), ...tools]),
+      ...pip([
+        ...(needs.groups.length > 0 ? ['pip>=25.1'] : []),
+        ...assumedReleases(requirements, project === loose),
+        ...tools,
+      ]),
       ...needs.files.flatMap((file) => pip(['-r', file])),
       ...(installs.length > 0 ? [installs.join(' || ')] : []),
     ],
     env: VENV,
   };
+}
+
+/** Older releases that a project counts on without saying so. They go in first, so its own requirements still win. */
+function assumedReleases(requirements: readonly string[], isApplication: boolean): string[] {
+  const has = (pattern: RegExp): boolean => requirements.some((line) => pattern.test(line));
+  // From 2.1 on, SQLAlchemy opens a `postgresql://` URL with psycopg 3.
+  const needsOldDefault = has(/sqlalchemy|sqlmodel|alembic/i) && has(/^psycopg2/i) && !has(/^psycopg(?!2)/i);
+  // Pinned releases may import `pkg_resources` or `distutils`, which every environment had before Python 3.12.
+  const needsSetuptools = isApplication && has(/==\d/);
+  return [...(needsOldDefault ? ['sqlalchemy<2.1'] : []), ...(needsSetuptools ? ['setuptools<81'] : [])];
 }
 
 function looseDependencies({ pyproject }: PythonFiles, needs: TestNeeds): string[] {

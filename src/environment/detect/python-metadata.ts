@@ -89,10 +89,12 @@ function named(folder: Folder, { pyproject, setupCfg, setupPy }: PythonFiles, na
   };
 }
 
-/** `dev` for requirements-dev.txt, dev-requirements.txt and requirements/dev.txt. */
+/** `dev` for requirements-dev.txt, dev-requirements.txt and requirements/dev.txt, also in a folder such as tools. */
 function purposeOf(file: string): string | undefined {
   const [, after, before] =
-    /^(?:requirements[-_./](?:for[-_])?(\w+)|(\w+)[-_/]requirements)\.txt$/.exec(file) ?? [];
+    /^(?:requirements[-_./](?:for[-_])?(\w+)|(\w+)[-_/]requirements)\.txt$/.exec(
+      file.replace(/^(tools|\.?ci|etc|deps|tests?)\/(?!requirements\.txt)/, ''),
+    ) ?? [];
   return after ?? before;
 }
 

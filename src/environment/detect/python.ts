@@ -39,7 +39,7 @@ const CHECKS = [
   { name: 'format', tool: 'black', command: 'black .', settings: /^\[tool\.black\]/m },
   { name: 'lint', tool: 'ruff', command: 'ruff check', settings: /^\[tool\.ruff[.\]]|^\.?ruff\.toml$/m },
   { name: 'lint', tool: 'flake8', command: 'flake8', settings: /^\[flake8\]|^\.flake8$/m },
-  { name: 'typecheck', tool: 'mypy', command: 'mypy', settings: /^\[(tool\.)?mypy\]|^\.?mypy\.ini$/m },
+  { name: 'typecheck', tool: 'mypy', command: mypyCommand, settings: /^\[(tool\.)?mypy\]|^\.?mypy\.ini$/m },
 ] as const;
 
 export const python: Ecosystem = {
@@ -106,6 +106,7 @@ async function plan(project: ProjectContext): Promise<ProjectPlan> {
     needs,
     tools: tools.map((tool) => new RegExp(String.raw`\b${tool}==\d+(\.\d+)+`).exec(mentions)?.[0] ?? tool),
     runner: usesPytest ? ['pytest'] : [],
+    requirements,
   });
   return {
     toolchain,
@@ -131,10 +132,14 @@ async function configuredChecks(
     await folder.text('.pre-commit-config.yaml'),
     ...folder.files.filter((file) => !file.includes('/')),
   ].join('\n');
-  const mypy = await mypyCommand(folder, files);
-  return CHECKS.filter((check) => check.settings.test(settings))
+  const checks = CHECKS.filter((check) => check.settings.test(settings))
     .filter((check, index, found) => found.findIndex(({ name }) => name === check.name) === index)
-    .map((check) => (check.tool === 'mypy' ? { ...check, command: mypy } : check));
+    .map(async ({ name, tool, command }) => ({
+      name,
+      tool,
+      command: typeof command === 'string' ? command : await command(folder, files),
+    }));
+  return Promise.all(checks);
 }
 
 /** A path would override the files that the project has chosen to check, and `pretty` breaks an error's line. */

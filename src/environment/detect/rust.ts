@@ -10,6 +10,10 @@ const MOST_READ_FILES = 40;
 /** Matches the manifest of a crate that another language's runtime loads. */
 export const RUST_BINDINGS = /\b(pyo3|napi|neon|magnus|ext-php-rs|wasm-bindgen)\b/;
 
+const DENIES_LINT = /#!\[(cfg_attr\(.*)?(deny|forbid)\(|["'](deny|forbid)["']|-D ?warnings/;
+const SETS_LINTS = /(^|\/)(Cargo\.toml|src\/(lib|main)\.rs)$|^\.cargo\/config(\.toml)?$/;
+const CAP_LINTS = `{ mkdir -p ~/.cargo && echo 'build.rustflags = ["--cap-lints=warn"]' >~/.cargo/config.toml; }`;
+
 const RUNTIME: VersionFiles = {
   names: ['rust'],
   versionFiles: [],
@@ -33,8 +37,12 @@ async function plan({ folder, installs }: ProjectContext): Promise<ProjectPlan> 
   const hasImage = channel !== undefined && (RUNTIME.read(channel.value) ?? 0) >= OLDEST_IMAGE;
   const isWorkspace = keysAt(manifest, 'workspace').length > 0;
   const tables = ['dependencies', 'dev-dependencies', 'build-dependencies', 'target'];
+  const denies = await deniesLints(folder);
   const fetches =
-    isWorkspace || tables.some((table) => keysAt(manifest, table).length > 0) || (channel && !hasImage);
+    denies ||
+    isWorkspace ||
+    tables.some((table) => keysAt(manifest, table).length > 0) ||
+    (channel && !hasImage);
   const scope = isWorkspace && !at(manifest, 'workspace', 'default-members') ? ' --workspace' : '';
   const excluded = scope ? await untestedBindings(folder) : [];
   const tested = scope + excluded.map((name) => ` --exclude ${name}`).join('');
@@ -50,7 +58,12 @@ async function plan({ folder, installs }: ProjectContext): Promise<ProjectPlan> 
     },
     commands: commandsFrom(source, {
       // The official image leaves both components out.
-      setup: fetches && ['cargo fetch', 'rustup component add rustfmt clippy || true'],
+      setup: fetches && [
+        'cargo fetch',
+        'rustup component add rustfmt clippy || true',
+        // A newer compiler than the project's may find fault with code that nobody has changed.
+        denies && `cargo check${tested} --tests || ${CAP_LINTS}`,
+      ],
       build: `cargo build${tested}`,
       test: `cargo test${tested} --no-fail-fast`,
       format: fetches && 'cargo fmt --all',
@@ -59,6 +72,12 @@ async function plan({ folder, installs }: ProjectContext): Promise<ProjectPlan> 
     }),
     env: installs && fetches ? { CARGO_HOME: '$HOME/.cargo' } : {},
   };
+}
+
+async function deniesLints(folder: Folder): Promise<boolean> {
+  const files = folder.files.filter((file) => SETS_LINTS.test(file) && !isAuxiliary(file));
+  const texts = await Promise.all(files.slice(0, MOST_READ_FILES).map((file) => folder.text(file)));
+  return texts.some((text) => DENIES_LINT.test(text));
 }
 
 /** The members that bind another language and have no Rust test. They may not link without that language's runtime. */

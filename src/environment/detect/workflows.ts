@@ -27,6 +27,7 @@ const TEST_COMMAND = new RegExp(
       String.raw`(python3?|node|bash|sh) [\w./-]*(?<!la)test[\w./-]*( |$)`,
       String.raw`(\./)?(mvnw?|gradlew?) (\S+ )*(test|check|build|verify|package|install)\b`,
       String.raw`[\w.-]*/[\w./-]*(?<!la)test[\w./-]*( |$)`,
+      String.raw`[\w./-]*/unit\.sh( |$)`,
     ].join('|') +
     ')',
 );

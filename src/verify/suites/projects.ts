@@ -53,6 +53,12 @@ export async function findProjects(
   const holdsCases = (path: string): boolean =>
     isNamedLikeTests(path) && !(isDoubtful(path) && endsLikeTests(path));
   const around = (path: string): string[] => [...foldersOf(path).map((folder) => `${folder}/`), ''];
+  // CTest and Meson run scripts of any language that lie beside their build files.
+  const isInNativeBuild = (path: string): boolean =>
+    steps.some(({ words }) => /^(ctest|meson)$/.test(words[0] ?? '')) &&
+    around(path)
+      .slice(0, -1)
+      .some((at) => files.paths.has(`${at}CMakeLists.txt`) || files.paths.has(`${at}meson.build`));
   const projects: (ProjectReach & { language: Language })[] = [];
 
   for (const language of LANGUAGES) {
@@ -78,7 +84,8 @@ export async function findProjects(
         (path) => holdsCases(path) || (roleOf(path) === 'test' && !isDoubtful(path)),
       );
       const places = folder ? [folder] : [...new Set(code.map((path) => around(path).at(-2) ?? path))];
-      const reach = reachOf(folder, language, steps);
+      const reach =
+        homes.has(folder) || !code.every(isInNativeBuild) ? reachOf(folder, language, steps) : 'maybe';
       // A manifest at the top may serve only tools, and loose code is a project only if it has tests.
       const isProject = code.some(holdsCases) || (homes.has(folder) && (folder !== '' || reach !== 'no'));
       if (isProject) projects.push({ folder, places, reach, hasTests, language });

@@ -44,3 +44,41 @@ test.each([
   expect(Object.keys(services.of(recipe))).toEqual(kept);
   expect(services.notes.join().includes('redis did not become ready')).toBe(failing === 'cache');
 });
+
+describe("another maker's image of a known server", () => {
+  const db = {
+    image: 'bitnami/postgresql:14',
+    port: 5433,
+    env: { POSTGRESQL_USERNAME: 'shop', POSTGRESQL_DATABASE: 'orders' },
+  };
+  async function available(pullable: RegExp, config = defaultRepoConfig()) {
+    const own = { ...recipe, projects: undefined, services: { db } };
+    const ensureImage = ({ named = '' }: ImageRequest) =>
+      pullable.test(named)
+        ? Promise.resolve({ name: named, id: named })
+        : Promise.reject(new ImageError('gone'));
+    const found = await findAvailableServices({
+      provider: { ensureImage },
+      recipe: own,
+      config,
+      tryStart: () => Promise.resolve(),
+    });
+    return { ...found.of(own), notes: found.notes };
+  }
+
+  test('gives way to the official one if it cannot be pulled', async () => {
+    expect(await available(/^postgres:/)).toMatchObject({
+      db: { image: 'postgres:16', env: { POSTGRES_USER: 'shop', POSTGRES_DB: 'orders', PGPORT: '5433' } },
+      notes: ['The image bitnami/postgresql:14 could not be pulled, so postgres:16 runs in its place.'],
+    });
+  });
+
+  test('stays if it can be pulled, if neither can, or if it is configured', async () => {
+    expect(await available(/./)).toEqual({ db, notes: [] });
+    expect(await available(/^$/)).toEqual({ db, notes: [] });
+    expect(await available(/^postgres:/, { ...defaultRepoConfig(), services: { db } })).toEqual({
+      db,
+      notes: [],
+    });
+  });
+});

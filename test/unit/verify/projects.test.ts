@@ -22,6 +22,8 @@ describe('the projects that a command does not reach', () => {
     [two, '(cd backend && pytest) && (cd frontend && npm test)', '', []],
     [two, 'pytest backend && npm --prefix frontend test', '', []],
     [two, 'make test', '', []],
+    ['CMakeLists.txt a.c test/CMakeLists.txt test/a_tests.py test/test_b.py', 'ctest', '', []],
+    ['CMakeLists.txt a.c test/test_b.py', 'ctest', '', ['test/']],
     ['backend/test_a.py frontend/a.test.js', 'pytest', '', ['frontend/']],
     [
       'setup.py app/a.py app/a.js tests/test_a.py package.json js_tests/a.test.js',

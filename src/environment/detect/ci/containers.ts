@@ -4,7 +4,7 @@ import { at, captures, keysAt, textAt, textsAt } from '../manifest.ts';
 import type { Command, ResolvedJob, JobStep } from './job.ts';
 import { readAssignments, readDockerCall, readDockerOptions, type DockerOptions } from './docker-calls.ts';
 import type { Variables } from '../../../sandbox/variables.ts';
-import { MYSQL, POSTGRES, serverOf, SERVERS, type Server } from './servers.ts';
+import { EXTENSION_IMAGES, MYSQL, POSTGRES, serverOf, SERVERS, type Server } from './servers.ts';
 import { expand } from './shell-variables.ts';
 
 /** A container as the repository describes it. */
@@ -76,6 +76,7 @@ function fromAction(step: JobStep): Described[] {
     Object.entries(step.with).find(([name]) => pattern.test(name))?.[1] ?? '';
   const version = input(/version$/);
   const repository = action.includes('mariadb') ? 'mariadb' : server.image.split(':')[0];
+  const extended = Object.entries(EXTENSION_IMAGES).find(([name]) => action.includes(name))?.[1];
   const account = {
     user: input(/user(name)?$/),
     password: input(/password$/),
@@ -86,6 +87,8 @@ function fromAction(step: JobStep): Described[] {
   const container = {
     ...fromAccount(server, account),
     ...(version && { image: `${repository}:${version}` }),
+    // The version that such an action is given is the extension's.
+    ...(extended && { image: extended }),
     ports: port ? [`${port}:${server.port}`] : [],
   };
   return [replicaSet ? { ...container, command: `mongod --replSet ${shellWord(replicaSet)}` } : container];

@@ -11,10 +11,15 @@ import { chooseJob, testCommandOf, type ChosenJob } from './choose-job.ts';
 import type { Command } from './job.ts';
 import type { Container } from './containers.ts';
 import { isResolved } from './expressions.ts';
-import { initSteps } from './init-files.ts';
+import { initSteps, missingDatabaseSteps } from './init-files.ts';
 import { installsFor } from './installs.ts';
 import { readLocalSetup, readManifests, type LocalSetup } from './local-setup.ts';
-import { choosePreparation, statementOfStep, type StepContext } from './preparation.ts';
+import {
+  choosePreparation,
+  postgresClientVariables,
+  statementOfStep,
+  type StepContext,
+} from './preparation.ts';
 import type { Variables } from '../../../sandbox/variables.ts';
 import { SERVERS } from './servers.ts';
 import { servicesFrom, type Services } from './services.ts';
@@ -65,7 +70,10 @@ export async function followCi(
     for (const service of Object.values(services)) service.optional = true;
   const isNode = ecosystem?.manifests.includes('package.json') ?? false;
   const context: StepContext = { top, folder, isNode, installs: project.installs, services, env };
-  const init = initSteps(containers, context);
+  const init = [
+    ...initSteps(containers, context),
+    ...(local ? missingDatabaseSteps(local.seen, context) : []),
+  ];
   const steps = await choosePreparation(chosen ? commandsBeforeTests(chosen) : [], context);
   const { setup, build, test } = plan.commands;
   const installs = installsFor(steps, context, setup?.value ?? '', ecosystem?.tools);
@@ -156,5 +164,10 @@ async function readSurroundings(
   const inContainer = chosen !== undefined && [chosen.job, ...chosen.tests].some((each) => each.inContainer);
   const services = servicesFrom(containers, { variables, inContainer });
   const markers = chosen && !local && containers.length > 0 ? await runnerMarkersReadBy(folder) : {};
-  return { services, env: { ...usableVariables(given, services, examples), ...markers } };
+  // A developer's client reaches its server through a socket, with no password.
+  const client =
+    local && Object.keys(given).some((name) => /^PG(USER|DATABASE)$/.test(name))
+      ? postgresClientVariables(services)
+      : {};
+  return { services, env: { ...client, ...usableVariables(given, services, examples), ...markers } };
 }

@@ -109,8 +109,8 @@ function isWanted(
 }
 
 /**
- * The step as one statement that starts in the project's folder. Only a step that fills a service may fail the build:
- * the tests could not work without it, while they often do without the others.
+ * The step as one statement that starts in the project's folder. Only a step that fills a service from the
+ * repository's files may fail the build: a patch can break it, and the tests often work without the others.
  */
 export function statementOfStep(
   step: Pick<PreparingStep, 'text' | 'directory' | 'env' | 'kind'>,
@@ -128,8 +128,21 @@ export function statementOfStep(
   ];
   const isPlain = lead.length === 0 && !text.includes('\n');
   const statement = isPlain ? text : `(${[...lead, text].join(' && ')}${text.includes('\n') ? '\n' : ''})`;
-  const isRequired = kind === 'database' && Object.values(context.services).some(({ optional }) => !optional);
-  return isRequired ? statement : `${statement} || true`;
+  return kind === 'database' && fillsService(text, context) ? statement : `${statement} || true`;
+}
+
+/** A client's other calls probe a server, or create what the service may have already. */
+function fillsService(text: string, { services }: StepContext): boolean {
+  const required = Object.values(services).filter(({ optional }) => !optional);
+  if (!commandsIn(text).some((part) => SERVER_CLIENT.test(part))) return required.length > 0;
+  const server = /\b(mysql|mariadb)(admin)? /.test(text) ? MYSQL : POSTGRES;
+  const given = (server === MYSQL ? / (?:-P ?|--port[ =])(\d+)/ : / (?:-p ?|--port[ =])(\d+)/).exec(
+    text,
+  )?.[1];
+  return (
+    /\.(sql|dump)\b|\bpg_restore /.test(text) &&
+    required.some(({ image, port }) => serverOf(image) === server && (!given || Number(given) === port))
+  );
 }
 
 /** A client looks for a socket by default, and a service's socket is in another container. */

@@ -5,7 +5,7 @@ import { isAuxiliary, ownFiles, type Folder } from '../folder.ts';
 import { captures } from '../manifest.ts';
 import type { Ecosystem } from '../plan.ts';
 import { fromAccount, NO_ACCOUNT, type Container } from './containers.ts';
-import { MONGODB, POSTGRES, REDIS, serverForVariable, type Server } from './servers.ts';
+import { EXTENSION_IMAGES, MONGODB, POSTGRES, REDIS, serverForVariable, type Server } from './servers.ts';
 
 const MAX_FILES = 40;
 /** The files that most often open the connection for all the others. */
@@ -16,7 +16,6 @@ const REQUIRED_VARIABLE =
 const IMITATES_SERVER = /fakeredis|miniredis|redis-?mock|mock[_-]redis|mongomock|mockingoose/i;
 /** A client with no settings reaches these, whereas an SQL server needs the right login and database. */
 const WITHOUT_LOGIN = [REDIS, MONGODB];
-const EXTENSION_IMAGES = { postgis: 'postgis/postgis:16-3.4', vector: 'pgvector/pgvector:pg16' };
 
 interface TestFile {
   path: string;
@@ -57,7 +56,7 @@ export async function serversInTests(
   return { containers, env };
 }
 
-function readLikeliest(folder: Folder, paths: string[]): Promise<TestFile[]> {
+export function readLikeliest(folder: Folder, paths: string[]): Promise<TestFile[]> {
   const rank = (path: string): number => Number(!SHARED_FILE.test(posix.basename(path)));
   const chosen = paths.toSorted((a, b) => rank(a) - rank(b)).slice(0, MAX_FILES);
   return Promise.all(chosen.map(async (path) => ({ path, text: await folder.text(path) })));

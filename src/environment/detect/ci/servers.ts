@@ -54,6 +54,9 @@ export const POSTGRES: Server = {
   },
 };
 
+/** The images of PostgreSQL that have an extension, by its name. */
+export const EXTENSION_IMAGES = { postgis: 'postgis/postgis:16-3.4', vector: 'pgvector/pgvector:pg16' };
+
 export const MYSQL: Server = {
   name: 'mysql',
   provider: /(mysql|mariadb|percona)(?!.*exporter)/,
@@ -123,6 +126,27 @@ export const SERVERS = [POSTGRES, MYSQL, REDIS, MONGODB];
 export function serverOf(image: string): Server | undefined {
   const name = posix.basename(image).replace(/[:@].*/, '');
   return SERVERS.find(({ provider }) => provider.test(name));
+}
+
+/** For a service that runs another maker's image of a known server: the same service on the official image. */
+export function onOfficialImage(service: ServiceConfig): ServiceConfig | undefined {
+  const server = serverOf(service.image);
+  const nameOf = (image: string): string => image.replace(/^(docker\.io\/)?(library\/)?|[:@].*/g, '');
+  if (!server || nameOf(service.image) === nameOf(server.image)) return undefined;
+  // Bitnami's images have names of their own for the account.
+  const env = Object.entries(service.env).map(([name, value]): [string, string] => [
+    name
+      .replace(/^POSTGRESQL_/, 'POSTGRES_')
+      .replace(/^POSTGRES_USERNAME$/, 'POSTGRES_USER')
+      .replace(/^POSTGRES_DATABASE$/, 'POSTGRES_DB'),
+    value,
+  ]);
+  const image =
+    Object.entries(EXTENSION_IMAGES).find(([name]) => service.image.includes(name))?.[1] ?? server.image;
+  if (nameOf(image) === nameOf(service.image)) return undefined;
+  // The image's own command and health check may name programs that the official one lacks.
+  const { aliases, optional, port = server.port } = service;
+  return server.complete({ image, env: Object.fromEntries(env), port, aliases, optional });
 }
 
 /** The server whose URL a variable of this name holds, if the manifests have a driver for exactly one that fits. */

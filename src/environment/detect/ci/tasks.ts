@@ -1,4 +1,4 @@
-// Writes out a task of just, Task, mise, PDM, Poe the Poet or Pipenv, and a package script that calls Docker.
+// Writes out a task of just, Task, mise, PDM, Poe the Poet, taskipy or Pipenv, and a package script that calls Docker.
 import { posix } from 'node:path';
 import { shellWord, shellWords } from '../../../base/shell.ts';
 import type { Folder } from '../folder.ts';
@@ -24,7 +24,7 @@ export async function taskCalledBy(folder: Folder, command: string): Promise<Nam
       command,
     ) ?? [];
   if (runner === 'just') return fromJustfile(folder, name, shellWords(args));
-  if (runner === 'task') return fromTaskfile(folder, name);
+  if (runner === 'task') return (await fromTaskfile(folder, name)) ?? fromTaskipy(folder, name, args);
   if (runner?.startsWith('mise')) return fromMise(folder, name, args);
   if (runner === undefined) return fromPackageScript(folder, command);
   const table =
@@ -91,6 +91,12 @@ async function fromTaskfile(folder: Folder, name: string): Promise<NamedTask | u
     env: Object.fromEntries(env) as Variables,
     directory: textAt(task, 'dir'),
   };
+}
+
+async function fromTaskipy(folder: Folder, name: string, args: string): Promise<NamedTask | undefined> {
+  const table = at(await folder.parse('pyproject.toml', 'toml'), 'tool', 'taskipy', 'tasks');
+  const task = await fromPythonTable(folder, table, { runner: 'task', name, args });
+  return task && at(table, `pre_${name}`) ? { ...task, lines: [`task pre_${name}`, ...task.lines] } : task;
 }
 
 async function fromMise(folder: Folder, name: string, args: string): Promise<NamedTask | undefined> {

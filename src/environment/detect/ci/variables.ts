@@ -37,6 +37,8 @@ export function usableVariables(
     if (!/^[A-Za-z_]\w*$/.test(name) || NOT_FOR_TESTS.test(name)) continue;
     // With this value, setup would not install the test runner.
     if (name === 'NODE_ENV' && value === 'production') continue;
+    // These would have a script start the tests, or their server, by a tool that the sandbox lacks.
+    if (/^valgrind\b/.test(value) || (name.includes('DOCKER') && /^[\w./-]+:[\w.-]+$/.test(value))) continue;
     const isKnown = isResolved(value) && !/\$\(|`/.test(value);
     const chosen = isKnown
       ? value.replaceAll('host.docker.internal', 'localhost')

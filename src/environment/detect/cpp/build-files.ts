@@ -6,10 +6,14 @@ const MAX_BUILD_FILES = 60;
 /** A container sees all of its host's cores, whatever its own share is. */
 export const JOBS = 4;
 
+/** The start of a path in a folder of tests. */
+export const TEST_FOLDER = /^((unit[_-]?)?tests?|testing|testsuite)\//i;
+
 const SWITCH_WORDS = ['build', 'enable', 'with', 'unit', 'test', 'tests', 'testing', 'unittest', 'unittests'];
 const NAMES_TESTS = /(^|[_-])(build|enable|with|unit)?test(s|ing)?$/i;
+const TURNS_OFF = /(^|[_-])(no|disable|skip|without)[_-]/i;
 const NOT_ORDINARY_TESTS =
-  /(^|[_-])(no|disable|skip|without|system|external|install|download)[_-]|fuzz|cuda|gpu|perf|bench|stress|slow|long|extra|integration|network|mpi|python|valgrind|coverage/i;
+  /(^|[_-])(system|external|install|download)[_-]|fuzz|cuda|gpu|perf|bench|stress|slow|long|extra|integration|network|mpi|python|valgrind|coverage/i;
 
 /** Debian's packages for a library, by the lower-case names under which builds look for it. */
 const PACKAGES_BY_LIBRARY: [names: RegExp, packages: string[]][] = [
@@ -18,6 +22,7 @@ const PACKAGES_BY_LIBRARY: [names: RegExp, packages: string[]][] = [
   [/^doctest$/, ['doctest-dev']],
   [/^check$/, ['check']],
   [/^cunit$/, ['libcunit1-dev']],
+  [/^cpputest$/, ['libcpputest-dev']],
   [/^boost$/, ['libboost-dev']],
   [/^boost_unit_test_framework$/, ['libboost-test-dev']],
   [/^eigen3?$/, ['libeigen3-dev']],
@@ -89,17 +94,17 @@ export function projectNameIn(text: string): string {
 
 /**
  * The options that turn the ordinary tests on. Beside `A_BUILD_TESTS`, an option with more words in its name, such as
- * `A_SINGLE_FILE_TESTS`, is for a further kind of test.
+ * `A_SINGLE_FILE_TESTS`, is for a further kind of test. The same holds beside `A_DISABLE_TESTS`.
  */
 export function testSwitches(options: readonly string[], projectName: string): string[] {
   const known = [...SWITCH_WORDS, ...wordsOf(projectName)];
   const extraWords = (option: string): number =>
-    wordsOf(option).filter((word) => !known.includes(word)).length;
+    wordsOf(option.replace(TURNS_OFF, '$1')).filter((word) => !known.includes(word)).length;
   const switches = unique(options).filter(
     (option) => NAMES_TESTS.test(option) && !NOT_ORDINARY_TESTS.test(option),
   );
   const fewest = Math.min(...switches.filter((option) => option !== 'BUILD_TESTING').map(extraWords));
-  return switches.filter((option) => extraWords(option) <= fewest);
+  return switches.filter((option) => extraWords(option) <= fewest && !TURNS_OFF.test(option));
 }
 
 function stemOf(library: string): string {

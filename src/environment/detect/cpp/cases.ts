@@ -5,6 +5,8 @@ import { descendants, parseXml, type XmlElement } from '../xml.ts';
 
 const GOOGLE_START = /\[ RUN {6}\] (\S+)\r?\n/;
 const GOOGLE_END = /\[ +(OK|FAILED|SKIPPED|ERROR) +\] (\S+?),?(?= |\r?$)/gm;
+const BOOST_EVENT = /(Entering|Leaving) test (suite|case) "(.*)"|Test case "(.*)" is skipped/g;
+const BOOST_FAILURE = /^.*\berror: in ".*/gm;
 const UNITY_RESULT = /^(\S+\.c(?:pp)?):\d+:([^:\n]+):(PASS|FAIL|IGNORE)\b:? ?(.*)/gm;
 const STATUSES: Record<string, TestResult['status']> = {
   OK: 'passed',
@@ -13,10 +15,10 @@ const STATUSES: Record<string, TestResult['status']> = {
   IGNORE: 'skipped',
 };
 
-/** Empty when the program uses none of GoogleTest, cmocka, Catch2, doctest and Unity. */
+/** Empty when the program uses none of GoogleTest, cmocka, Catch2, doctest, Boost.Test and Unity. */
 export function casesIn(output: string): TestResult[] {
   const text = stripVTControlCharacters(output);
-  return [...googleCases(text), ...xmlCases(text), ...unityCases(text)];
+  return [...googleCases(text), ...xmlCases(text), ...boostCases(text), ...unityCases(text)];
 }
 
 /** cmocka prints the same lines as GoogleTest. */
@@ -66,6 +68,29 @@ function failureIn(test: XmlElement): string {
   });
   const others = ['Exception', 'FatalErrorCondition', 'Failure'].flatMap((name) => descendants(test, name));
   return [...assertions, ...others.map(({ text }) => text)].join('\n');
+}
+
+function boostCases(output: string): TestResult[] {
+  const cases: TestResult[] = [];
+  const path: string[] = [];
+  let start: number | undefined;
+  for (const { 1: event, 2: unit, 3: name = '', 4: skipped, index } of output.matchAll(BOOST_EVENT)) {
+    if (skipped !== undefined) cases.push({ name: skipped, status: 'skipped' });
+    else if (event === 'Entering') {
+      path.push(name);
+      if (unit === 'case') start = index;
+    } else {
+      if (unit === 'case') {
+        const message = output.slice(start, index).match(BOOST_FAILURE)?.join('\n');
+        cases.push({ name: path.join('/'), status: message ? 'failed' : 'passed', message });
+        start = undefined;
+      }
+      path.pop();
+    }
+  }
+  if (start !== undefined)
+    cases.push({ name: path.join('/'), status: 'failed', message: UNFINISHED_MESSAGE });
+  return cases;
 }
 
 function unityCases(output: string): TestResult[] {

@@ -1,17 +1,20 @@
 // C and C++, built by CMake, Meson or Make. Their reporters are in assets/reporters/cpp.
 import { foldersOf } from '../../../git/path-kinds.ts';
-import { isAuxiliary } from '../folder.ts';
+import { isAuxiliary, type Folder } from '../folder.ts';
 import { MAKEFILES } from '../make-targets.ts';
+import { unique } from '../manifest.ts';
 import type { Ecosystem, ProjectContext, ProjectPlan } from '../plan.ts';
 import { isVendored } from './build-files.ts';
-import { planCmake, withTestPrograms } from './cmake.ts';
-import { planMake } from './make.ts';
+import { planCmake } from './cmake.ts';
+import { frameworkNeeds } from './frameworks.ts';
+import { planMake, planTestMakefile } from './make.ts';
 import { planMeson } from './meson.ts';
 import { parseCtest, parseMake, parseMeson, parseProgramOutput } from './report.ts';
 
 const MANIFESTS = ['CMakeLists.txt', 'meson.build', ...MAKEFILES, 'configure.ac'];
 const SOURCE_FILE = /\.([ch](pp|xx)?|cc|hh)$/;
-const TEST_FILE = /(^|\/)((unit_?)?tests?\/.*|tests?([_-][^/]*)?|[^/]*[_.-](unit)?tests?)\.(c|cc|cpp|cxx)$/i;
+const TEST_FILE =
+  /(^|\/)((unit[_-]?)?tests?\/.*|(unit_?)?tests?([_-][^/]*)?|[^/]*[_.-](unit)?tests?)\.(c|cc|cpp|cxx)$/i;
 
 /** A package of another language, and its tests. C inside such a package is mostly built and tested through it. */
 const HOST_PACKAGES = [
@@ -66,14 +69,35 @@ function isProject(folder: string, paths: ReadonlySet<string>): boolean {
   );
 }
 
-/** A project may have several build systems. The first that knows the tests is taken. */
+/** Whether the folder is a C or C++ project with tests, though perhaps only their folder has a build file. */
+export function holdsCTests(folder: Folder): boolean {
+  return testsIn(folder).length > 0 && isProject('', new Set(folder.files));
+}
+
+function testsIn(folder: Folder): string[] {
+  return folder.files.filter((file) => TEST_FILE.test(file) && !isVendored(file) && !isAuxiliary(file));
+}
+
 async function plan(project: ProjectContext): Promise<ProjectPlan> {
+  const tests = testsIn(project.folder);
+  const { optionalPackages = [], env, ...chosen } = await planBuild(project, tests.length > 0);
+  const needs = await frameworkNeeds(project.folder, tests);
+  return {
+    ...chosen,
+    optionalPackages: unique([...optionalPackages, ...needs.packages]),
+    env: { ...env, ...needs.env },
+  };
+}
+
+/** A project may have several build systems. The first that knows the tests is taken. */
+async function planBuild(project: ProjectContext, hasTests: boolean): Promise<ProjectPlan> {
   const { folder } = project;
-  const plans = [await planCmake(project), await planMeson(folder), await planMake(folder)];
+  const cmake = await planCmake(project);
+  const plans = [cmake, await planMeson(folder), await planMake(folder)];
   const tested = plans.find((each) => each?.commands.test);
   if (tested) return tested;
-  const [cmake] = plans;
-  if (cmake && folder.files.some((file) => TEST_FILE.test(file) && !isVendored(file)))
-    return withTestPrograms(cmake, folder);
+  const byMakefile = cmake?.makesPrograms && hasTests ? undefined : await planTestMakefile(folder);
+  if (byMakefile) return byMakefile;
+  if (cmake && hasTests) return { ...cmake, commands: { ...cmake.commands, ...cmake.programs } };
   return plans.find(Boolean) ?? { commands: {} };
 }

@@ -34,6 +34,9 @@ export async function planMeson(folder: Folder): Promise<ProjectPlan | undefined
   const options = testSwitches([...values.keys()], name).map((option) => `-D${option}=${values.get(option)}`);
   const configure = [`[ -e ${build}/build.ninja ] || meson setup ${build}`, ...options].join(' ');
   const compile = `meson compile -C ${build} -j ${JOBS}`;
+  const withoutWerror = /werror=true/.test(text)
+    ? ` || { meson configure ${build} -Dwerror=false && ${compile}; }`
+    : '';
   const libraries = [
     ...captures(text, /\bdependency\s*\(\s*'([^']+)'/g),
     ...Object.entries(LIBRARIES_BY_FUNCTION).flatMap(([call, library]) =>
@@ -49,7 +52,7 @@ export async function planMeson(folder: Folder): Promise<ProjectPlan | undefined
       setup: [
         NEEDS_NEWER_MESON.test(text) && 'pip install --user --upgrade meson',
         configure,
-        `${compile} || true`,
+        `${compile}${withoutWerror} || true`,
       ],
       build: [configure, compile],
       test: /\btest\s*\(/.test(text) && `meson test -C ${build} --print-errorlogs`,

@@ -521,7 +521,7 @@ describe('steps before the tests', () => {
       },
       {
         build: expect.stringMatching(
-          /^\(export PGHOST=127.0.0.1 .* && psql -U postgres <<SQL\nCREATE DATABASE a;\nSQL\n\)$/,
+          /^\(export PGHOST=127.0.0.1 .* && psql -U postgres <<SQL\nCREATE DATABASE a;\nSQL\n\) \|\| true$/,
         ),
         optionalPackages: ['postgresql-client'],
       },

@@ -113,6 +113,75 @@ test.each<Case>([
     { ...SOURCES, 'CMakeLists.txt': '' },
     { build: containing('CTestTestfile.cmake'), test: containing('ctest --test-dir build/test-programs') },
   ],
+  [
+    'CTest enabled, and no test registered',
+    cmake('add_executable(calc_tests t.c)'),
+    { test: containing('build/test-programs') },
+  ],
+  [
+    'a build file only among the tests',
+    { 'calc.h': '', 'test/main.c': '', 'test/CMakeLists.txt': 'project(t)\nadd_executable(main main.c)' },
+    { directory: '', build: containing('cmake -S test -B build'), test: containing('test-programs') },
+  ],
+  [
+    'tests that are a CMake project of their own',
+    cmake('', { 'tests/CMakeLists.txt': 'project(t)\nenable_testing()\nadd_test(a a)' }),
+    { build: containing('cmake -S tests -B build'), test: 'ctest --test-dir build --output-on-failure' },
+  ],
+  [
+    'such a project that the top enters',
+    cmake('add_subdirectory(tests)', { 'tests/CMakeLists.txt': 'project(t)\nadd_test(a a)' }),
+    configuring(''),
+  ],
+  [
+    'tests that are on unless disabled',
+    cmake('option(DISABLE_TESTS "" OFF)\noption(ENABLE_SSL_TESTS "" OFF)'),
+    configuring(''),
+  ],
+  [
+    'warnings as errors, which are turned off once they have failed setup',
+    cmake('add_compile_options(-Werror)'),
+    { setup: expect.stringMatching(/--parallel 4 \|\| \{ cmake .*_CXX_FLAGS=-w && /), ...configuring('') },
+  ],
+  [
+    "Meson's warnings as errors",
+    { ...SOURCES, 'meson.build': "project('calc', 'c', default_options: ['werror=true'])" },
+    { setup: containing('|| { meson configure build -Dwerror=false') },
+  ],
+  [
+    'frameworks that only the tests name, unless they are bundled',
+    cmake('', {
+      'tests/test_calc.c':
+        '#include <boost/test/unit_test.hpp>\n#include <cmocka.h>\n#include <gtest/gtest.h>',
+      'deps/gtest/gtest.h': '',
+    }),
+    { optionalPackages: ['libboost-test-dev', 'libcmocka-dev'], env: { BOOST_TEST_LOG_LEVEL: 'test_suite' } },
+  ],
+  [
+    "a header library whose tests' Makefile runs them",
+    { ...SOURCES, 'CMakeLists.txt': '', 'tests/unittests/makefile': 'u:\n\tcc -o u u.c\nrun: u\n\t./u' },
+    { test: 'make -C tests/unittests -k run' },
+  ],
+  [
+    "a tests' Makefile that only builds them, and no other build file",
+    { ...SOURCES, 'tests/Makefile': 'all:\n\tcc -o test_calc test_calc.c' },
+    { build: expect.stringMatching(/^make -C tests\n/), test: containing('ctest') },
+  ],
+  [
+    'another name for the target',
+    { ...SOURCES, Makefile: 'run-tests:\n\t./t' },
+    { test: 'make -k run-tests' },
+  ],
+  [
+    'only a script that CI calls',
+    { ...SOURCES, 'tools/unit.sh': 'ninja -f unit.ninja', ...workflow([{ run: 'tools/unit.sh' }]) },
+    { test: 'tools/unit.sh' },
+  ],
+  [
+    'a Python project among the dependencies',
+    { ...SOURCES, Makefile: 'all:', 'deps/gyp/setup.py': '', 'deps/gyp/a_test.py': '', 'deps/gyp/a.py': '' },
+    { directory: '' },
+  ],
   ['a folder named build', cmake('', { 'build/notes.txt': '' }), { test: containing('build-tests') }],
   [
     'Meson',
