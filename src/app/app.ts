@@ -19,6 +19,7 @@ import { startWebServer, type HttpRoute, type WebServer } from '../web/server.ts
 import { Checklist } from '../web/setup/checklist.ts';
 import { viewerRoutes } from '../web/viewer.ts';
 import { Disks } from './disks.ts';
+import { idleLearning } from './idle-learning.ts';
 import { postCommand } from './operator.ts';
 import { watchWaitingRuns } from './waiting-runs.ts';
 import { workOnRun } from './worker.ts';
@@ -121,7 +122,6 @@ export async function startApp(options: AppOptions): Promise<RunningApp> {
         models: resources.model?.choices?.map(({ name }) => name) ?? [],
         mostUsd: resources.limitCaps.usd ?? Infinity,
       };
-      await startIntake({ client, store, logger, allowedOwners: settings.github.allowedOwners, choices });
       const worker = {
         client,
         store,
@@ -133,10 +133,22 @@ export async function startApp(options: AppOptions): Promise<RunningApp> {
         dailyCaps: settings.dailyCaps,
         disks,
       };
+      const idle = idleLearning(worker);
+      stops.push(() => idle.stop());
+      await startIntake({
+        client,
+        store,
+        logger,
+        allowedOwners: settings.github.allowedOwners,
+        choices,
+        onDefaultBranchMoved: settings.learnsWhenIdle
+          ? (origin) => idle.add(String(origin.repositoryId), origin)
+          : undefined,
+      });
       if (await store.runQueue.pausedSince())
         logger.warn('New work is paused. "fixwright resume" ends the pause.');
       await store.runQueue.releaseHolds();
-      await store.workOnRuns(settings.concurrency, (lease) => workOnRun(worker, lease));
+      await store.workOnRuns(settings.concurrency, (lease) => idle.giveWayTo(() => workOnRun(worker, lease)));
       stops.push(
         watchWaitingRuns(worker),
         keepTidy(resources, logger),

@@ -7,8 +7,8 @@ import { isOnOthersBranch } from '../events/adoption.ts';
 import type { Journal } from '../events/journal.ts';
 import { LOG_FORMAT } from '../events/run-event.ts';
 import { commitsOf } from '../events/run-state.ts';
-import { openMirror } from '../git/mirror.ts';
-import { mirroredSubmodules } from '../git/submodules.ts';
+import { openMirror, type Mirror } from '../git/mirror.ts';
+import { mirroredSubmodules, type SubmoduleSource } from '../git/submodules.ts';
 import type { AppClient } from '../github/client/client.ts';
 import { queuedRequestSchema, type Origin, type QueuedRequest } from '../github/intake/inbox.ts';
 import { Comments, waitingKey } from '../github/publish/comments.ts';
@@ -53,17 +53,10 @@ export async function openRun(
   if (lease.log.events.length === 0)
     await journal.append({ type: 'run.started', format: LOG_FORMAT, repository });
 
-  const remote = {
-    dataDir,
-    key: `${new URL(origin.cloneUrl).host}/${origin.repositoryId}`,
-    url: origin.cloneUrl,
-  };
-  const credentials = (): Promise<string> =>
-    client.cloneToken(origin.installationId, { repository_ids: [origin.repositoryId] });
-  const [api, app, mirror] = await Promise.all([
+  const [api, app, { mirror, submodules }] = await Promise.all([
     client.repository(origin, signal, assertHeld),
     client.identity(),
-    openMirror({ ...remote, credentials }),
+    openRepository(worker, origin),
   ]);
   const forge = githubForge({
     runId,
@@ -72,7 +65,7 @@ export async function openRun(
     api,
     app,
     mirror,
-    submodules: mirroredSubmodules({ ...remote, credentials: (url) => submoduleToken(worker, origin, url) }),
+    submodules,
     logger,
     signal,
     redact: (text) => hideServerFolders(redactor.text(text), dataDir),
@@ -109,6 +102,24 @@ export async function openRun(
     onProgress: (line) => logger.info(line),
   };
   return { context, comments: new Comments(api, logger, waitingKey(runId)) };
+}
+
+/** The repository's mirror, and the source of its submodules. */
+export async function openRepository(
+  worker: Worker,
+  origin: Origin,
+): Promise<{ mirror: Mirror; submodules: SubmoduleSource }> {
+  const remote = {
+    dataDir: worker.resources.dataDir,
+    key: `${new URL(origin.cloneUrl).host}/${origin.repositoryId}`,
+    url: origin.cloneUrl,
+  };
+  const credentials = (): Promise<string> =>
+    worker.client.cloneToken(origin.installationId, { repository_ids: [origin.repositoryId] });
+  return {
+    mirror: await openMirror({ ...remote, credentials }),
+    submodules: mirroredSubmodules({ ...remote, credentials: (url) => submoduleToken(worker, origin, url) }),
+  };
 }
 
 export async function readRequests(

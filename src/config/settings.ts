@@ -56,6 +56,7 @@ export interface Settings extends ModelChoice {
   cacheBytes: number;
   limitCaps: Partial<Limits>;
   dailyCaps: DailyCaps;
+  learnsWhenIdle: boolean;
   /** Zero keeps runs for ever. */
   retentionDays: number;
   /** Lent to setup on a trusted commit only. `files` maps a path within the home folder to its content. */
@@ -127,6 +128,7 @@ export function loadSettings(options: SettingsOptions = {}): Settings {
       repository: controls.FIXWRIGHT_DAILY_USD_PER_REPOSITORY,
       installation: controls.FIXWRIGHT_DAILY_USD_PER_INSTALLATION,
     },
+    learnsWhenIdle: controls.FIXWRIGHT_LEARN_WHEN_IDLE,
     retentionDays: controls.FIXWRIGHT_RETENTION_DAYS,
     setupSecrets: {
       env: lendVariables('FIXWRIGHT_SETUP_ENV', network.FIXWRIGHT_SETUP_ENV, source, problems),

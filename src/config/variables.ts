@@ -298,6 +298,11 @@ export const CONTROL_VARIABLES = {
   FIXWRIGHT_DAILY_USD_PER_INSTALLATION: dollarAmount
     .optional()
     .describe('The same for all the repositories of one installation together.'),
+  FIXWRIGHT_LEARN_WHEN_IDLE: flag
+    .default(false)
+    .describe(
+      "Whether an idle worker runs a repository's tests after a push to its default branch, which makes later runs quicker.",
+    ),
   FIXWRIGHT_RETENTION_DAYS: wholeNumber(0, 36_500)
     .default(365)
     .describe('Days after its last event that a finished run is deleted. 0 keeps runs for ever.'),

@@ -94,6 +94,13 @@ function storeOn(database: Database, queues: Queues): Store {
       return run?.id;
     },
 
+    async hasRuns(repositoryId) {
+      const runs = await database.query('SELECT 1 FROM fixwright.runs WHERE repository_id = $1 LIMIT 1', [
+        repositoryId,
+      ]);
+      return runs.length > 0;
+    },
+
     async findBackports(repositoryId, number) {
       const runs = await database.query<{ id: string }>(
         `SELECT id FROM fixwright.runs WHERE repository_id = $1 AND issue_number = $2 AND backport_to <> ''

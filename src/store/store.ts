@@ -135,6 +135,7 @@ export interface Store {
   ensureRun(key: RunKey): Promise<string>;
   /** The run of an issue, or of a pull request linked to one; GitHub numbers both in one series. */
   findRun(repositoryId: string, number: number): Promise<string | undefined>;
+  hasRuns(repositoryId: string): Promise<boolean>;
   /** The runs that carry this pull request to other branches, oldest first. `findRun` gives none of them. */
   findBackports(repositoryId: string, number: number): Promise<string[]>;
   /** `head` is the run's latest commit on it. */

@@ -124,8 +124,14 @@ export function createVerifier({
     async learn(commit, signal) {
       if (command !== null) await suites.learn(commit, signal);
     },
-    exceedsLimit: (tree) => suites.exceedsLimit(tree),
-    selectionFor: async (change) => (command === null ? undefined : suites.selectionFor(change)),
+    async exceedsLimit(tree) {
+      await preparations.settled();
+      return suites.exceedsLimit(tree);
+    },
+    async selectionFor(change) {
+      await preparations.settled();
+      return command === null ? undefined : suites.selectionFor(change);
+    },
     async outcomesOf(target, signal, files, index) {
       await preparations.settled();
       return command === null ? undefined : suites.run(target, { files, index, signal });

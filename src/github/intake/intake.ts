@@ -22,10 +22,13 @@ interface IntakeOptions {
   /** In lower case. Empty means the App's owner. */
   allowedOwners: readonly string[];
   choices: OperatorChoices;
+  /** Called for each push to the default branch of a repository that is served. */
+  onDefaultBranchMoved?: (origin: Origin) => void;
 }
 
 /** Authorizes stored deliveries and turns them into requests in their runs' inboxes. */
-export function startIntake({ client, store, logger, allowedOwners, choices }: IntakeOptions): Promise<void> {
+export function startIntake(options: IntakeOptions): Promise<void> {
+  const { client, store, logger, allowedOwners, choices, onDefaultBranchMoved } = options;
   const labelCreator = new LabelCreator({ client, store, logger });
   return store.workOnDeliveries(async (deliveryId, body, { signal, assertHeld }) => {
     const delivery = storedDeliverySchema.parse(body);
@@ -56,6 +59,8 @@ export function startIntake({ client, store, logger, allowedOwners, choices }: I
       return context.ignore(`${origin.owner} is not in FIXWRIGHT_ALLOWED_OWNERS`);
     if (delivery.repository.archived)
       return context.ignore('the repository is archived, so nothing can be written to it');
+    if (delivery.name === 'push' && delivery.ref === `refs/heads/${origin.defaultBranch}`)
+      onDefaultBranchMoved?.(origin);
     return dispatch(context, delivery).catch((error: unknown) => {
       if (!isUninstalled(error)) throw error;
       context.ignore('the App is no longer installed on the repository');

@@ -6,7 +6,8 @@ import type { EnvironmentOptions } from '../../environment/prepare-environment.t
 import { ownersOf } from '../../environment/projects.ts';
 import { adviceWithoutTests, type Recipe } from '../../environment/recipe.ts';
 import { ImageError } from '../../sandbox/sandbox.ts';
-import { combineRuns } from '../../verify/suites/project-runs.ts';
+import { combineRuns, type ProjectRun } from '../../verify/suites/project-runs.ts';
+import { noteWholeRuns, sampleOfLongSuites } from '../../verify/suites/record/trials.ts';
 import { runProjects, runSuite } from '../../verify/suites/suite-run.ts';
 import type { ExecutedRun } from '../../verify/suites/executed-run.ts';
 import { healthOf, healthOfProjects, healthSoFar, notWorking, type Health } from './health.ts';
@@ -22,21 +23,23 @@ interface Check {
   health: Health;
   /** Absent if no command ran. */
   run?: ExecutedRun;
+  /** Each project's own run, where there are several. */
+  parts?: ProjectRun[];
 }
 
-/** Runs all the tests, of every project. */
+/** Runs the tests of every project: all, or only those in `files`. */
 export async function checkHealth(
   environment: Environment,
-  options: Options,
+  options: Options & { files?: readonly string[] },
   judge = healthOf,
 ): Promise<Check> {
-  const { commit, config, signal } = options;
+  const { commit, config, files, signal } = options;
   const { repository, recipe } = environment;
   const { projects, commands } = recipe;
   const paths = (await repository.listFiles(commit)).map(({ path }) => path);
   function judgeProject(run: ExecutedRun, project: Pick<Recipe, 'directory' | 'sources'>): Health {
     // A maintainer may have chosen a part of the suite on purpose.
-    if (project.sources.test === 'configuration') return judge(run);
+    if (files || project.sources.test === 'configuration') return judge(run);
     // The model has read a script before it proposes it, and some projects have nothing but an exit code to give.
     if (project.sources.test === 'repair' && run.kind === 'exit-code') return judge(run);
     const own = paths.filter((path) => ownersOf(projects ?? [project], path).includes(project));
@@ -44,17 +47,17 @@ export async function checkHealth(
   }
   try {
     if (!projects || !commands.test) {
-      const run = await runSuite(environment, { commit }, signal);
+      const run = await runSuite(environment, { commit }, signal, files);
       if (run.kind !== 'no-command') return { health: judgeProject(run, recipe), run };
       return { health: { ...judge(run), remedy: adviceWithoutTests(recipe) } };
     }
-    const parts = await runProjects(environment, { commit }, { signal });
+    const parts = await runProjects(environment, { commit }, { files, signal });
     const each = projects.flatMap((project) => {
       const { name, directory } = project;
       const part = parts.find((other) => other.project === name);
       return part ? { name, directory, ...judgeProject(part.run, project) } : [];
     });
-    return { health: healthOfProjects(each), run: combineRuns(commands.test, parts) };
+    return { health: healthOfProjects(each), run: combineRuns(commands.test, parts), parts };
   } catch (error) {
     // A configured service that does not start is bad configuration, which no repair may replace.
     if (Object.keys(config.services).length > 0) throw error;
@@ -62,11 +65,25 @@ export async function checkHealth(
   }
 }
 
-/** Gives each project's tests a minute, and judges those that ran in it. */
-export async function probeHealth(environment: Environment, options: Options): Promise<Health> {
+/**
+ * Gives each project's tests a minute, and judges those that ran in it. A suite that is known to take longer runs a
+ * sample first, which is enough if it works.
+ *
+ * @param dataDir Where the suites' records are. Default: none is read or written.
+ */
+export async function probeHealth(
+  environment: Environment,
+  options: Options,
+  dataDir?: string,
+): Promise<Health> {
   const testSeconds = Math.min(PROBE_SECONDS, environment.limits.testSeconds);
-  const limits = { ...environment.limits, testSeconds };
-  return (await checkHealth({ ...environment, limits }, options, healthSoFar)).health;
+  const trial = { ...environment, limits: { ...environment.limits, testSeconds } };
+  const files = dataDir === undefined ? undefined : await sampleOfLongSuites(trial, dataDir);
+  const sampled = files && (await checkHealth(trial, { ...options, files }, healthSoFar)).health;
+  if (sampled?.status === 'works') return sampled;
+  const { health, run, parts } = await checkHealth(trial, options, healthSoFar);
+  if (dataDir !== undefined) await noteWholeRuns(environment, dataDir, parts ?? run);
+  return health;
 }
 
 export function healthOfFailedSetup(error: SetupError): Health {

@@ -117,7 +117,7 @@ async function healthToRepair(
   const { commands, services = {} } = result.recipe;
   if (!commands.test) return (await hasTests(repository, commit)) ? probeHealth(result, detected) : undefined;
   await logStage(context, 'tests');
-  const health = await probeHealth(result, detected);
+  const health = await probeHealth(result, detected, context.resources.dataDir);
   // With nothing installed or started, failing tests are the code's own unless their errors say otherwise.
   const hasSetupOrServices = Boolean(commands.setup) || Object.keys(services).length > 0;
   const mayBeSetup =

@@ -63,7 +63,7 @@ export async function judgeTest(test: TestToJudge): Promise<Reproduction> {
       explainFailures(first.outcomes, []),
     );
   }
-  return run.kind === 'per-test' ? judgeByTests(test, first) : judgeByExitCode(test, first.outcomes);
+  return run.kind === 'per-test' ? judgeByTests(test, first) : judgeByExitCode(test, first);
 }
 
 /** Runs the changed files alone, unless that shows nothing and one of them may be a fixture of other tests. */
@@ -75,7 +75,11 @@ async function runFirst(test: TestToJudge): Promise<FirstRun | undefined> {
     outcomes.run.kind === 'unprepared' ||
     outcomes.failures.length > 0 ||
     files.every((file) => outcomes.files.includes(file));
-  return isEnough ? { outcomes, files } : { outcomes: (await runOnBase(test, undefined))!, files: undefined };
+  if (isEnough) return { outcomes, files };
+  const { verifier, base, patch, signal } = test;
+  const selection = await verifier.selectionFor({ commit: base, patch, signal });
+  const wider = selection && [...new Set([...files, ...selection])];
+  return { outcomes: (await runOnBase(test, wider))!, files: wider };
 }
 
 function runOnBase(
@@ -91,8 +95,17 @@ function runOnBase(
   );
 }
 
-async function runWithoutPatch({ verifier, base, patch, signal }: TestToJudge): Promise<Outcomes> {
-  return (await verifier.outcomesOf({ commit: base, tree: patch.baseTree, label: 'the base' }, signal))!;
+/** The whole suite where it fits, since its run on the base is known already. Otherwise the files that ran with the test. */
+async function runWithoutPatch(
+  { verifier, base, patch, signal }: TestToJudge,
+  { files }: FirstRun,
+): Promise<Outcomes> {
+  const target = { commit: base, tree: patch.baseTree, label: 'the base' };
+  return (await verifier.outcomesOf(
+    target,
+    signal,
+    (await verifier.exceedsLimit(target.tree)) ? files : undefined,
+  ))!;
 }
 
 async function changesBesideTests(
@@ -113,11 +126,12 @@ async function changesBesideTests(
 }
 
 /** An exit code is the same for a test that fails and for one that does not load, so it never confirms a reproduction. */
-async function judgeByExitCode(test: TestToJudge, outcomes: Outcomes): Promise<Reproduction> {
+async function judgeByExitCode(test: TestToJudge, first: FirstRun): Promise<Reproduction> {
+  const { outcomes } = first;
   const output = explainFailures(outcomes, []);
   const ending = describeSuiteRun(outcomes.run);
   if (outcomes.succeeded) return rejected(`No test fails: ${ending}.`, output);
-  const before = await runWithoutPatch(test);
+  const before = await runWithoutPatch(test, first);
   const isBrokenByTest =
     before.run.kind === 'per-test' ||
     (outcomes.run.kind === 'unprepared' && before.run.kind !== 'unprepared');
@@ -130,7 +144,7 @@ async function judgeByExitCode(test: TestToJudge, outcomes: Outcomes): Promise<R
 
 async function judgeByTests(test: TestToJudge, first: FirstRun): Promise<Reproduction> {
   const { outcomes } = first;
-  const failing = await ownTests(test, outcomes, 'failed');
+  const failing = await ownTests(test, first, 'failed');
   const sought = { text: test.patch.text, report: test.report };
   const shown = failing.filter(({ message }) => !nameNotFound(message, sought));
   if (shown.length > 0) return confirmOnBase(test, first, shown);
@@ -141,7 +155,7 @@ async function judgeByTests(test: TestToJudge, first: FirstRun): Promise<Reprodu
       ? { verdict: 'unconfirmed', reason: `${reason} That may be the test's own mistake.`, output }
       : rejected(`${reason} Check its imports. If that is the very fault, submit it again as it is.`, output);
   }
-  const before = outcomes.faults.length > 0 ? await runWithoutPatch(test) : undefined;
+  const before = outcomes.faults.length > 0 ? await runWithoutPatch(test, first) : undefined;
   const faults = outcomes.faults.filter(({ name }) => before?.statusOf(name) !== 'failed');
   if (faults.length > 0) {
     return rejected(
@@ -149,7 +163,7 @@ async function judgeByTests(test: TestToJudge, first: FirstRun): Promise<Reprodu
       explainFailures(outcomes, namesOf(faults)),
     );
   }
-  const passing = await ownTests(test, outcomes, 'passed');
+  const passing = await ownTests(test, first, 'passed');
   if (passing.length > 0) return tryOlderVersions(test, first, passing);
   return rejected(
     `No new test ran, and no old one began to fail: ${describeSuiteRun(outcomes.run)}. Put the test where the test command finds it, and neither skip it nor mark it as expected to fail.`,
@@ -159,14 +173,14 @@ async function judgeByTests(test: TestToJudge, first: FirstRun): Promise<Reprodu
 /** The tests that have this status because of the patch. The base is consulted only where their files do not tell. */
 async function ownTests(
   test: TestToJudge,
-  outcomes: Outcomes,
+  first: FirstRun,
   status: TestResult['status'],
 ): Promise<TestResult[]> {
-  const results = outcomes.tests.filter((result) => result.status === status);
+  const results = first.outcomes.tests.filter((result) => result.status === status);
   const isInNewFile = ({ file }: TestResult): boolean =>
     test.patch.changes.some(({ path, before }) => path === file && !before);
   if (results.every(isInNewFile)) return results;
-  const before = await runWithoutPatch(test);
+  const before = await runWithoutPatch(test, first);
   const added = results.filter(({ name }) => before.statusOf(name) === 'missing');
   if (added.length > 0 || status !== 'failed') return added;
   // An old test counts where the patch has given it a new assertion or a new case.

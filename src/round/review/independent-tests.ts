@@ -178,7 +178,8 @@ async function designersOwn(
     tests.changes.some(({ path, before }) => path === file && !before);
   const candidates = results.filter(({ file }) => !file || touches(tests, file));
   if (candidates.every(isInNewFile)) return candidates;
-  const base = await run(context, tests.baseTree, undefined, 'the base');
+  const isTooSlow = await (await preparedBase(context)).verifier.exceedsLimit(tests.baseTree);
+  const base = await run(context, tests.baseTree, isTooSlow ? tests : undefined, 'the base');
   return candidates.filter(({ name, file }) => {
     const status = base.statusOf(name);
     // An old test that the designer changed is its own too.

@@ -34,9 +34,11 @@ export async function findCause(
   const { start } = journal.round;
   if (!start || start.merge || tests?.length === 0 || commitsOf(journal.run).length === 0) return '';
 
+  const selection = await verifier.selectionFor({ commit: start.commit, patch, signal });
   const now = await verifier.outcomesOf(
     { commit: start.commit, tree: patch.tree, label: 'the patch' },
     signal,
+    selection,
   );
   if (!now) return '';
   const failing = (tests ?? now.tests.map(({ name }) => name)).filter(
@@ -53,9 +55,11 @@ export async function findCause(
   const deadlineMs = Date.now() + (limits.testSeconds * 1000) / 3;
   const causes: FailureCause[] = [];
   for (const test of failing.slice(0, MOST_TESTS)) {
+    const file = now.test(test)?.file;
+    const files = selection && (file ? [file] : selection);
     const found: FailureCause[] = [];
     for (const overlay of overlays) {
-      const cause = await walkBack(context, verifier, { test, now, overlay, deadlineMs });
+      const cause = await walkBack(context, verifier, { test, now, files, overlay, deadlineMs });
       if (cause) found.push(cause);
       if (cause?.passedBefore) break;
     }
@@ -64,13 +68,23 @@ export async function findCause(
   return paragraphs(...causes.map((cause) => describeCause(journal.run, cause)));
 }
 
+interface Search {
+  test: string;
+  now: Outcomes;
+  /** Undefined for the whole suite. */
+  files: string[] | undefined;
+  overlay: Overlay;
+  deadlineMs: number;
+}
+
 async function walkBack(
   { journal, signal }: RunContext,
   verifier: Verifier,
-  { test, now, overlay, deadlineMs }: { test: string; now: Outcomes; overlay: Overlay; deadlineMs: number },
+  { test, now, files, overlay, deadlineMs }: Search,
 ): Promise<FailureCause | undefined> {
   const resultOn = async (commit: string): Promise<'same' | 'passed' | 'other' | undefined> => {
-    const then = Date.now() < deadlineMs && (await outcomesOnCommit(verifier, { commit, overlay }, signal));
+    const then =
+      Date.now() < deadlineMs && (await outcomesOnCommit(verifier, { commit, overlay, files }, signal));
     if (!then) return undefined;
     if (then.statusOf(test) === 'passed') return 'passed';
     const isAlike = failAlike(then.test(test)?.message, now.test(test)?.message);

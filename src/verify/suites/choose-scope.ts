@@ -62,11 +62,13 @@ export async function chooseScope(recorded: RecordedSuite, request: VerifyReques
   return mayFit && !hasOverrun((await whole.run(patched)).run) ? { kind: 'whole', suite: whole } : related;
 }
 
-/** The files that would be tried first for this change. Undefined unless the suite is known to exceed its limit and can be narrowed. */
+/** The files that judged this change, or would be tried first for it. Undefined unless the suite is known to exceed its limit and can be narrowed. */
 export async function planSelection(
   recorded: RecordedSuite,
   change: ChangeToTest,
 ): Promise<string[] | undefined> {
+  const judgedBy = recorded.selections.get(change.patch.tree);
+  if (judgedBy) return judgedBy;
   const { exceedsLimit, record, estimate } = await recorded.known.at(change.patch.baseTree);
   if (!exceedsLimit || record.canNarrow === false) return undefined;
   const { ranked, own } = await findCandidates(recorded, change);
@@ -134,8 +136,10 @@ async function narrow(
     ({ estimate, record } = await known.at(baseTree));
     const endsHang =
       hasOverrun(before.run) && after.ranToEnd && after.run.durationMs < before.run.durationMs / 2;
-    if (!hasOverrun(before.run) || endsHang || isOwnOnly)
+    if (!hasOverrun(before.run) || endsHang || isOwnOnly) {
+      recorded.selections.set(request.patch.tree, files);
       return { kind: 'related', suite: whole.within(files), ranked, estimate, endsHang };
+    }
 
     lastRun = before;
     const results = fileResultsOf(before.run);

@@ -36,10 +36,15 @@ export class RepositorySuites {
       const own = project
         ? environmentOfProject(this.#options.environment, project)
         : this.#options.environment;
-      kept = { environment: own, known: new KnownSuite(own, dataDir), memory: new RunMemory() };
+      kept = {
+        environment: own,
+        known: new KnownSuite(own, dataDir),
+        memory: new RunMemory(),
+        selections: new Map(),
+      };
       this.#kept.set(project, kept);
     }
-    const { environment, known, memory } = kept;
+    const { environment, known, memory, selections } = kept;
     const whole = createSuite({
       environment,
       command: environment.recipe.commands.test?.trim() ?? '',
@@ -49,7 +54,7 @@ export class RepositorySuites {
       onProgress: this.#progressOf(project),
       signal,
     });
-    return { environment, known, whole };
+    return { environment, known, whole, selections };
   }
 
   /** Where the suite does not fit, nothing is run, since the tests that a patch needs are not known yet. */

@@ -21,9 +21,12 @@ export async function runSuite(
   environment: Environment,
   target: WorkspaceTarget,
   signal?: AbortSignal,
+  files?: readonly string[],
 ): Promise<SuiteRun> {
   const command = environment.recipe.commands.test;
-  return command?.trim() ? executeSuite(environment, target, { command, signal }) : { kind: 'no-command' };
+  return command?.trim()
+    ? executeSuite(environment, target, { command, files, signal })
+    : { kind: 'no-command' };
 }
 
 export interface SuiteOptions extends Selection {

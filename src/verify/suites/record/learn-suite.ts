@@ -22,6 +22,8 @@ export interface RecordedSuite {
   environment: Environment;
   whole: Suite;
   known: KnownSuite;
+  /** The files that have judged each patch, by its tree, where the whole suite did not fit. */
+  selections: Map<string, string[]>;
 }
 
 /** The whole suite's run, which is noted. Undefined, at once, where it is known to exceed its limit. */
