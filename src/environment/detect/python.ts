@@ -193,7 +193,9 @@ function testCommand(
   const prefersPytest = /pytest/.test(habits) || folder.has('conftest.py') || folder.has('tests/conftest.py');
 
   const script = ['runtests.py', 'tests/runtests.py'].find((file) => folder.has(file));
-  if (script && !prefersPytest) return `python3 ${script}`;
+  // Django's own script starts a worker for each of the host's cores, and without tblib a worker's failure ends the run.
+  const flags = script === 'tests/runtests.py' && folder.has('django/test/runner.py') ? ' --parallel 1' : '';
+  if (script && !prefersPytest) return `python3 ${script}${flags}`;
   const configuresDjango = /pytest.django|DJANGO_SETTINGS_MODULE/.test(mentions) && prefersPytest;
   // Flask applications have a script of that name too.
   const isDjango = folder.has('manage.py') && (/django|wagtail/i.test(mentions) || !/flask/i.test(mentions));

@@ -157,6 +157,11 @@ test.each<Case>([
     { ...sources, 'manage.py': '', 'requirements.txt': 'pytest-django' },
     { test: PYTEST },
   ],
+  [
+    "Django's own runtests.py",
+    project('', { 'tests/runtests.py': '', 'django/test/runner.py': '' }),
+    { test: 'python3 tests/runtests.py --parallel 1' },
+  ],
   ['runtests.py', project('', { 'tests/runtests.py': '' }), { test: 'python3 tests/runtests.py' }],
   ['a name that pytest would miss', { 'tests.py': '' }, { test: containing("-o 'python_files=test*.py") }],
   [
