@@ -15,16 +15,19 @@ import { benchmarkCommand, runBenchmark, say } from '../run-benchmark.ts';
 import { measureAccuracy, readResults } from './accuracy.ts';
 import { casesOf, modelPatchSchema, ownTestCasesOf, type Case, type Result } from './cases.ts';
 import { summariseDoubts } from './doubts.ts';
-import { withRig } from './rig.ts';
+import { LARGE_SUITES } from './recall/large-suites.ts';
+import { measureRecall, readRecall } from './recall/measure-recall.ts';
+import { summariseRecall, type RecallResult } from './recall/recall-summary.ts';
+import { processorLimit, withRig } from './rig.ts';
 import { measureRounds, PROJECTS } from './round-speed.ts';
 import { measureSpeed } from './speed.ts';
 import { summarise } from './summary.ts';
 import { configFor } from './task-config.ts';
 
-const PARTS = ['accuracy', 'doubts', 'speed', 'round'] as const;
+const PARTS = ['accuracy', 'doubts', 'speed', 'round', 'recall'] as const;
 
 type Flags = Partial<
-  Record<'config' | 'image' | 'tasks' | 'patches' | 'repos' | 'environments' | 'results', string>
+  Record<'config' | 'image' | 'tasks' | 'patches' | 'repos' | 'environments' | 'results' | 'data', string>
 > & {
   only?: (typeof PARTS)[number][];
   task?: string[];
@@ -33,10 +36,13 @@ type Flags = Partial<
   summary?: boolean;
   projects: (keyof typeof PROJECTS)[];
   samples: number;
+  suites: string[];
+  count: number;
+  patience: number;
 };
 
-function required(flags: Flags, name: 'tasks' | 'patches' | 'results' | 'repos'): string {
-  if (flags[name] === undefined) throw new ConfigError(`Measuring accuracy needs --${name}.`);
+function required(flags: Flags, name: 'tasks' | 'patches' | 'results' | 'repos' | 'data'): string {
+  if (flags[name] === undefined) throw new ConfigError(`This measurement needs --${name}.`);
   return flags[name];
 }
 
@@ -95,6 +101,24 @@ async function round({ projects, samples }: Flags, keys: ConfigKeys, signal: Abo
   return report(figures);
 }
 
+async function recall(flags: Flags, keys: ConfigKeys, signal: AbortSignal): Promise<boolean> {
+  const dataDir = required(flags, 'data');
+  const results = new Map<string, RecallResult[]>();
+  for (const suite of LARGE_SUITES.filter(({ repo }) => flags.suites.includes(repo))) {
+    if (!flags.summary) {
+      const tasks = await readTasks(required(flags, 'tasks'), flags.task);
+      const patches = flags.patches ? await readJsonRows(flags.patches, modelPatchSchema) : [];
+      const wrongPatches = patches.filter(({ resolved }) => !resolved);
+      const options = { ...flags, repos: required(flags, 'repos'), dataDir, keys, tasks, wrongPatches };
+      await withRig(signal, (rig) => measureRecall(rig, suite, options), processorLimit(1));
+    }
+    results.set(suite.repo, await readRecall(dataDir, suite));
+  }
+  const { text, holds } = summariseRecall(results);
+  process.stdout.write(text);
+  return holds;
+}
+
 function report(figures: readonly Figure[]): boolean {
   const machine = describeMachine();
   process.stdout.write(`${renderFigures(figures)}\n${machine}. Load average: ${loadavg()[0]?.toFixed(2)}.\n`);
@@ -113,7 +137,7 @@ async function bench(flags: Flags, signal: AbortSignal): Promise<boolean> {
     );
   let holds = true;
   for (const name of parts)
-    holds = (await { accuracy, doubts, speed, round }[name](flags, keys, signal)) && holds;
+    holds = (await { accuracy, doubts, speed, round, recall }[name](flags, keys, signal)) && holds;
   return holds;
 }
 
@@ -129,7 +153,7 @@ const flags = benchmarkCommand('verify', 'Measures the verifier in Docker.')
       .choices(Object.keys(PROJECTS))
       .default(Object.keys(PROJECTS)),
   )
-  .optionsGroup('Accuracy and doubts:')
+  .optionsGroup('Accuracy, doubts and recall:')
   .option('--tasks <file>', "tasks in SWE-bench's format, one a line")
   .option('--patches <file>', "models' patches, one a line: instance_id, system, patch, resolved")
   .option('--repos <dir>', 'holds a clone named owner__name of each repository')
@@ -140,8 +164,22 @@ const flags = benchmarkCommand('verify', 'Measures the verifier in Docker.')
   .option('--results <file>', 'results are appended here, and a run carries on from them')
   .option('--task <ids...>', 'just these tasks')
   .option('--jobs <count>', 'tasks at a time', countUpTo(1000), 1)
-  .option('--seed <text>', 'for doubts: decides the order of the tasks', '1')
+  .option('--seed <text>', 'for doubts and recall: decides the order of the cases', '1')
   .option('--summary', 'run nothing; summarise the results so far')
+  .optionsGroup('Recall:')
+  .option('--data <dir>', "keeps the suites' records and the results, and a run carries on from them")
+  .addOption(
+    new Option('--suites <names...>', 'just these repositories')
+      .choices(LARGE_SUITES.map(({ repo }) => repo))
+      .default(LARGE_SUITES.map(({ repo }) => repo)),
+  )
+  .option('--count <count>', 'regressions to try in each repository', countUpTo(1000), 35)
+  .option(
+    '--patience <seconds>',
+    'of other tests, for a regression that no chosen test catches',
+    countUpTo(100_000),
+    120,
+  )
   .parse()
   .opts<Flags>();
 

@@ -59,7 +59,7 @@ export async function executeSuite(
     if (build && build.exitCode !== 0)
       return { kind: 'unprepared', stage: 'build', ...executionOf(recipe.commands.build ?? '', build) };
     const leftMs = Math.max(1, Math.ceil(budget.leftMs));
-    return runTests(workspace, { ...options, timeoutMs: Math.min(timeoutMs, leftMs) });
+    return runInWorkspace(workspace, { ...options, timeoutMs: Math.min(timeoutMs, leftMs) });
   }
 
   return runSlots.run(options, async (withCpus) => {
@@ -116,7 +116,8 @@ export async function runProjects(
   );
 }
 
-async function runTests(
+/** Runs the test command in a workspace that is built. */
+export async function runInWorkspace(
   { sandbox, projectDirectory }: Workspace,
   options: SuiteOptions & { timeoutMs: number },
 ): Promise<ExecutedRun> {
