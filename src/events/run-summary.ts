@@ -8,7 +8,7 @@ import { endsIdleTime } from './run-event.ts';
 import type { ShownEvent } from './shown-event.ts';
 
 /** Raise it with any change to the fold below: stored summaries are then made again from the logs. */
-export const SUMMARY_VERSION = 3;
+export const SUMMARY_VERSION = 4;
 
 export const RUN_STATES = [
   'merged',

@@ -158,6 +158,33 @@ const MIGRATIONS: readonly (readonly string[])[] = [
        expires_at timestamptz NOT NULL
      )`,
   ],
+  [
+    `ALTER TABLE fixwright.summaries
+       ADD status text NOT NULL DEFAULT '',
+       ADD repository text NOT NULL DEFAULT '',
+       ADD title text NOT NULL DEFAULT '',
+       ADD numbers integer[] NOT NULL DEFAULT '{}',
+       ADD search text NOT NULL DEFAULT '',
+       ADD priced_usd float8 NOT NULL DEFAULT 0,
+       ADD unpriced_tokens float8 NOT NULL DEFAULT 0,
+       ADD fix_usd float8,
+       ADD pulls text[] NOT NULL DEFAULT '{}'`,
+    // These values serve until a row is made again from its log, and for good where the log has been deleted.
+    `UPDATE fixwright.summaries SET status = state, priced_usd = coalesce(usd, 0), fix_usd = usd,
+       unpriced_tokens = CASE WHEN usd IS NULL THEN input_tokens + output_tokens ELSE 0 END,
+       pulls = array_fill('unknown merged'::text, ARRAY[merged]) || array_fill('unknown closed'::text, ARRAY[closed])`,
+    // PostgreSQL's JSON functions refuse a NUL and a lone surrogate, and other escapes in some encodings.
+    String.raw`UPDATE fixwright.summaries SET repository = names.repository, title = names.title,
+       numbers = ARRAY[issue_number], search = lower(names.repository || '#' || issue_number || ' ' || names.title)
+     FROM (
+       SELECT run_id, issue_number, coalesce(parsed ->> 'repository', '') AS repository,
+         coalesce(parsed -> 'issue' ->> 'title', '') AS title
+       FROM fixwright.summaries JOIN fixwright.runs ON id = run_id,
+         LATERAL (SELECT regexp_replace(body, '\\u[0-9a-f]{4}', '\\u003f', 'g')::jsonb AS parsed OFFSET 0) AS json_body
+     ) AS names WHERE summaries.run_id = names.run_id`,
+    'CREATE INDEX ON fixwright.summaries (started_at, run_id)',
+    `CREATE INDEX ON fixwright.summaries (run_id) WHERE state IN ('queued', 'working')`,
+  ],
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

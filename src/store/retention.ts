@@ -83,8 +83,13 @@ function deleteRun(database: Database, runId: string, cutoff: string): Promise<b
       cutoff,
       runId,
     ]);
-    // The figures stay; the names of the repository and the issue go.
-    if (gone) await sql.query(`UPDATE fixwright.summaries SET body = '{}' WHERE run_id = $1`, [runId]);
-    return Boolean(gone);
+    if (!gone) return false;
+    // The figures stay, if the run has any. The names of the repository and the issue go.
+    await sql.query('DELETE FROM fixwright.summaries WHERE run_id = $1 AND seq = 0', [runId]);
+    await sql.query(
+      `UPDATE fixwright.summaries SET body = '{}', repository = '', title = '', numbers = '{}', search = '' WHERE run_id = $1`,
+      [runId],
+    );
+    return true;
   });
 }

@@ -1,36 +1,46 @@
-import {
-  applyToSummary,
-  emptySummary,
-  stateOf,
-  SUMMARY_VERSION,
-  type RunState,
-  type RunSummary,
-} from '../events/run-summary.ts';
+import type { StatusName } from '../events/run-status.ts';
+import type { RunState, RunSummary } from '../events/run-summary.ts';
+import type { Judgement, PullState, RunTally } from '../events/run-tally.ts';
 import type { Sql } from './database.ts';
-import { eventsAfter } from './run-views.ts';
+import { Selection, SUBSETS, type RunFilter } from './run-filter.ts';
+import { catchUp } from './summarize.ts';
 
-export interface ListedRun {
-  id: string;
-  issueNumber: number;
-  createdAt: Date;
-  /** Empty until a worker has taken the run up. */
-  summary: RunSummary;
-  /** The first item in the inbox, which is all that is known of a run while its summary is empty. */
-  firstItem: unknown;
+export interface Spent {
+  usd: number;
+  /** Those of the replies whose price is unknown, which `usd` leaves out. */
+  unpricedTokens: number;
 }
 
-export interface Figures {
+export interface ListedRun extends Spent {
+  id: string;
+  repository: string;
+  issueNumber: number;
+  title: string;
+  startedAt: Date;
+  /** Empty until a worker has taken the run up. It has no tally while an older version's awaits being made again. */
+  summary: RunSummary & { tally?: RunTally };
+}
+
+export interface Sums extends Spent {
   runs: number;
-  /** The runs that are no longer queued or working. */
-  ended: number;
-  /** The share of ended runs that failed or stayed unverified. */
-  failureRate: number | null;
-  /** The runs that led to a pull request. */
-  published: number;
   merged: number;
   closed: number;
+}
+
+export interface StatusSums extends Sums {
+  status: StatusName;
+  /** How many of the runs have been deleted. */
+  deleted: number;
+}
+
+export interface Figures extends Sums {
+  /** The runs that are no longer queued or working. */
+  ended: number;
+  /** Those of them that failed, in a follow-up too, or stayed unverified. */
+  unsuccessful: number;
+  /** The runs that led to a pull request. */
+  published: number;
   roundsToMerge: number | null;
-  /** The cost leaves out runs that may yet be merged, which would make the latest days always look dear. */
   usdPerMerge: number | null;
   medianMsToPull: number | null;
 }
@@ -40,95 +50,156 @@ export type Slice = { period: string | null; model: string | null };
 
 export interface Statistics {
   figures: (Slice & Figures)[];
-  states: (Slice & { state: RunState; runs: number })[];
-  failures: (Slice & { cause: string; rounds: number })[];
+  states: (Slice & { state: RunState; status: StatusName; runs: number })[];
+  failures: (Slice & { cause: string; rounds: number; runs: number })[];
 }
+
+export interface PullCount {
+  judgement: Judgement;
+  state: PullState;
+  pulls: number;
+}
+
+export type RunOrder = 'newest' | 'cost';
 
 type Totals = Record<'rounds' | 'steps' | 'inputTokens' | 'cachedTokens' | 'outputTokens' | 'usd', number>;
 
-/** One row a run, derived from its log and safe to delete, so that lists and figures read no log twice. */
+/**
+ * One row a run, derived from its log, so that lists and figures need not read logs. The row of a deleted run stays
+ * without its names: it counts in every figure, and is in no list.
+ */
 export interface Summaries {
   /** Folds the events that have been appended since the last call. Concurrent calls share one pass. */
   catchUp(): Promise<void>;
-  /** Lists runs, newest first. `before` is the id of the last run on the previous page. */
-  list(filter: { state?: RunState; before?: string; limit: number }): Promise<ListedRun[]>;
-  /** The figures of the runs that started since then, by periods of a day or a week in UTC. */
-  statistics(filter: { since: Date; period: 'day' | 'week'; model?: string }): Promise<Statistics>;
+  /** Lists runs, by default newest first. `before` is the id of the last run on the previous page. */
+  list(filter: RunFilter & { order?: RunOrder; before?: string; limit: number }): Promise<ListedRun[]>;
+  byStatus(filter: RunFilter): Promise<StatusSums[]>;
+  /** The repositories and models that runs in the list have, in order. */
+  names(): Promise<Record<'repositories' | 'models', string[]>>;
+  /** The runs' figures in all and by model. With `period`, also by day or week in UTC. */
+  statistics(filter: RunFilter & { period?: 'day' | 'week' }): Promise<Statistics>;
+  /** The dearest first. */
+  byRepository(filter: RunFilter): Promise<({ repository: string } & Figures)[]>;
+  pulls(filter: RunFilter): Promise<PullCount[]>;
   /** For each day from `since` to today, the figures of the runs that started in the seven days up to it. */
-  weekTo(filter: { since: Date; model?: string }): Promise<Statistics['figures']>;
+  weekTo(filter: RunFilter & { since: Date }): Promise<Statistics['figures']>;
   totals(): Promise<Totals>;
 }
 
-const CURRENT = `fixwright.summaries s ON s.run_id = r.id AND s.version = ${SUMMARY_VERSION}`;
-const WINDOW = `(
-  SELECT *, to_char(date_trunc($2, started_at AT TIME ZONE 'UTC'), 'YYYY-MM-DD') AS period FROM fixwright.summaries
-  WHERE started_at >= $1 AND ($3::text IS NULL OR model = $3)) s`;
-const SLICES = 'CUBE (period, model)';
-const FIGURES = `count(*)::integer AS runs, (count(*) FILTER (WHERE state NOT IN ('queued', 'working')))::integer AS ended,
-  (avg((state IN ('failed', 'unverified'))::integer) FILTER (WHERE state NOT IN ('queued', 'working')))::float8 AS "failureRate",
-  count(ms_to_pull)::integer AS published,
-  coalesce(sum(merged), 0)::integer AS merged, coalesce(sum(closed), 0)::integer AS closed,
+const SIX_DAYS_MS = 6 * 86_400_000;
+const IS_DELETED = `body = '{}'`;
+const ORDER_KEYS: Record<RunOrder, string[]> = {
+  newest: ['started_at', 'run_id'],
+  cost: ['priced_usd', 'unpriced_tokens', 'started_at', 'run_id'],
+};
+const SUMS = `count(*)::integer AS runs, coalesce(sum(priced_usd), 0) AS usd,
+  coalesce(sum(unpriced_tokens), 0) AS "unpricedTokens",
+  coalesce(sum(merged), 0)::integer AS merged, coalesce(sum(closed), 0)::integer AS closed`;
+const FIGURES = `${SUMS}, (count(*) FILTER (WHERE state NOT IN ('queued', 'working')))::integer AS ended,
+  (count(*) FILTER (WHERE ${SUBSETS.unsuccessful}))::integer AS unsuccessful,
+  (count(*) FILTER (WHERE ${SUBSETS.published}))::integer AS published,
   sum(rounds_to_merge)::float8 / nullif(sum(merged), 0) AS "roundsToMerge",
-  sum(usd) FILTER (WHERE merged > 0 OR state NOT IN ('queued', 'working', 'waiting', 'open'))
-    / nullif(sum(merged) FILTER (WHERE usd IS NOT NULL), 0) AS "usdPerMerge",
+  sum(fix_usd) FILTER (WHERE ${SUBSETS.costed}) / nullif(sum(merged) FILTER (WHERE ${SUBSETS.costed}), 0) AS "usdPerMerge",
   percentile_cont(0.5) WITHIN GROUP (ORDER BY ms_to_pull) AS "medianMsToPull"`;
 
 export function summariesOn(sql: Sql): Summaries {
   let pass: Promise<void> | undefined;
+  function select<Row>(filter: RunFilter, statement: (runs: Selection) => string): Promise<Row[]> {
+    const selection = new Selection(filter);
+    return sql.query(statement(selection), selection.values);
+  }
+
   return {
     catchUp: () => (pass ??= catchUp(sql).finally(() => (pass = undefined))),
 
-    async list({ state, before, limit }) {
-      const rows = await sql.query<{
-        id: string;
-        issueNumber: number;
-        createdAt: Date;
-        body: string | null;
-        item: string | null;
-      }>(
-        `SELECT r.id, r.issue_number AS "issueNumber", r.created_at AS "createdAt", s.body,
-           (SELECT body FROM fixwright.inbox WHERE run_id = r.id AND position = 1 AND coalesce(s.seq, 0) <= 1) AS item
-         FROM fixwright.runs r LEFT JOIN ${CURRENT}
-         WHERE ($1::text IS NULL OR coalesce(s.state, 'queued') = $1)
-           AND ($2::text IS NULL OR (r.created_at, r.id) < (SELECT created_at, id FROM fixwright.runs WHERE id = $2))
-         ORDER BY r.created_at DESC, r.id DESC LIMIT $3`,
-        [state ?? null, before ?? null, limit],
+    async list({ order = 'newest', before, limit, ...filter }) {
+      const keys = ORDER_KEYS[order].join(', ');
+      const rows = await select<Omit<ListedRun, 'summary'> & { body: string }>(
+        filter,
+        (runs) =>
+          `SELECT run_id AS id, repository, numbers[1] AS "issueNumber", title, started_at AS "startedAt", body,
+             priced_usd AS usd, unpriced_tokens AS "unpricedTokens"
+           FROM fixwright.summaries WHERE ${runs.where()} AND NOT ${IS_DELETED}
+             ${before ? `AND (${keys}) < (SELECT ${keys} FROM fixwright.summaries WHERE run_id = ${runs.bind(before)})` : ''}
+           ORDER BY ${ORDER_KEYS[order].join(' DESC, ')} DESC LIMIT ${runs.bind(limit, 'integer')}`,
       );
-      return rows.map(({ body, item, ...run }) => ({
-        ...run,
-        summary: summaryFrom(body),
-        firstItem: JSON.parse(item ?? 'null') as unknown,
-      }));
+      return rows.map(({ body, ...run }) => ({ ...run, summary: JSON.parse(body) as ListedRun['summary'] }));
     },
 
-    async statistics({ since, period, model }) {
-      const values = [since.toISOString(), period, model ?? null];
+    byStatus: (filter) =>
+      select(
+        filter,
+        (runs) =>
+          `SELECT ${runs.status()} AS status, ${SUMS}, (count(*) FILTER (WHERE ${IS_DELETED}))::integer AS deleted
+           FROM fixwright.summaries WHERE ${runs.where()} GROUP BY 1`,
+      ),
+
+    async names() {
+      const rows = await sql.query<Record<'repository' | 'model', string | null>>(
+        `SELECT repository, model FROM fixwright.summaries WHERE NOT ${IS_DELETED}
+         GROUP BY GROUPING SETS (repository, model) ORDER BY lower(repository), lower(model)`,
+      );
       return {
-        figures: await sql.query(
-          `SELECT period, model, ${FIGURES} FROM ${WINDOW} GROUP BY ${SLICES} ORDER BY runs DESC, model`,
-          values,
+        repositories: rows.flatMap(({ repository }) => repository ?? []),
+        models: rows.flatMap(({ model }) => model ?? []),
+      };
+    },
+
+    async statistics({ period, ...filter }) {
+      const slice = period ? `to_char(period, 'YYYY-MM-DD') AS period, model` : 'NULL AS period, model';
+      const slices = period ? 'CUBE (s.period, model)' : 'CUBE (model)';
+      const chosen = (runs: Selection): string =>
+        `(SELECT *, date_trunc(${runs.bind(period ?? 'day')}, started_at AT TIME ZONE 'UTC') AS period
+          FROM fixwright.summaries WHERE ${runs.where()}) s`;
+      return {
+        figures: await select(
+          filter,
+          (runs) =>
+            `SELECT ${slice}, ${FIGURES} FROM ${chosen(runs)} GROUP BY ${slices} ORDER BY runs DESC, model`,
         ),
-        states: await sql.query(
-          `SELECT period, model, state, count(*)::integer AS runs FROM ${WINDOW} GROUP BY state, ${SLICES}`,
-          values,
+        states: await select(
+          filter,
+          (runs) =>
+            `SELECT ${slice}, state, ${runs.status()} AS status, count(*)::integer AS runs
+             FROM ${chosen(runs)} GROUP BY 3, 4, ${slices}`,
         ),
-        failures: await sql.query(
-          `SELECT period, model, cause, count(*)::integer AS rounds FROM ${WINDOW}, unnest(failures) cause
-           GROUP BY cause, ${SLICES} ORDER BY rounds DESC, cause`,
-          values,
+        failures: await select(
+          filter,
+          (runs) =>
+            `SELECT ${slice}, cause, count(*)::integer AS rounds,
+               (count(*) FILTER (WHERE array_position(failures, cause) = place))::integer AS runs
+             FROM ${chosen(runs)}, unnest(failures) WITH ORDINALITY AS failed (cause, place) WHERE failures <> '{}'
+             GROUP BY cause, ${slices} ORDER BY runs DESC, cause`,
         ),
       };
     },
 
-    weekTo: ({ since, model }) =>
-      sql.query(
-        `SELECT to_char(day, 'YYYY-MM-DD') AS period, model, ${FIGURES}
-         FROM fixwright.summaries, generate_series(0, 6) later,
-           LATERAL (SELECT (started_at AT TIME ZONE 'UTC')::date + later AS day) days
-         WHERE started_at >= $1::timestamptz - interval '144 hours' AND ($2::text IS NULL OR model = $2)
-           AND day BETWEEN ($1::timestamptz AT TIME ZONE 'UTC')::date AND (now() AT TIME ZONE 'UTC')::date
-         GROUP BY day, CUBE (model)`,
-        [since.toISOString(), model ?? null],
+    byRepository: (filter) =>
+      select(
+        filter,
+        (runs) =>
+          `SELECT min(repository) AS repository, ${FIGURES} FROM fixwright.summaries WHERE ${runs.where()}
+           GROUP BY lower(summaries.repository) ORDER BY usd DESC, "unpricedTokens" DESC, runs DESC, repository`,
+      ),
+
+    pulls: (filter) =>
+      select(
+        filter,
+        (runs) =>
+          `SELECT split_part(pull, ' ', 1) AS judgement, split_part(pull, ' ', 2) AS state, count(*)::integer AS pulls
+           FROM (SELECT unnest(pulls) AS pull FROM fixwright.summaries WHERE ${runs.where()}) AS each GROUP BY pull`,
+      ),
+
+    weekTo: ({ since, ...filter }) =>
+      select(
+        { ...filter, since: new Date(since.getTime() - SIX_DAYS_MS) },
+        (runs) =>
+          `SELECT to_char(day, 'YYYY-MM-DD') AS period, model, ${FIGURES}
+           FROM fixwright.summaries, generate_series(0, 6) later,
+             LATERAL (SELECT (started_at AT TIME ZONE 'UTC')::date + later AS day) days
+           WHERE ${runs.where()}
+             AND day BETWEEN ${runs.bind(since.toISOString().slice(0, 10))}::date AND (now() AT TIME ZONE 'UTC')::date
+           GROUP BY day, CUBE (model)`,
       ),
 
     async totals() {
@@ -140,54 +211,4 @@ export function summariesOn(sql: Sql): Summaries {
       return totals!;
     },
   };
-}
-
-function summaryFrom(body: string | null): RunSummary {
-  return body === null ? emptySummary() : (JSON.parse(body) as RunSummary);
-}
-
-async function catchUp(sql: Sql): Promise<void> {
-  // As a scalar subquery this is one probe of the index a run, where a join might scan every event.
-  const behind = await sql.query<{ id: string; body: string | null }>(
-    `SELECT r.id, s.body FROM fixwright.runs r LEFT JOIN ${CURRENT}
-     WHERE (SELECT true FROM fixwright.events WHERE run_id = r.id AND seq = coalesce(s.seq, 0) + 1)
-     ORDER BY r.created_at DESC`,
-  );
-  for (const { id, body } of behind) {
-    const summary = summaryFrom(body);
-    for await (const event of eventsAfter(sql, id, summary.seq)) applyToSummary(summary, event);
-    await save(sql, id, summary);
-  }
-}
-
-/** Several processes may fold the same run at once; the one that got furthest wins. */
-async function save(sql: Sql, runId: string, summary: RunSummary): Promise<void> {
-  const row = {
-    run_id: runId,
-    version: SUMMARY_VERSION,
-    seq: summary.seq,
-    body: JSON.stringify(summary),
-    started_at: summary.startedAt,
-    state: stateOf(summary),
-    model: summary.model ?? '',
-    failures: summary.failures,
-    rounds: summary.rounds,
-    steps: summary.steps,
-    input_tokens: summary.usage.inputTokens,
-    cached_tokens: summary.usage.cachedTokens,
-    output_tokens: summary.usage.outputTokens,
-    usd: summary.usage.usd,
-    merged: summary.merged,
-    closed: summary.closedUnmerged.length,
-    rounds_to_merge: summary.roundsToMerge,
-    ms_to_pull: summary.msToPull ?? null,
-  };
-  const columns = Object.keys(row);
-  await sql.query(
-    `INSERT INTO fixwright.summaries (${columns.join(', ')})
-     VALUES (${columns.map((_, index) => `$${index + 1}`).join(', ')})
-     ON CONFLICT (run_id) DO UPDATE SET ${columns.map((column) => `${column} = excluded.${column}`).join(', ')}
-     WHERE summaries.seq < excluded.seq OR summaries.version <> excluded.version`,
-    Object.values(row),
-  );
 }

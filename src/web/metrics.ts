@@ -90,24 +90,23 @@ async function serviceMetrics(store: Store, isCurrent: boolean): Promise<Registr
   tokens.inc({ kind: 'cached' }, totals.cachedTokens);
   tokens.inc({ kind: 'output' }, totals.outputTokens);
 
-  const { figures, states, failures } = await store.summaries.statistics({
-    since: new Date(0),
-    period: 'week',
-  });
+  const { figures, states, failures } = await store.summaries.statistics({});
   const runs = gauge('runs', 'Runs by their present state.', 'state', 'model');
   const pulls = gauge('closed_pull_requests', 'Pull requests that are no longer open.', 'merged', 'model');
   const toPull = gauge('median_time_to_pull_request_seconds', 'From the label to the pull request.', 'model');
-  for (const { period, model, merged, closed, medianMsToPull } of figures) {
-    if (period !== null || model === null) continue;
-    const own = states.filter((row) => row.period === null && row.model === model);
+  for (const { model, merged, closed, medianMsToPull } of figures) {
+    if (model === null) continue;
+    const own = states.filter((row) => row.model === model);
     for (const state of RUN_STATES)
-      runs.set({ state, model }, own.find((row) => row.state === state)?.runs ?? 0);
+      runs.set(
+        { state, model },
+        own.reduce((sum, row) => sum + (row.state === state ? row.runs : 0), 0),
+      );
     pulls.set({ merged: 'true', model }, merged);
     pulls.set({ merged: 'false', model }, closed);
     if (medianMsToPull !== null) toPull.set({ model }, medianMsToPull / 1000);
   }
   const failed = counter('failed_rounds_total', 'Rounds that failed, by cause.', 'cause');
-  for (const { period, model, cause, rounds } of failures)
-    if (period === null && model === null) failed.inc({ cause }, rounds);
+  for (const { model, cause, rounds } of failures) if (model === null) failed.inc({ cause }, rounds);
   return registry;
 }

@@ -2,10 +2,8 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Logger } from 'pino';
 import { z } from 'zod';
-import { RUN_STATES } from '../events/run-summary.ts';
 import type { Store } from '../store/store.ts';
 import type { AdminToken, Operator } from './access.ts';
-import { SPANS_IN_DAYS } from './operator/dashboard.ts';
 import { HttpError } from './respond.ts';
 import type { OperatorCommand } from './view/controls.ts';
 import type { Checklist } from './setup/checklist.ts';
@@ -31,13 +29,6 @@ const querySchema = z.object({
   sent: seq.optional(),
   /** The operator has just revoked the run's link. */
   revoked: z.string().optional(),
-  state: z.enum(RUN_STATES).optional(),
-  before: z.uuid().optional(),
-  days: z.coerce.number().pipe(z.literal(SPANS_IN_DAYS)).default(30),
-  model: z
-    .string()
-    .regex(/^[^\0]*$/)
-    .optional(),
 });
 
 export function readQuery({ searchParams }: URL): z.infer<typeof querySchema> {

@@ -1,5 +1,6 @@
 import { markup, type Content, type Html } from '../../web/view/html.ts';
-import { percent, wilson } from '../resolve/summary.ts';
+import { wilson } from '../../base/statistics.ts';
+import { percent } from '../resolve/summary.ts';
 
 const WIDTH = 400;
 const ROW = 40;

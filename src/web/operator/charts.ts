@@ -12,6 +12,8 @@ interface Series {
   colour: string;
   /** One for each period; null where there is nothing to tell. */
   values: (number | null)[];
+  /** For each period, the address of the runs that its value counts. */
+  links: string[];
 }
 
 interface Chart {
@@ -28,12 +30,15 @@ export function stackedChart(chart: Chart): Html {
   const width = ((WIDTH - LEFT) / periods.length) * 0.8;
   const bars = periods.map((period, index) => {
     let stacked = 0;
-    return series.map(({ name, colour, values }) => {
+    return series.map(({ name, colour, values, links }) => {
       const value = values[index];
       if (!value) return '';
       stacked += value;
       const height = ((BOTTOM - TOP) * value) / most;
-      return markup`<rect class="${colour}" x="${xOf(index, periods) - width / 2}" y="${yOf(stacked, most)}" width="${width}" height="${height}"><title>${period}, ${name}: ${format(value)}</title></rect>`;
+      return linked(
+        links[index],
+        markup`<rect class="${colour}" x="${xOf(index, periods) - width / 2}" y="${yOf(stacked, most)}" width="${width}" height="${height}"><title>${period}, ${name}: ${format(value)}</title></rect>`,
+      );
     });
   });
   return frame(chart, most, bars);
@@ -44,16 +49,21 @@ export function lineChart(chart: Chart, ceiling?: number): Html {
   const { periods, series, format } = chart;
   const most =
     ceiling ?? (Math.max(0, ...series.flatMap(({ values }) => values.map((value) => value ?? 0))) || 1);
-  const lines = series.map(({ name, colour, values }) => {
+  const lines = series.map(({ name, colour, values, links }) => {
     const points = values.flatMap((value, index) => {
       if (value === null) return [];
       const label = `${periods[index]}, ${name}: ${format(value)}`;
-      return { x: xOf(index, periods), y: yOf(value, most), label };
+      return { x: xOf(index, periods), y: yOf(value, most), label, link: links[index] };
     });
     return markup`<g class="${colour}"><polyline points="${points.map(({ x, y }) => `${x},${y}`).join(' ')}"/>
-${points.map(({ x, y, label }) => markup`<circle cx="${x}" cy="${y}" r="2.5"><title>${label}</title></circle>`)}</g>`;
+${points.map(({ x, y, label, link }) => linked(link, markup`<circle cx="${x}" cy="${y}" r="2.5"><title>${label}</title></circle>`))}</g>`;
   });
   return frame(chart, most, lines);
+}
+
+/** The keyboard passes over a chart's hundreds of marks. The table by period has links that it reaches. */
+function linked(address: string | undefined, mark: Html): Html {
+  return markup`<a href="${address}" tabindex="-1">${mark}</a>`;
 }
 
 function frame({ title, periods, series, format }: Chart, most: number, marks: Content): Html {

@@ -1,223 +1,251 @@
-import { RUN_STATES } from '../../events/run-summary.ts';
-import { dollars } from '../../render/spending.ts';
+import { count } from '../../base/text.ts';
+import type { UnsettledRun } from '../../store/run-statuses.ts';
 import type { Figures, Slice, Statistics, Summaries } from '../../store/summaries.ts';
-import { elapsed, fold } from '../view/blocks.ts';
-import { badge, facts, markup, htmlTable, type Content, type Html } from '../view/html.ts';
-import { STATE_NAMES } from '../view/run-page.ts';
+import { fold } from '../view/blocks.ts';
+import { facts, markup, type Html } from '../view/html.ts';
+import {
+  causeShares,
+  figureTable,
+  shareLines,
+  shareList,
+  stateShares,
+  type FigureRow,
+} from './breakdowns.ts';
 import { lineChart, stackedChart } from './charts.ts';
+import {
+  countLink,
+  FAILURE_RATE,
+  listAddress,
+  measureLink,
+  MEASURES,
+  spentLink,
+  trendBadge,
+} from './measures.ts';
+import { NO_RUNS } from './run-list.ts';
+import {
+  dayAfter,
+  filterOf,
+  runsInState,
+  searchOf,
+  SPANS_IN_DAYS,
+  stateFilter,
+  type RunQuery,
+  type StateFilter,
+} from './run-query.ts';
+import { verdictSection } from './verdicts.ts';
+import { causeLabel, modelLabel, repositoryLabel, whole, type Cause } from './words.ts';
 
-export const SPANS_IN_DAYS = [7, 30, 90, 365];
-const DAY_MS = 86_400_000;
+export const DASHBOARD_PARAMETERS = ['days', 'repository', 'model'] as const;
+const DEFAULT_DAYS = 30;
 /** A chart has at most as many series as the style sheet has colours. */
 const MOST_SERIES = 6;
-/** A week is called better or worse only with this many cases in both. */
-const LEAST_CASES = 5;
-/**
- * The least change that counts. A rate must move by points, or one failure in a hundred after none would count. Other
- * figures must move by a share of their earlier value.
- */
-const LEAST_CHANGE = { rate: 0.1, share: 0.2 };
+const UNFOLDED_REPOSITORIES = 10;
 const ALL: Slice = { period: null, model: null };
 
-interface Measure {
-  title: string;
-  of: (figures: Figures) => number | null;
-  /** How many runs or pull requests it rests on. */
-  cases: (figures: Figures) => number;
-  format: (value: number) => string;
-  isRate?: boolean;
-  moreIsBetter?: boolean;
-}
-
-const percent = (rate: number): string => `${Math.round(rate * 100)}%`;
-
-const MEASURES: Measure[] = [
-  {
-    title: 'Merge rate',
-    of: ({ merged, closed }) => (merged + closed > 0 ? merged / (merged + closed) : null),
-    cases: ({ merged, closed }) => merged + closed,
-    format: percent,
-    isRate: true,
-    moreIsBetter: true,
-  },
-  {
-    title: 'Rounds to merge',
-    of: ({ roundsToMerge }) => roundsToMerge,
-    cases: ({ merged }) => merged,
-    format: (rounds) => rounds.toFixed(1),
-  },
-  {
-    title: 'Cost per merged PR',
-    of: ({ usdPerMerge }) => usdPerMerge,
-    cases: ({ merged }) => merged,
-    format: dollars,
-  },
-  {
-    title: 'Time to PR',
-    of: ({ medianMsToPull }) => medianMsToPull,
-    cases: ({ published }) => published,
-    format(ms) {
-      if (ms < 60_000) return elapsed(ms);
-      return ms < 6_000_000 ? `${(ms / 60_000).toFixed(1)} min` : `${(ms / 3_600_000).toFixed(1)} h`;
-    },
-  },
+/** Each status is in exactly one of these, so that a bar is as high as its period has runs. */
+const OUTCOME_SERIES: { state: StateFilter; colour: string; name?: string }[] = [
+  { state: 'merged', colour: 'is-merged' },
+  { state: 'open-only', colour: 'is-open', name: 'PR open' },
+  { state: 'closed', colour: 'is-closed' },
+  { state: 'failed', colour: 'is-failed' },
+  { state: 'other', colour: 'is-plain' },
+  { state: 'unverified', colour: 'is-unverified' },
+  { state: 'unfinished', colour: 'is-working' },
 ];
 
-const FAILURE_RATE: Measure = {
-  title: 'Failed or unverified',
-  of: ({ failureRate }) => failureRate,
-  cases: ({ ended }) => ended,
-  format: percent,
-  isRate: true,
-};
+type Scope = RunQuery & { days: number };
+
+interface Period {
+  /** Its first day, as the statistics name it. */
+  name: string;
+  /** Selects its runs. The first week is cut to the span. */
+  scope: RunQuery & { from: string };
+}
 
 export async function dashboard(
   summaries: Summaries,
-  { days, model }: { days: number; model?: string },
+  { days = DEFAULT_DAYS, repository, model }: RunQuery,
+  unsettled: readonly UnsettledRun[],
 ): Promise<Html> {
-  const period = days > 30 ? 'week' : 'day';
-  const periods = periodsOf(days, period);
-  const statistics = await summaries.statistics({ since: new Date(periods[0] ?? 0), period, model });
-  const { figures, states, failures } = statistics;
-  const eightDays = periodsOf(8, 'day');
-  const since = period === 'day' && days > eightDays.length ? periods[0] : eightDays[0];
-  const weeks = await summaries.weekTo({ since: new Date(since ?? 0), model });
-  const weekTo = (day = '') => weeks.find(isIn({ period: day, model: null }));
-  const lastWeek = weekTo(eightDays.at(0));
-  const thisWeek = weekTo(eightDays.at(-1));
-  const overall = figures.find(isIn(ALL));
-  const models = figures.flatMap((row) => (row.period === null && row.model !== null ? [row.model] : []));
-  const address = (span: number, name?: string): string =>
-    `?days=${span}${name === undefined ? '' : `&model=${encodeURIComponent(name)}`}`;
-  const byPeriod = <Row extends Slice>(
-    rows: Row[],
-    read: (row: Row) => number | null,
-    name: string | null = null,
-  ) =>
-    periods.map((each) => {
-      const row = rows.find(isIn({ period: each, model: name }));
-      return row ? read(row) : null;
-    });
+  const scope = { days, repository, model };
+  const filter = { ...filterOf(scope), unsettled };
+  const unit = days > DEFAULT_DAYS ? 'week' : 'day';
+  const statistics = await summaries.statistics({ ...filter, period: unit });
+  const overall = statistics.figures.find(isIn(ALL));
+  if (!overall?.runs) {
+    const [any] = await summaries.list({ limit: 1 });
+    const none = markup`<div class="empty"><h2>No runs in the last ${count(days, 'day')}</h2><p>Choose a longer period, or see <a href="../runs">all runs</a>.</p></div>`;
+    return markup`${heading(scope)}${any ? none : NO_RUNS}`;
+  }
+  const [weeks, repositories, pulls] = await Promise.all([
+    summaries.weekTo({ ...filter, since: new Date(dayAfter(-Math.max(7, unit === 'day' ? days - 1 : 0))) }),
+    summaries.byRepository(filter),
+    summaries.pulls(filter),
+  ]);
 
-  const charts = [
+  const periods = periodsOf(scope, unit);
+  const states = stateShares(statistics.states.filter(isIn(ALL)), scope);
+  const causes = causeShares(statistics.failures.filter(isIn(ALL)), scope);
+  const hasFailedFollowUp = states.some(({ query }) => query.state === 'follow-up-failed');
+  const narrowed = (by: RunQuery, label: string, figures: Figures): FigureRow => ({
+    name: markup`<a href="${searchOf({ ...scope, ...by })}">${label}</a>`,
+    figures,
+    scope: { ...scope, ...by },
+  });
+  const repositoryRows = repositories.map((row) =>
+    narrowed({ repository: row.repository }, repositoryLabel(row.repository), row),
+  );
+  const folded = repositoryRows.splice(UNFOLDED_REPOSITORIES);
+  const modelRows = byModel(statistics).map((row) =>
+    narrowed({ model: row.model }, modelLabel(row.model), row),
+  );
+
+  return markup`${heading(scope)}<div class="tiles">${headline(overall, scope)}</div>
+<h2>The last seven days</h2>${lastWeek(weeks, scope)}
+<div class="pair">${shareList('Where runs stand', states, hasFailedFollowUp && 'A run whose follow-up failed also counts as failed and as PR open.')}
+${shareList('Why runs failed', causes, causes.length > 0 ? 'A run counts under each cause that stopped one of its rounds, even if it recovered.' : 'No round has failed.')}</div>
+${verdictSection(pulls, scope)}
+<h2>Spend by repository</h2>${figureTable('By repository', ['Repository'], repositoryRows)}
+${folded.length > 0 && fold(count(folded.length, 'more repository', 'more repositories'), figureTable('More repositories', ['Repository'], folded))}
+<h2>By model</h2>${figureTable('By model', ['Model'], modelRows)}
+<h2>Over time</h2><div class="charts">${outcomeCharts(statistics, periods)}${measureCharts(statistics, periods, unit === 'day' ? weeks : undefined)}</div>
+${fold(`The figures by ${unit}`, periodTable(statistics, periods, unit))}
+<p class="muted">A run counts in the ${unit} (UTC) in which it started, with all that it has cost since.${unit === 'day' && ' A point on a line covers the seven days up to it.'} The cost per merged PR leaves out runs that may yet be merged, reproductions, other people's pull requests, and models with no price.</p>`;
+}
+
+function heading(scope: Scope): Html {
+  const { days, repository, model } = scope;
+  const spans = [...new Set([...SPANS_IN_DAYS, days])].sort((a, b) => a - b);
+  const names = [
+    repository !== undefined && repositoryLabel(repository),
+    model !== undefined && modelLabel(model),
+  ].filter(Boolean);
+  return markup`<div class="title"><h1>Dashboard${names.length > 0 && `: ${names.join(', ')}`}</h1>
+<nav class="filters" aria-label="Span">${spans.map((span) => markup`<a href="${searchOf({ ...scope, days: span })}"${span === days && markup` aria-current="true"`}>${count(span, 'day')}</a>`)}
+${repository !== undefined && markup`<a href="${searchOf({ days, model })}">all repositories</a>`}${model !== undefined && markup`<a href="${searchOf({ days, repository })}">all models</a>`}</nav></div>`;
+}
+
+function headline(overall: Figures, scope: Scope): Html {
+  return facts([
+    ['Runs', countLink(scope, overall.runs)],
+    ['Spent', spentLink(overall, scope)],
+    ...MEASURES.map((measure) => {
+      const note = measure.of(overall) === null ? 'nothing to go by yet' : measure.note?.(overall);
+      return [measure.title, markup`${measureLink(measure, overall, scope)} <small>${note}</small>`] as const;
+    }),
+  ]);
+}
+
+function lastWeek(weeks: Statistics['figures'], scope: Scope): Html {
+  const [today, weekAgo] = [dayAfter(0), dayAfter(-7)];
+  const [now, before] = [today, weekAgo].map((period) => weeks.find(isIn({ period, model: null })));
+  return facts(
+    [FAILURE_RATE, ...MEASURES].map((measure) => [
+      measure.title,
+      markup`${measureLink(measure, now, weekTo(today, scope))} ${trendBadge(measure, now, before)}<small>the week before: ${measureLink(measure, before, weekTo(weekAgo, scope))}</small>`,
+    ]),
+  );
+}
+
+function outcomeCharts({ states, failures }: Statistics, periods: readonly Period[]): Html[] {
+  const frame = { periods: periods.map(({ scope }) => scope.from), format: whole };
+  const inPeriods = <Row extends Slice>(rows: readonly Row[]): Row[][] =>
+    periods.map(({ name }) => rows.filter(isIn({ period: name, model: null })));
+  const links = (query: RunQuery): string[] =>
+    periods.map(({ scope }) => listAddress({ ...scope, ...query }));
+  const [statesIn, failuresIn] = [inPeriods(states), inPeriods(failures)];
+  return [
     stackedChart({
+      ...frame,
       title: 'Runs by outcome',
-      periods,
-      format: String,
-      series: RUN_STATES.map((state) => ({
-        name: STATE_NAMES[state],
-        colour: `is-${state}`,
-        values: byPeriod(
-          states.filter((row) => row.state === state),
-          ({ runs }) => runs,
-        ),
+      series: OUTCOME_SERIES.map(({ state, colour, name = stateFilter(state).label }) => ({
+        name,
+        colour,
+        values: statesIn.map((rows) => runsInState(rows, state) || null),
+        links: links({ state }),
       })),
     }),
     stackedChart({
-      title: 'Commonest causes of failed rounds',
-      periods,
-      format: String,
+      ...frame,
+      title: 'Commonest causes of failure',
       series: failures
         .filter(isIn(ALL))
         .slice(0, MOST_SERIES)
-        .map(({ cause, rounds }, index) => ({
-          name: `${cause} (${rounds})`,
+        .map(({ cause }, index) => ({
+          name: causeLabel(cause),
           colour: `series-${index}`,
-          values: byPeriod(
-            failures.filter((row) => row.cause === cause),
-            (row) => row.rounds,
-          ),
+          values: failuresIn.map((rows) => rows.find((row) => row.cause === cause)?.runs ?? null),
+          links: links({ cause: cause as Cause }),
         })),
     }),
-    ...MEASURES.map(({ title, of, format, isRate }) => {
-      const series = models.slice(0, MOST_SERIES).map((name, index) => ({
-        name: nameOf(name),
-        colour: `series-${index}`,
-        // One day's few runs swing too widely to show a trend.
-        values: byPeriod(period === 'day' ? weeks : figures, of, name),
-      }));
-      return lineChart({ title, periods, format, series }, isRate ? 1 : undefined);
-    }),
-  ];
-
-  const heads = ['Runs', 'Outcomes', ...MEASURES.map(({ title }) => title), 'Failures'];
-  const modelRows = models.map((name) => [
-    markup`<a href="${address(days, name)}">${nameOf(name)}</a>`,
-    ...cells(statistics, { period: null, model: name }),
-  ]);
-  const periodRows = periods
-    .toReversed()
-    .map((each) => [each, ...cells(statistics, { period: each, model: null })]);
-  return markup`<h1>Dashboard${model !== undefined && `: ${nameOf(model)}`}</h1>
-<nav class="filters" aria-label="Span">${SPANS_IN_DAYS.map((span) => markup`<a href="${address(span, model)}"${span === days && markup` aria-current="true"`}>${span} days</a>`)}
-${model !== undefined && markup`<a href="${address(days)}">all models</a>`}</nav>
-${facts([['Runs', overall?.runs ?? 0], ...MEASURES.map((measure) => [measure.title, valueOf(measure, overall)] as const)])}
-<h2>The last seven days</h2>${facts([FAILURE_RATE, ...MEASURES].map((measure) => [measure.title, trendOf(measure, thisWeek, lastWeek)] as const))}
-<div class="charts">${charts}</div>
-<p class="muted">A run counts in the ${period} (UTC) in which it started.${period === 'day' && ' A point on a line covers the seven days up to it.'} The merge rate and the cost leave out runs that may yet be merged. The cost includes those that never will be. Time to PR is a median.</p>
-${
-  models.length > 0 &&
-  markup`<h2>By model</h2>${htmlTable('By model', ['Model', ...heads], modelRows)}
-${fold(`By ${period}`, htmlTable(`By ${period}`, ['From', ...heads], periodRows))}`
-}`;
-}
-
-function cells({ figures, states, failures }: Statistics, slice: Slice): Content[] {
-  const row = figures.find(isIn(slice));
-  const outcomes = states
-    .filter(isIn(slice))
-    .sort((a, b) => RUN_STATES.indexOf(a.state) - RUN_STATES.indexOf(b.state));
-  return [
-    row?.runs ?? 0,
-    outcomes.map(({ state, runs }) => `${runs} ${STATE_NAMES[state]}`).join(', '),
-    ...MEASURES.map((measure) => valueOf(measure, row)),
-    failures
-      .filter(isIn(slice))
-      .map(({ cause, rounds }) => `${rounds} ${cause}`)
-      .join(', '),
   ];
 }
 
-function valueOf({ of, format }: Measure, figures: Figures | undefined): string {
-  const value = figures ? of(figures) : null;
-  return value === null ? '–' : format(value);
+/** One day's few runs swing too widely to show a trend, so a chart by day is drawn from `weeks`. */
+function measureCharts(
+  statistics: Statistics,
+  periods: readonly Period[],
+  weeks?: Statistics['figures'],
+): Html[] {
+  const models = byModel(statistics).slice(0, MOST_SERIES);
+  return MEASURES.map(({ title, of, runs, format, isRate }) => {
+    const series = models.map(({ model }, index) => ({
+      name: modelLabel(model),
+      colour: `series-${index}`,
+      values: periods.map(({ name }) => {
+        const row = (weeks ?? statistics.figures).find(isIn({ period: name, model }));
+        return row ? of(row) : null;
+      }),
+      links: periods.map(({ name, scope }) =>
+        listAddress({ ...(weeks ? weekTo(name, scope) : scope), ...runs, model }),
+      ),
+    }));
+    return lineChart(
+      { title, periods: periods.map(({ scope }) => scope.from), format, series },
+      isRate ? 1 : undefined,
+    );
+  });
 }
 
-function trendOf(measure: Measure, now: Figures | undefined, before: Figures | undefined): Html {
-  const value = now ? measure.of(now) : null;
-  const earlier = before ? measure.of(before) : null;
-  const hasEnoughCases = [now, before].every((week) => week && measure.cases(week) >= LEAST_CASES);
-  const least = measure.isRate ? LEAST_CHANGE.rate : LEAST_CHANGE.share * (earlier ?? 0);
-  // The difference is rounded, because 0.6 - 0.5 is just under 0.1.
-  const hasMoved =
-    value !== null &&
-    earlier !== null &&
-    value !== earlier &&
-    Number(Math.abs(value - earlier).toFixed(9)) >= least;
-  const verdict =
-    hasEnoughCases &&
-    hasMoved &&
-    (value > earlier === Boolean(measure.moreIsBetter)
-      ? badge('passed', 'better')
-      : badge('failed', 'worse'));
-  return markup`${valueOf(measure, now)} ${verdict}<small>the week before: ${valueOf(measure, before)}</small>`;
+function periodTable(
+  { figures, states, failures }: Statistics,
+  periods: readonly Period[],
+  unit: string,
+): Html {
+  const rows = periods.toReversed().flatMap(({ name, scope }) => {
+    const isOwn = isIn({ period: name, model: null });
+    const own = figures.find(isOwn);
+    if (!own) return [];
+    const shares = [stateShares(states.filter(isOwn), scope), causeShares(failures.filter(isOwn), scope)];
+    return { name: scope.from, figures: own, scope, more: shares.map(shareLines) };
+  });
+  return figureTable(`By ${unit}`, ['From', 'Outcomes', 'Causes of failure'], rows);
+}
+
+function byModel({ figures }: Statistics): (Figures & { model: string })[] {
+  return figures.flatMap(({ period, model, ...row }) =>
+    period === null && model !== null ? { ...row, model } : [],
+  );
 }
 
 function isIn({ period, model }: Slice): (row: Slice) => boolean {
   return (row) => row.period === period && row.model === model;
 }
 
-/** A run that ended before its sandbox was ready names no model. */
-function nameOf(model: string): string {
-  return model || 'no model';
+function weekTo(to: string, { repository, model }: RunQuery): RunQuery {
+  return { repository, model, from: dayAfter(-6, to), to };
 }
 
-/** The first day of each period, oldest first. A week starts on Monday, as PostgreSQL's does. */
-function periodsOf(days: number, period: 'day' | 'week'): string[] {
-  const first = new Date(Date.now() - (days - 1) * DAY_MS);
-  if (period === 'week') first.setUTCDate(first.getUTCDate() - ((first.getUTCDay() + 6) % 7));
+/** Oldest first. A week starts on Monday, as PostgreSQL's does. */
+function periodsOf({ days, ...scope }: Scope, unit: 'day' | 'week'): Period[] {
+  const [first, today] = [dayAfter(1 - days), dayAfter(0)];
+  const length = unit === 'week' ? 7 : 1;
   const periods = [];
-  for (let ms = first.getTime(); ms <= Date.now(); ms += (period === 'week' ? 7 : 1) * DAY_MS)
-    periods.push(new Date(ms).toISOString().slice(0, 10));
+  const start = dayAfter(-((new Date(first).getUTCDay() + 6) % length), first);
+  for (let name = start; name <= today; name = dayAfter(length, name))
+    periods.push({
+      name,
+      scope: { ...scope, from: name < first ? first : name, to: dayAfter(length - 1, name) },
+    });
   return periods;
 }

@@ -1,7 +1,5 @@
-import { count } from '../../base/text.ts';
-import type { RunQueue } from '../../store/store.ts';
 import type { Operator } from '../access.ts';
-import { markup, time, type Html } from '../view/html.ts';
+import { markup, type Html } from '../view/html.ts';
 import { htmlPage } from '../view/page.ts';
 
 /** `root` leads from the page to the server's root. Links are relative, so that a proxy may add a prefix. */
@@ -24,16 +22,4 @@ ${problem && markup`<p role="alert" class="card is-warning">${problem}</p>`}<for
 <p class="muted">The value of <code>FIXWRIGHT_ADMIN_TOKEN</code>.</p>
 <button class="primary" name="do" value="sign-in">Sign in</button></form></main>`,
   );
-}
-
-export async function pauseSwitch(runQueue: RunQueue, { csrf }: Operator): Promise<Html> {
-  const [since, { queued, capped }] = await Promise.all([runQueue.pausedSince(), runQueue.count()]);
-  const state = since
-    ? markup`<b>Paused</b> since ${time(since)}: no new round starts.`
-    : markup`<b>Running.</b>`;
-  const button = since
-    ? markup`<button class="primary" name="do" value="resume">Resume</button>`
-    : markup`<button name="do" value="pause">Pause new work</button>`;
-  return markup`<form method="post" class="card controls ${since ? 'is-waiting' : 'is-plain'}"><input type="hidden" name="csrf" value="${csrf}">
-<span role="status">${state} ${count(queued, 'run')} in the queue${capped > 0 && `, ${capped} held by a daily cap`}.</span>${button}</form>`;
 }

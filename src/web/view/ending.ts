@@ -13,7 +13,7 @@ import { diffView } from './diff.ts';
 import { list, markup, type Content } from './html.ts';
 import { doubtsView, proofView } from './proof.ts';
 
-const STOPS: Record<Stop['cause'], string> = {
+export const STOPS: Record<Stop['cause'], string> = {
   rejected: 'No patch passed the tests',
   doubted: 'The patch is withheld, as it is doubted',
   'gave-up': 'The model gave up',

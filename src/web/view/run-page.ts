@@ -1,12 +1,12 @@
 import { statusOf, type RunStatus } from '../../events/run-status.ts';
-import { runTitle, stateOf, type RunSummary } from '../../events/run-summary.ts';
+import { runTitle } from '../../events/run-summary.ts';
 import { costOf } from '../../render/spending.ts';
 import type { Wait } from '../../store/store.ts';
 import { activityView } from './activity.ts';
 import { elapsed } from './blocks.ts';
 import { facts, markup, outwardLink, type Content, type Html } from './html.ts';
 import { htmlPage } from './page.ts';
-import { STATUS_LABELS, statusBadge } from './status.ts';
+import { statusBadge } from './status.ts';
 import type { Timeline } from './timeline.ts';
 
 /** What a run's header shows besides its log. */
@@ -68,10 +68,4 @@ ${facts([
   ['Cost', costOf(usage)],
   ['Time', elapsed(activeMs)],
 ])}<div id="activity" role="status">${activityView(outcome.run, status, wait)}</div></header>`;
-}
-
-export const STATE_NAMES = STATUS_LABELS;
-
-export function stateBadge(summary: RunSummary): Html {
-  return statusBadge({ name: stateOf(summary) }, summary);
 }

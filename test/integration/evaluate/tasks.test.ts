@@ -4,7 +4,7 @@ import { officialImageOf } from '../../../src/evaluate/resolve/official-image.ts
 import { fileNameOf } from '../../../src/evaluate/resolve/out-directory.ts';
 import { readPredictions } from '../../../src/evaluate/resolve/predictions.ts';
 import { timeLeftMs } from '../../../src/evaluate/resolve/progress.ts';
-import { wilson } from '../../../src/evaluate/resolve/summary.ts';
+import { wilson } from '../../../src/base/statistics.ts';
 import { cloneMissing } from '../../../src/evaluate/tasks/clones.ts';
 import { readTasks, taskSchema } from '../../../src/evaluate/tasks/task.ts';
 import { createTestFinder } from '../../../src/evaluate/tasks/test-names.ts';

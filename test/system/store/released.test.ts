@@ -69,6 +69,8 @@ async function expectWhole(store: Store, folder: string) {
   expect(page).not.toContain('needed no round');
   await store.summaries.catchUp();
   expect(await store.summaries.totals()).toMatchObject({ rounds: 3 });
+  const found = await store.summaries.list({ terms: ['three', 2], judgement: 'clear', limit: 9 });
+  expect(found.map(({ id }) => id)).toEqual([runs[0]!.id]);
 }
 
 async function expectWorkTaken(store: Store & { errors: Error[] }, folder: string) {

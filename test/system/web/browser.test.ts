@@ -274,10 +274,14 @@ describeWithChromium('the viewer', () => {
       await late.append([{ type: 'damaged' }, ...followUp, closing(true)]);
       await queryOnce(env.DATABASE_URL, `UPDATE fixwright.events SET body = '' WHERE type = 'damaged'`);
       await page.goto(`${web.url}/runs/dashboard`);
-      expect(await texts('.facts:first-of-type dd')).toEqual(['5', '67%', '1.5', '$5.00', '9.0 s']);
+      expect(await texts('.tiles dd > a')).toEqual(['5', '$10.00', '67%', '1.5', '$5.00', '9.0 s']);
       expect(await texts('[aria-label="By model"] td')).toEqual([
-        ...['model-a', '4', '2 merged, 1 PR closed, 1 failed', '67%', '1.5', '$5.00', '9.0 s', '1 limit'],
-        ...[MARKUP, '1', '1 failed', '–', '–', '–', '–', '1 stuck'],
+        ...['model-a', '$10.00', '4', '25%', '67%', '1.5', '$5.00', '9.0 s'],
+        ...[MARKUP, '110 tokens with no price', '1', '100%', '–', '–', '–', '–'],
+      ]);
+      expect(await texts('.shares li')).toEqual([
+        ...['merged 2', 'PR closed 1', 'failed 2'],
+        ...['A limit was reached 1', 'The model got stuck 1'],
       ]);
       expect((await texts('figure:has-text("Merge rate") circle')).map((label) => label.slice(12))).toEqual([
         ...Array(7).fill('model-a: 100%'),
@@ -286,7 +290,7 @@ describeWithChromium('the viewer', () => {
       expect(await texts('dd .badge')).toEqual([]);
       expect(await overflow()).toBe(0);
       await page.goto(`${web.url}/runs/dashboard?days=7&model=model-a`);
-      expect(await texts('.facts:first-of-type dd')).toEqual(['3', '50%', '2.0', '$9.00', '9.0 s']);
+      expect(await texts('.tiles dd > a')).toEqual(['3', '$9.00', '50%', '2.0', '$9.00', '9.0 s']);
       const metrics = await (await fetch(`${web.url}/metrics`, { headers: BEARER })).text();
       expect(metrics.split('\n')).toEqual(
         expect.arrayContaining([

@@ -1,0 +1,35 @@
+import { emptySummary } from '../../../src/events/run-summary.ts';
+import { migrateWithin } from '../../../src/store/migrations.ts';
+import { openDatabase } from '../../../src/store/open-store.ts';
+import { describeWithPostgres } from '../../support/postgres.ts';
+import { open, useServer } from './harness.ts';
+
+describeWithPostgres('summaries', () => {
+  const newDatabase = useServer();
+
+  test("an earlier version's rows can be found and added up before any log is read again", async () => {
+    const settings = await newDatabase();
+    const database = await openDatabase(settings, console.error);
+    await database.transaction((sql) => migrateWithin(sql, 5));
+    await database.query(
+      `INSERT INTO fixwright.runs (id, repository_id, issue_number) VALUES ('kept', '1', 7)`,
+    );
+    const issue = { title: 'A "Lost" cent \0 \ud800 in C:\\u0000' };
+    await database.query(
+      `INSERT INTO fixwright.summaries VALUES
+         ('kept', 2, 9, $1, now(), 'merged', 'm', '{}', 1, 1, 100, 0, 10, 2.5, 1, 0, 1, 1000),
+         ('deleted', 2, 9, '{}', now(), 'closed', 'm', '{}', 1, 1, 100, 0, 10, NULL, 0, 1, 0, 1000)`,
+      [JSON.stringify({ ...emptySummary(), repository: 'acme/shop', issue })],
+    );
+    await database.close();
+
+    const { summaries } = await open(settings);
+    expect(await summaries.list({ terms: ['"lost"', 7], statuses: ['merged'], limit: 9 })).toMatchObject([
+      { id: 'kept', repository: 'acme/shop', issueNumber: 7 },
+    ]);
+    expect(await summaries.byRepository({ pullStates: ['merged', 'closed'] })).toMatchObject([
+      { repository: 'acme/shop', usd: 2.5, unpricedTokens: 0, usdPerMerge: 2.5 },
+      { repository: '', usd: 0, unpricedTokens: 110, closed: 1 },
+    ]);
+  });
+});
