@@ -2,7 +2,7 @@ import { count } from '../base/text.ts';
 import type { Limits } from '../config/repo-config.ts';
 import { stopped, type Stop } from '../events/outcome.ts';
 import type { Round } from '../events/round-state.ts';
-import { endsIdleTime, eventsOf } from '../events/run-event.ts';
+import { endsIdleTime, eventsOf, type LoggedEvent } from '../events/run-event.ts';
 import { dollars } from '../render/spending.ts';
 
 /** The time limit covers the model's work and its verification; setup has a limit of its own. */
@@ -33,7 +33,7 @@ export function deadlineOf(round: Round, limits: Limits): AbortSignal {
 }
 
 export function limitReached(round: Round, limits: Limits): Stop | undefined {
-  const { usd, unpricedTokens } = spentIn(round);
+  const { usd, unpricedTokens } = spentIn(round.events);
   if (round.steps >= limits.steps) return atLimit('steps', count(limits.steps, 'step'));
   if (remainingMs(round, limits) <= 0) return outOfTime(limits);
   if (usd >= limits.usd) return outOfMoney(round, limits);
@@ -48,16 +48,21 @@ export function isRunningOut(round: Round, limits: Limits): boolean {
 
 /** How much of its nearest limit the round has used, from 0 to 1. */
 export function spentShare(round: Round, limits: Limits): number {
-  const { usd, unpricedTokens } = spentIn(round);
-  const spent = Math.max(usd / limits.usd, unpricedTokens / limits.tokens);
   const time = 1 - remainingMs(round, limits) / (limits.minutes * 60_000);
-  return Math.max(spent, time, round.steps / limits.steps);
+  return Math.max(time, paidShare(round.events, limits));
+}
+
+/** How much of the nearest limit on steps, dollars or tokens the replies among these events have used. */
+export function paidShare(events: readonly LoggedEvent[], limits: Limits): number {
+  const { usd, unpricedTokens } = spentIn(events);
+  const steps = eventsOf(events, 'model.replied').length;
+  return Math.max(usd / limits.usd, unpricedTokens / limits.tokens, steps / limits.steps);
 }
 
 /** A round may use several models, and one of unknown price must not lift the limit in dollars from the others. */
-function spentIn(round: Round): { usd: number; unpricedTokens: number } {
+function spentIn(events: readonly LoggedEvent[]): { usd: number; unpricedTokens: number } {
   const spent = { usd: 0, unpricedTokens: 0 };
-  for (const { reply } of eventsOf(round.events, 'model.replied')) {
+  for (const { reply } of eventsOf(events, 'model.replied')) {
     const { usd, inputTokens, outputTokens } = reply.usage;
     if (usd === null) spent.unpricedTokens += inputTokens + outputTokens;
     else spent.usd += usd;

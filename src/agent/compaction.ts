@@ -30,7 +30,7 @@ export async function compact(
   journal: Journal,
   history: WorkHistory | undefined,
 ): Promise<RunEvent | undefined> {
-  const { conversation } = journal.run;
+  const { conversation } = journal;
   const steps = stepsOf(conversation);
   const compactions = eventsOf(conversation, 'context.compacted');
   const last = steps.at(-1)?.replied;

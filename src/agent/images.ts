@@ -21,7 +21,7 @@ type Withheld = Omit<EventOf<'images.withheld'>, 'seq' | 'at'>;
 /** Adds those of the issue's images that the conversation lacks, so it may be called again after an interruption. */
 export async function showIssueImages(journal: Journal, images: readonly NamedImage[]): Promise<void> {
   for (const named of images) {
-    const messages = eventsOf(journal.run.conversation, 'message');
+    const messages = eventsOf(journal.conversation, 'message');
     if (messages.some(({ image }) => image?.data === named.image.data)) continue;
     await journal.append({ type: 'message', text: issueImageCaption(named), image: named.image });
   }
@@ -39,7 +39,7 @@ export async function fitImages(journal: Journal, model: Model): Promise<void> {
   const withhold = async (cause: Withheld['cause'], events: readonly ImageEvent[]): Promise<void> => {
     if (events.length > 0) await journal.append({ type: 'images.withheld', cause, seqs: seqsOf(events) });
   };
-  const { conversation } = journal.run;
+  const { conversation } = journal;
   const events = imageEventsOf(conversation);
   if (model.seesImages === false) return withhold('no-vision', events);
 
@@ -73,7 +73,7 @@ export async function askWithImages(
   journal: Journal,
   ask: (messages: Message[]) => Promise<ModelResult | Stop>,
 ): Promise<ModelResult | Stop> {
-  const { conversation } = journal.run;
+  const { conversation } = journal;
   const first = await ask(messagesOf(conversation));
   if (first.kind === 'reply' || first.kind === 'stopped' || !mayBeOverImages(first, conversation))
     return first;

@@ -80,10 +80,9 @@ async function nextReply(loop: Loop): Promise<ModelReply | Stop | Postponed> {
 
 async function askModel(loop: Loop): Promise<ModelReply | Stop> {
   const { journal, model } = loop;
-  const { run } = journal;
   const actions = (): readonly ActionSpec[] => fitActions(listedActions(loop.actions), model);
   await fitImages(journal, model);
-  while (nearsWindow(run.conversation, model.contextTokens, actions())) {
+  while (nearsWindow(journal.conversation, model.contextTokens, actions())) {
     const compaction = await compact(journal, loop.history);
     if (!compaction) break;
     await journal.append(compaction);
@@ -91,7 +90,7 @@ async function askModel(loop: Loop): Promise<ModelReply | Stop> {
 
   const startedMs = Date.now();
   const deadline = deadlineOf(journal.round, loop.limits);
-  const [start] = eventsOf(run.conversation, 'conversation.started');
+  const [start] = eventsOf(journal.conversation, 'conversation.started');
   const ask = async (messages: Message[]): Promise<ModelResult | Stop> => {
     const prompt = { instructions: start?.instructions ?? '', messages, actions: actions() };
     try {
@@ -121,7 +120,7 @@ async function askModel(loop: Loop): Promise<ModelReply | Stop> {
       case 'reply':
         await journal.append({
           type: 'model.replied',
-          role: journal.round.role,
+          role: journal.role,
           reply: result.reply,
           durationMs: Date.now() - startedMs,
         });
@@ -242,6 +241,6 @@ async function advise({ journal, limits }: Loop, reply: ModelReply): Promise<voi
   const warned = (): boolean =>
     eventsOf(journal.round.events, 'message').some(({ tag }) => tag === 'running-out');
   // Another role is stopped instead, and must not use up the programmer's one warning.
-  if (!journal.round.role && isRunningOut(journal.round, limits) && !warned())
+  if (!journal.role && isRunningOut(journal.round, limits) && !warned())
     await journal.append({ type: 'message', text: notices.RUNNING_OUT, tag: 'running-out' });
 }

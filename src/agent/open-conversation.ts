@@ -9,7 +9,12 @@ export interface Opening {
   role: EventOf<'conversation.started'>['role'];
   instructions: string;
   /** Makes the first message. It is not called for a conversation that is under way. */
-  brief(): Promise<{ text: string; requestIds?: string[]; guides?: Guide[] }>;
+  brief(): Promise<{
+    text: string;
+    requestIds?: string[];
+    guides?: Guide[];
+    tag?: EventOf<'message'>['tag'];
+  }>;
   /** What to tell the role about its sandbox when its conversation resumes, if anything. */
   resumeNotice(): string | undefined;
 }
@@ -29,14 +34,14 @@ export async function openConversation(journal: Journal, opening: Opening): Prom
 }
 
 /** The conversation is this role's, has its brief, and belongs to this round or to the one that it continues. */
-function isUnderWay({ run, round }: Journal, role: Opening['role']): boolean {
-  const [start] = eventsOf(run.conversation, 'conversation.started');
-  const hasBrief = eventsOf(run.conversation, 'message').length > 0;
+function isUnderWay({ conversation, round }: Journal, role: Opening['role']): boolean {
+  const [start] = eventsOf(conversation, 'conversation.started');
+  const hasBrief = eventsOf(conversation, 'message').length > 0;
   return start?.role === role && hasBrief && (round.continues || round.events.includes(start));
 }
 
 /** An outage may resume a round hundreds of times, but the model is told once between two replies. */
-function knowsOfNewSandbox({ run: { conversation } }: Journal): boolean {
+function knowsOfNewSandbox({ conversation }: Journal): boolean {
   const last = conversation.findLastIndex(({ type }) => type === 'model.replied' || type === 'work.moved');
   const since = conversation.slice(last + 1);
   return eventsOf(since, 'message').some(({ tag }) => tag === 'new-sandbox');
@@ -44,7 +49,7 @@ function knowsOfNewSandbox({ run: { conversation } }: Journal): boolean {
 
 /** A call is never replayed, since it may have taken effect; the model is told instead. */
 export async function answerInterruptedCalls(journal: Journal): Promise<void> {
-  for (const { id } of unansweredCalls(journal.run.conversation)) {
+  for (const { id } of unansweredCalls(journal.conversation)) {
     await journal.append({
       type: 'action.finished',
       callId: id,

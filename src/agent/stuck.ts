@@ -22,7 +22,7 @@ export async function correctCourse(
   journal: Journal,
   history: WorkHistory | undefined,
 ): Promise<Stop | undefined> {
-  const { conversation } = journal.run;
+  const { conversation } = journal;
   if (faultyRepliesInARow(conversation) >= MOST_FAULTY_REPLIES) {
     return explainFaults(recentSteps(conversation, MOST_FAULTY_REPLIES));
   }

@@ -20,6 +20,6 @@ export function resourcesFrom(settings: Settings, kind: SandboxKind, model?: Mod
       connecting = undefined;
       throw error;
     }));
-  const { limitCaps, setupSecrets, sandboxEnv, dataDir, cacheBytes } = settings;
-  return { sandboxes, model, limitCaps, setupSecrets, sandboxEnv, dataDir, cacheBytes };
+  const { limitCaps, setupSecrets, sandboxEnv, dataDir, cacheBytes, reviewFrom } = settings;
+  return { sandboxes, model, limitCaps, setupSecrets, sandboxEnv, dataDir, cacheBytes, reviewFrom };
 }

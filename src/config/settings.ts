@@ -21,6 +21,7 @@ import {
   SERVER_VARIABLES,
   VARIABLES,
   type LogLevel,
+  type ReviewStart,
 } from './variables.ts';
 
 export type { AppCredentials } from './app-credentials.ts';
@@ -54,6 +55,7 @@ export interface Settings extends ModelChoice {
   dataDir: string;
   concurrency: number;
   cacheBytes: number;
+  reviewFrom: ReviewStart;
   limitCaps: Partial<Limits>;
   dailyCaps: DailyCaps;
   learnsWhenIdle: boolean;
@@ -123,6 +125,7 @@ export function loadSettings(options: SettingsOptions = {}): Settings {
     dataDir,
     concurrency: server.FIXWRIGHT_CONCURRENCY,
     cacheBytes: Math.round(local.FIXWRIGHT_CACHE_GB * GIB),
+    reviewFrom: local.FIXWRIGHT_REVIEW_FROM,
     limitCaps: mapLimits((_, name) => caps[capVariable(name)]),
     dailyCaps: {
       repository: controls.FIXWRIGHT_DAILY_USD_PER_REPOSITORY,

@@ -276,11 +276,19 @@ export const NETWORK_VARIABLES = {
     .meta(secret('`host=token` pairs, for private submodules on other hosts.')),
 };
 
+const REVIEW_STARTS = ['edit', 'submit', 'verdict'] as const;
+export type ReviewStart = (typeof REVIEW_STARTS)[number];
+
 export const PROCESS_VARIABLES = {
   FIXWRIGHT_DATA_DIR: localPath
     .optional()
     .describe(
       'Mirrors, traces and the embedded database. By default, `fixwright` in `XDG_DATA_HOME` or `~/.local/share`.',
+    ),
+  FIXWRIGHT_REVIEW_FROM: oneOf(REVIEW_STARTS)
+    .default('edit')
+    .describe(
+      "When a patch's review may begin: at the programmer's first `edit`, at `submit` (one model request at a time), or after the `verdict` (fewest sandboxes).",
     ),
   FIXWRIGHT_CACHE_GB: positiveDecimal.default(20).describe('Disk space for caches, in GiB.'),
   LOG_LEVEL: z

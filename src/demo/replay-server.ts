@@ -10,15 +10,38 @@ interface ReplayServer {
   close(): Promise<void>;
 }
 
-/** A model on loopback that speaks the Responses API and gives these answers in order, whatever it is asked. */
+/** Each of these actions ends one role's work, and no other role has it. */
+const LAST_ACTIONS = ['submit', 'hand_in', 'report'];
+
+/**
+ * Roles work at once, so each gets its own answers in order. `answers` holds one role's after another's. The function
+ * that is returned takes the names of a request's actions, which tell the role.
+ */
+export function replayByRole(
+  answers: readonly ModelAnswer[],
+): (actions: readonly string[]) => ModelAnswer | undefined {
+  const lastActionOf = ({ calls = [] }: ModelAnswer): string[] =>
+    calls.map(({ name }) => name).filter((name) => LAST_ACTIONS.includes(name));
+  const remaining = answers.map((answer, at) => ({
+    answer,
+    end: answers.slice(at).flatMap(lastActionOf)[0],
+  }));
+  return (actions) => {
+    const at = remaining.findIndex(({ end }) => end && actions.includes(end));
+    return at < 0 ? undefined : remaining.splice(at, 1)[0]?.answer;
+  };
+}
+
+/** A model on loopback that speaks the Responses API and replays these answers, whatever it is asked. */
 export async function startReplayServer(answers: readonly ModelAnswer[]): Promise<ReplayServer> {
-  const remaining = [...answers];
+  const nextFor = replayByRole(answers);
 
   function reply(body: Record<string, unknown>, response: ServerResponse): void {
-    const answer = remaining.shift();
+    const { tools = [] } = body as { tools?: { name: string }[] };
+    const answer = nextFor(tools.map(({ name }) => name));
     if (!answer) {
       // The status is 400, because a 500 would be retried.
-      const error = { message: `The transcript has only ${answers.length} replies.` };
+      const error = { message: 'The transcript has no more replies for this role.' };
       response.writeHead(400, { 'content-type': 'application/json' }).end(JSON.stringify({ error }));
       return;
     }

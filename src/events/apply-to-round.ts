@@ -1,6 +1,5 @@
 // How a round begins, and how each event changes it.
 import type { Outcome } from './outcome.ts';
-import { isRole } from './review.ts';
 import { addUsage, NO_USAGE, publishedEdit, type Round } from './round-state.ts';
 import { endsIdleTime, type LoggedEvent } from './run-event.ts';
 
@@ -20,7 +19,7 @@ export const ADVANCES: ReadonlySet<string> = new Set<LoggedEvent['type']>([
 ]);
 
 export function beginRound(
-  fields: Pick<Round, 'number' | 'series' | 'on' | 'requests' | 'isReproducing'>,
+  fields: Pick<Round, 'number' | 'series' | 'on' | 'requests' | 'isReproducing' | 'early'>,
   continued: Round | undefined,
 ): Round {
   const inherited = continued?.requests ?? [];
@@ -36,6 +35,7 @@ export function beginRound(
     givenRequests: [...fields.requests],
     inherited,
     events: [],
+    conversations: {},
     repair: continued?.repair,
     preparation: continued?.preparation,
     start: continued?.start,
@@ -94,7 +94,7 @@ export function applyToRound(round: Round, event: LoggedEvent): void {
       break;
     case 'checkpoint':
       // A role's checkpoints are of its own work tree.
-      if (!round.role) round.checkpoints.push(event);
+      if (!event.by) round.checkpoints.push(event);
       break;
     case 'network.refused':
       round.refusedHosts = [...new Set([...round.refusedHosts, ...event.hosts])];
@@ -165,19 +165,15 @@ export function applyToRound(round: Round, event: LoggedEvent): void {
   applyToAttempt(round, event);
 }
 
-/** Keeps track of which role is speaking, and of how the programmer's attempt ended. */
+/** Keeps track of how the programmer's attempt ended. */
 function applyToAttempt(round: Round, event: LoggedEvent): void {
   switch (event.type) {
     case 'conversation.started':
-      round.role = isRole(event.role) ? event.role : undefined;
       round.isRepairingSetup = event.role === 'setup';
-      break;
-    case 'role.ended':
-      round.role = undefined;
       break;
     case 'action.finished':
       if (round.isRepairingSetup) applyToSetupSearch(round, event.outcome);
-      else if (!round.role) round.workResult ??= event.outcome;
+      else if (!event.by) round.workResult ??= event.outcome;
       break;
     case 'review.started':
       round.workResult = { kind: 'accepted' };
@@ -204,7 +200,7 @@ function applyToAttempt(round: Round, event: LoggedEvent): void {
     case 'round.concluded':
     case 'round.reopened':
     case 'work.moved':
-      round.workResult = round.role = undefined;
+      round.workResult = undefined;
       break;
     default:
   }

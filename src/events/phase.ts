@@ -32,7 +32,7 @@ export function phaseAfter(event: LoggedEvent, round: Round, hasPull: boolean): 
   if (round.review && hasFinishedPatch) return 'review';
 
   // The programmer is waiting for a verdict, or has not been able to begin.
-  const isStillVerifying = round.phase === 'verify' && !ENDS_VERIFYING.has(event.type);
+  const isStillVerifying = round.phase === 'verify' && (event.by || !ENDS_VERIFYING.has(event.type));
   if (event.type === 'patch.submitted' || isStillVerifying) return 'verify';
   if (!round.preparation && (round.phase === 'prepare' || round.isRepairingSetup)) return 'prepare';
   return 'work';

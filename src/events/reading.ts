@@ -1,5 +1,6 @@
 // A round that comments start may need no sandbox, and may have nothing to say. The model's first reply shows which.
 import type { ModelReply } from './model-reply.ts';
+import { programmersEvents } from './roles.ts';
 import { ownRequests, type Round } from './round-state.ts';
 import { eventsOf } from './run-event.ts';
 import { mayAskNothing } from './run-state.ts';
@@ -23,7 +24,7 @@ export function needsSandbox({ calls }: ModelReply): boolean {
 export function awaitsReading(round: Round): boolean {
   if (round.steps === 0) return ownRequests(round).every(({ kind }) => kind === 'feedback');
   const turns = ['round.reopened', 'model.replied', 'work.moved'];
-  return round.events.findLast(({ type }) => turns.includes(type))?.type === 'round.reopened';
+  return programmersEvents(round).findLast(({ type }) => turns.includes(type))?.type === 'round.reopened';
 }
 
 /** Nothing has shown yet that the round was asked for anything, so it may still end without a word. */

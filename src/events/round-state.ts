@@ -50,6 +50,12 @@ export interface Review {
   revision?: Revision;
 }
 
+/** What a role has done ahead of the review, which has yet to keep it or drop it. */
+export interface EarlyWork {
+  basis: string;
+  results: LoggedEvent[];
+}
+
 /** What a round has to do next. phase.ts works it out, and docs/development/tour.md has the diagram. */
 export type Phase =
   | 'backport'
@@ -113,8 +119,11 @@ export interface Round {
 
   /** How the programmer finished. A review or a second attempt may follow, so this is not yet the round's `outcome`. */
   workResult?: Outcome;
-  /** The role whose conversation is under way in place of the programmer's. */
-  role?: Role;
+  /** The conversations that are under way beside the programmer's. */
+  conversations: Partial<Record<Role, LoggedEvent[]>>;
+  /** In an older log, the role to which the events without `by` belong for now. */
+  unmarkedRole?: Role;
+  early: Partial<Record<Role, EarlyWork>>;
   review?: Review;
   /** How the first attempt failed, where a second was considered. */
   failure?: Stop;

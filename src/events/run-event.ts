@@ -126,12 +126,20 @@ export type PullEdit = z.infer<typeof pullEditSchema>;
  * Tags say what a text for the model is about, so that the harness never has to recognize its own wording.
  * Older logs have none, so a run that resumes from one may get a notice a second time.
  */
-const messageTagSchema = z.enum(['new-sandbox', 'running-out', 'last-step', 'preparation']);
+const messageTagSchema = z.enum([
+  'new-sandbox',
+  'running-out',
+  'last-step',
+  'preparation',
+  'no-verdict',
+  'verdict',
+]);
 const resultTagSchema = z.enum(['command-failed', 'no-test-fails', 'unfounded-example', 'unread-rules']);
 export type ResultTag = z.infer<typeof resultTagSchema>;
 
+/** `by` is the role whose work the event is. The programmer's events and the round's own have none. */
 const event = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
-  z.object({ type: z.literal(type), ...shape });
+  z.object({ type: z.literal(type), ...shape, by: roleSchema.optional() });
 
 export const runEventSchema = z.discriminatedUnion('type', [
   event('run.started', { format: z.literal(LOG_FORMAT), repository: z.string() }),
@@ -166,8 +174,8 @@ export const runEventSchema = z.discriminatedUnion('type', [
   }),
 
   /**
-   * `role` is `setup` while the model looks for working commands, without the issue. Any other role sets the
-   * programmer's conversation aside until `role.ended`.
+   * `role` is `setup` while the model looks for working commands, without the issue. Any other role has a conversation
+   * of its own beside the programmer's, until `role.ended`.
    */
   event('conversation.started', {
     role: z.enum(['programmer', 'setup', ...roleSchema.options]),
@@ -256,6 +264,10 @@ export const runEventSchema = z.discriminatedUnion('type', [
   /** An instruction arrived before anything was published. */
   event('round.reopened', {}),
 
+  /** The role begins before the review needs it. `basis` is a digest of what it is given. */
+  event('early.started', { role: roleSchema, basis: exactText }),
+  /** The role's early work counts from here on, or else is forgotten along with its conversation. */
+  event('early.ended', { role: roleSchema, isKept: z.boolean() }),
   /** The last submission was accepted, and goes before the test designer and the critic. */
   event('review.started', {}),
   event('tests.designed', { design: designSchema }),

@@ -1,12 +1,14 @@
 import { adopt, seenIn, type RunPulls } from './adoption.ts';
 import { applyToRound, beginRound } from './apply-to-round.ts';
 import { applyToSelection } from './apply-to-selection.ts';
+import { applyOrHoldBack, finishedDesignOf, withEarlyWork } from './early-work.ts';
 import { phaseAfter } from './phase.ts';
 import type { Proof } from './proof.ts';
 import { notesOf, type Issue, type Request, type RunOptions } from './request.ts';
-import { applyToReview, beginReview } from './review-state.ts';
-import { isRole, type Mended } from './review.ts';
-import type { Round } from './round-state.ts';
+import { beginReview } from './review-state.ts';
+import type { Mended } from './review.ts';
+import { applyToConversations, attributed } from './roles.ts';
+import type { Review, Round } from './round-state.ts';
 import type { Submission } from './submission.ts';
 import type { LoggedEvent } from './run-event.ts';
 import type { Verification } from './verification.ts';
@@ -29,10 +31,8 @@ export interface Run extends RunPulls {
   proof?: Proof;
   /** What the latest push by someone else has mended. */
   mended?: Mended;
-  /** Everything since the model was last given its instructions. */
+  /** Everything since the programmer was last given its instructions, without the other roles' events. */
   conversation: LoggedEvent[];
-  /** The programmer's conversation, while another role's is under way. */
-  setAside?: LoggedEvent[];
   /** The conversation as the round under way found it, which is restored if that round is passed over. */
   conversationBefore?: LoggedEvent[];
 }
@@ -52,7 +52,9 @@ export function foldRun(events: readonly LoggedEvent[]): Run {
   return run;
 }
 
-export function applyToRun(run: Run, event: LoggedEvent): void {
+export function applyToRun(run: Run, logged: LoggedEvent): void {
+  const underWay = activeRound(run);
+  const event = underWay ? attributed(underWay, logged) : logged;
   switch (event.type) {
     case 'run.started':
       run.repository = event.repository;
@@ -79,13 +81,7 @@ export function applyToRun(run: Run, event: LoggedEvent): void {
       run.conversationBefore = undefined;
       break;
     case 'conversation.started':
-      run.setAside = isRole(event.role) ? (run.setAside ?? run.conversation) : undefined;
-      run.conversation = [];
-      break;
-    case 'role.ended':
-    case 'round.concluded':
-      run.conversation = run.setAside ?? run.conversation;
-      run.setAside = undefined;
+      if (!event.by) run.conversation = [];
       break;
     case 'attempt.restarted':
       run.conversation = [];
@@ -122,17 +118,26 @@ export function applyToRun(run: Run, event: LoggedEvent): void {
       break;
     default:
   }
-  run.conversation.push(event);
+  if (!event.by) run.conversation.push(event);
   const round = activeRound(run);
   if (!round) return;
   applyToRound(round, event);
-  if (event.type === 'review.started')
-    round.review ??= beginReview(round.isVerification ? undefined : lastReviewed(run)?.round.review);
-  applyToReview(round, event);
+  applyToConversations(round, event);
+  if (event.type === 'review.started') round.review ??= beginReview(earlierReview(run, round));
+  applyOrHoldBack(round, event);
   applyToSelection(run, round, event);
   // A branch for which no pull request could be opened is not published work.
   if (event.type === 'round.concluded' && !run.pull) round.pushed = undefined;
   round.phase = phaseAfter(event, round, run.pull !== undefined);
+}
+
+function earlierReview(run: Run, round: Round): Review | undefined {
+  return round.isVerification ? undefined : lastReviewed(run)?.round.review;
+}
+
+/** The round's review as its roles see it: begun, if it has yet to begin, and with their early work in it. */
+export function expectedReview(run: Run, round: Round): Review {
+  return withEarlyWork(round, earlierReview(run, round));
 }
 
 /** The round under way verifies someone else's pull request, while the run's work is on its own continuation. */
@@ -175,6 +180,7 @@ function startRound(run: Run, requests: Request[], continues: number | undefined
     on,
     requests,
     isReproducing,
+    early: finishedDesignOf(run.rounds.at(-1)),
   };
   run.rounds.push(
     beginRound(

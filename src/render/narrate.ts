@@ -1,11 +1,12 @@
 import { count, oneLine } from '../base/text.ts';
-import { isRole } from '../events/review.ts';
+import { isRole, type Role } from '../events/review.ts';
 import type { LoggedEvent } from '../events/run-event.ts';
 import { describeApplied } from './backport.ts';
 import { describeCommitTest } from './bisection.ts';
 import { describeCall } from './calls.ts';
 import { describeCrossTests, describeEnding, describeStart } from './candidates.ts';
 import {
+  earlyWorkDropped,
   preparationNotes,
   ROLE_NAMES,
   ROLE_OPENINGS,
@@ -44,7 +45,7 @@ export function narrate(event: LoggedEvent): string[] {
     case 'model.replied': {
       const { text, reasoning, calls } = event.reply;
       const thought = oneLine(text || reasoning, 160);
-      const label = event.role ? `[${ROLE_NAMES[event.role]}] ` : '';
+      const label = labelOf(event.role);
       return [
         ...(thought ? [label + thought] : []),
         ...calls.map((call) => `  > ${label}${describeCall(call)}`),
@@ -52,6 +53,8 @@ export function narrate(event: LoggedEvent): string[] {
     }
     case 'role.ended':
       return [`End of the ${roleSpending(event)}`];
+    case 'early.ended':
+      return event.isKept ? [] : [earlyWorkDropped(event.role)];
     case 'tests.tried':
       return [`Independent tests: ${trialCounts(event.trial)}`];
     case 'solver.searched': {
@@ -78,10 +81,10 @@ export function narrate(event: LoggedEvent): string[] {
     case 'candidate.chosen':
       return [`Going on with candidate ${event.candidate}`];
     case 'action.finished':
-      return event.status === 'done' ? [] : [`  ! ${oneLine(event.output, 160)}`];
+      return event.status === 'done' ? [] : [`  ! ${labelOf(event.by)}${oneLine(event.output, 160)}`];
     case 'loop.corrected':
       return [
-        `  ! The model has ${event.trouble}: ${event.remedy === 'reflect' ? 'asking it to reflect' : 'rolling back'}`,
+        `  ! ${labelOf(event.by)}The model has ${event.trouble}: ${event.remedy === 'reflect' ? 'asking it to reflect' : 'rolling back'}`,
       ];
     case 'references.read':
       return describeReading(event.references);
@@ -133,6 +136,7 @@ export function narrate(event: LoggedEvent): string[] {
     case 'base.renamed':
     case 'history.searched':
     case 'round.reopened':
+    case 'early.started':
     case 'review.started':
     case 'tests.designed':
     case 'lesson.drawn':
@@ -140,4 +144,8 @@ export function narrate(event: LoggedEvent): string[] {
     case 'round.ended':
       return [];
   }
+}
+
+function labelOf(role: Role | undefined): string {
+  return role ? `[${ROLE_NAMES[role]}] ` : '';
 }

@@ -19,6 +19,10 @@ export const ROLE_OPENINGS: Record<Role, string> = {
   judge: 'A judge is comparing the candidates',
 };
 
+export function earlyWorkDropped(role: Role): string {
+  return `What the ${ROLE_NAMES[role]} did early no longer applies, and is set aside`;
+}
+
 /** Such as `critic: 2 steps, $0.03, 14 s`. */
 export function roleSpending(ending: EventOf<'role.ended'>): string {
   const { role, model, steps, usage, durationMs, unfinished } = ending;

@@ -1,6 +1,8 @@
 import { oneLine, paragraphs } from '../base/text.ts';
 import { seenIn } from '../events/adoption.ts';
 import { openRevision } from '../events/review-state.ts';
+import { roleSchema, type Role } from '../events/review.ts';
+import { awaitedRole } from '../events/roles.ts';
 import type { Round } from '../events/round-state.ts';
 import { eventsOf, type SetupStage } from '../events/run-event.ts';
 import { code, prose } from './markdown.ts';
@@ -25,9 +27,23 @@ export function renderProgress(round: Round, chosen: readonly string[] = []): st
   ];
   return paragraphs(
     `⏳ **${progressHeadline(round)}**`,
+    meanwhile(round),
     checklist(round),
     `<sub>${[...facts.filter(Boolean), `${howToSteer} to steer, or \`/agent stop\` to stop.`].join(' · ')}</sub>`,
   );
+}
+
+/** What the roles that work early are doing. */
+function meanwhile({ early, conversations, phase }: Round): string {
+  const isAtWork = (role: Role): boolean => {
+    if (role === 'critic' && phase !== 'verify') return false;
+    const conversation = early[role] && conversations[role];
+    return Boolean(conversation && !eventsOf(conversation, 'action.finished').some(({ outcome }) => outcome));
+  };
+  return roleSchema.options
+    .filter(isAtWork)
+    .map((role) => `${ROLE_OPENINGS[role]}.`)
+    .join(' ');
 }
 
 function spendingByRole(round: Round): string {
@@ -47,7 +63,8 @@ export function progressHeadline(round: Round): string {
     return isReading ? 'Reading your comment…' : 'Preparing the sandbox…';
   }
   if (round.isReproducing) return reproductionProgress(round);
-  if (round.role) return `${ROLE_OPENINGS[round.role]}…`;
+  const role = awaitedRole(round);
+  if (role) return `${ROLE_OPENINGS[role]}…`;
   if (round.phase === 'choose') return 'Comparing the candidates…';
   if (last && !last.verification) return 'Verifying the patch in a clean sandbox…';
   if (openRevision(round)) return 'Revising the patch after an independent review…';

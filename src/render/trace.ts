@@ -10,6 +10,7 @@ import { describeCrossTests, describeEnding, describeStart } from './candidates.
 import { bullets, code, codeBlock, plain, plainWithCode, prose, quote } from './markdown.ts';
 import {
   describeImage,
+  earlyWorkDropped,
   imagesWithheld,
   ROLE_NAMES,
   ROLE_OPENINGS,
@@ -40,7 +41,7 @@ export function traceBlocks(round: Round): string[] {
     const { reasoning, text, calls } = event.reply;
     // A call's id is unique only within its conversation.
     const resultOf = ({ id }: Call): Result | undefined =>
-      results.find(({ seq, callId }) => seq > event.seq && callId === id);
+      results.find(({ seq, callId, by }) => seq > event.seq && callId === id && by === event.by);
     step += 1;
     return [
       `**Step ${step}**${event.role ? ` (${ROLE_NAMES[event.role]})` : ''}`,
@@ -76,6 +77,8 @@ function asideBlocks(event: LoggedEvent): string[] {
         : [];
     case 'role.ended':
       return [`*End of the ${roleSpending(event)}.*`];
+    case 'early.ended':
+      return event.isKept ? [] : [`*${earlyWorkDropped(event.role)}.*`];
     case 'tests.tried': {
       const results = (['failed', 'passed', 'kept', 'setAside'] as const).flatMap((result) =>
         (event.trial[result] ?? []).map(
@@ -98,7 +101,9 @@ function asideBlocks(event: LoggedEvent): string[] {
     case 'candidate.chosen':
       return [`*The round goes on with candidate ${event.candidate}.*`];
     case 'loop.corrected':
-      return [`*The model has ${plain(event.trouble)}, and was told to ${event.remedy.replace('-', ' ')}.*`];
+      return [
+        `*The ${event.by ? ROLE_NAMES[event.by] : 'model'} has ${plain(event.trouble)}, and was told to ${event.remedy.replace('-', ' ')}.*`,
+      ];
     case 'revision.requested':
       return ["*The review's objections went back for one revision.*"];
     case 'network.refused': {
@@ -150,6 +155,7 @@ function asideBlocks(event: LoggedEvent): string[] {
     case 'backport.handed-over':
     case 'round.concluded':
     case 'round.reopened':
+    case 'early.started':
     case 'review.started':
     case 'tests.designed':
     case 'solver.searched':

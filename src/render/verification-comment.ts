@@ -3,6 +3,7 @@ import { clip, paragraphs } from '../base/text.ts';
 import type { Outcome, Stop } from '../events/outcome.ts';
 import type { Proof } from '../events/proof.ts';
 import { isAutomatic } from '../events/request.ts';
+import { awaitedRole } from '../events/roles.ts';
 import type { Round } from '../events/round-state.ts';
 import { reviewOfHead, type Run } from '../events/run-state.ts';
 import { isPublishable } from '../events/verification.ts';
@@ -21,7 +22,9 @@ import {
 import { reviewRemarks, reviewSummary } from './review.ts';
 import { spendingOf } from './spending.ts';
 
-export function renderVerificationProgress({ proof, role, outage }: Round): string {
+export function renderVerificationProgress(round: Round): string {
+  const { proof, outage } = round;
+  const role = awaitedRole(round);
   const doing = outage
     ? `Waiting for ${outage.service}, which is not available. I will go on by myself once it is.`
     : role

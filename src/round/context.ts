@@ -1,12 +1,16 @@
 import { OperatorConfigError } from '../base/errors.ts';
 import type { Limits } from '../config/repo-config.ts';
+import type { ReviewStart } from '../config/variables.ts';
 import type { Environment } from '../environment/environment.ts';
 import type { Journal } from '../events/journal.ts';
 import type { Postponed } from '../events/outcome.ts';
+import type { Role } from '../events/review.ts';
+import type { Patch } from '../git/repository.ts';
 import type { openCodeIndex } from '../locate/code-index.ts';
 import type { Memory } from '../memory/learn.ts';
 import type { Model } from '../model/model.ts';
 import type { SandboxProvider } from '../sandbox/sandbox.ts';
+import type { SuiteKind } from '../verify/request.ts';
 import type { Verifier } from '../verify/verifier.ts';
 import type { Forge, RepoState } from './forge.ts';
 
@@ -25,6 +29,8 @@ export interface Resources {
   sandboxEnv?: Record<string, string>;
   dataDir: string;
   cacheBytes: number;
+  /** When the test designer and the critic may begin. Default: `edit`. */
+  reviewFrom?: ReviewStart;
   /** How many runs of each tree must show a proof. Default: the verifier's own. */
   runsToProve?: number;
   /** Default: the real index, which works in a child process. */
@@ -80,6 +86,47 @@ export interface RoundContext extends RunContext {
   repoState: RepoState;
   /** Read it through `preparedBase`, which makes it when a resumed round first needs a sandbox. */
   prepared?: PreparedBase;
+  /** Absent where no role may work early. */
+  early?: EarlyRoles;
+}
+
+/** Runs the test designer and the critic before the review needs them. Only `settle` can throw. */
+export interface EarlyRoles {
+  /** The base's tests are running, and will show what the suite reports. */
+  noteBaseRun(run: Promise<SuiteKind | undefined>): void;
+  /** Whether `noteEdits` could start the designer. */
+  awaitsFirstEdit(): boolean;
+  /** The programmer's work tree now differs by this patch. */
+  noteEdits(patch: Patch): void;
+  /** The last submission, which is this patch, is being verified. */
+  noteSubmission(patch: Patch): void;
+  /** Its nearest tests have not rejected it, and a slow suite is about to run. */
+  noteSlowRun(patch: Patch, suite: SuiteKind): void;
+  /** Its verification has ended, and not with its acceptance. */
+  noteReturn(): Promise<void>;
+  /** Keeps the early work that still applies, waits for it to stop, and drops the rest. */
+  settle(wanted: { designer: boolean; critic: boolean }): Promise<void>;
+  /** Interrupts all early work. The log keeps it, as after a crash. */
+  stop(): Promise<void>;
+}
+
+/** A context that differs in these fields. It shares the prepared base, which is made on first use. */
+export function contextWith(context: RoundContext, fields: Partial<RunContext>): RoundContext {
+  return {
+    ...context,
+    ...fields,
+    get prepared() {
+      return context.prepared;
+    },
+    set prepared(prepared) {
+      context.prepared = prepared;
+    },
+  };
+}
+
+/** The context in which a role has its own conversation. */
+export function contextOfRole(context: RoundContext, role: Role): RoundContext {
+  return contextWith(context, { journal: context.journal.forRole(role) });
 }
 
 /** The base commit after its setup, and the verifier that runs tests there. */

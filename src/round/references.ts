@@ -23,7 +23,8 @@ export class ConversationReferences {
   async read(): Promise<void> {
     const { journal, forge, signal } = this.#context;
     const { run } = journal;
-    if (!forge.readReferences) return;
+    // A role that works early leaves the fetching to the programmer, so that nothing is fetched twice.
+    if (!forge.readReferences || (journal.role && journal.round.early[journal.role])) return;
     const readings = standingReadings(run);
     const all = citingTexts(run);
     const done = new Set([...this.#examined, ...readings.flatMap(({ textIds }) => textIds)]);
@@ -47,9 +48,7 @@ export class ConversationReferences {
   async show(model: Model): Promise<void> {
     const { journal } = this.#context;
     const readings = standingReadings(journal.run);
-    const shown = eventsOf(journal.run.conversation, 'message').flatMap(
-      ({ readingSeqs }) => readingSeqs ?? [],
-    );
+    const shown = eventsOf(journal.conversation, 'message').flatMap(({ readingSeqs }) => readingSeqs ?? []);
     const fresh = readings.filter(({ seq }) => !shown.includes(seq));
     const text = describeReferences(fresh, model);
     if (text) await journal.append({ type: 'message', text, readingSeqs: fresh.map(({ seq }) => seq) });

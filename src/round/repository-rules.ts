@@ -46,7 +46,7 @@ function guidesIn(conversation: readonly LoggedEvent[]): Guide[] {
 export async function guidesForCritic(context: RoundContext): Promise<Guide[]> {
   const { run, round } = context.journal;
   const { files } = lastSubmission(round);
-  const told = guidesIn(run.setAside ?? run.conversation);
+  const told = guidesIn(run.conversation);
   const first =
     told.length > 0 ? told : await readGuides(context.repoState.repository, rulesCommitOf(context), []);
   return [...first, ...(await readScopedGuides(await baseTexts(context), files, first))];

@@ -1,17 +1,19 @@
 import type { Action } from '../agent/action.ts';
 import { isRunningOut, limitReached } from '../agent/budget.ts';
+import { answerInterruptedCalls } from '../agent/open-conversation.ts';
 import { RESTORED } from '../agent/prompts/notices.ts';
 import { LAST_STEP } from '../agent/prompts/roles.ts';
 import { faultyRepliesInARow } from '../agent/stuck.ts';
 import { messageOf } from '../base/errors.ts';
 import { oneLine } from '../base/text.ts';
+import type { Journal } from '../events/journal.ts';
 import { stopped, type Outcome, type Postponed, type Stop } from '../events/outcome.ts';
 import type { Role } from '../events/review.ts';
 import { addUsage, NO_USAGE } from '../events/round-state.ts';
-import { endsIdleTime, eventsOf, type LoggedEvent } from '../events/run-event.ts';
+import { endsIdleTime, eventsOf, type EventOf, type LoggedEvent } from '../events/run-event.ts';
 import type { Model } from '../model/model.ts';
 import { ROLE_NAMES } from '../render/phrases.ts';
-import type { RoundContext } from './context.ts';
+import { contextOfRole, type RoundContext } from './context.ts';
 import { converse } from './converse.ts';
 import { isLastChance, rethrowIfFatal } from './faults.ts';
 import { preparedBase } from './prepare/prepare.ts';
@@ -23,6 +25,10 @@ const MOST_WAITS = 3;
 const LONGEST_WAIT_MS = 60_000;
 
 const NO_BUDGET = 'had no budget left';
+const NO_ANSWER = 'got no answer from the model';
+const FAILED = 'could not be run';
+
+export type RoleBrief = Pick<EventOf<'message'>, 'text' | 'tag'>;
 
 /** A role beside the programmer: the test designer, the critic, the judge or the reflection. */
 export interface RoleDefinition {
@@ -32,9 +38,11 @@ export interface RoleDefinition {
   mostSteps: number;
   /** The event that holds the role's result. One of its actions appends it, and ends the loop. */
   result: LoggedEvent['type'];
-  /** Gives what the role works with. It is not called for a role that will not ask the model again. */
-  equip(): {
-    brief: () => Promise<string>;
+  /** The verdict, for a role that began without it, if it has to be told now. Its result then has to follow that. */
+  verdictNews?(conversation: readonly LoggedEvent[]): string | undefined;
+  /** Gives what the role works with, in its own context. It is not called for a role that will not ask the model again. */
+  equip(context: RoundContext): {
+    brief: () => Promise<RoleBrief>;
     actions: Action[];
     area?: WorkArea;
     /** The role changes files, so they are checkpointed after each step. */
@@ -42,24 +50,33 @@ export interface RoleDefinition {
   };
 }
 
-/** Runs a role to its end, from wherever the log stands. However the role fails, the failure is only recorded. */
+/**
+ * Runs a role to its end, from wherever the log stands. However the role fails, the failure is only recorded. A role
+ * that is run early is left open if it has yet to hear the verdict, or met a fault, which sharing the model or the engine
+ * may have caused. The review takes it up again.
+ */
 export async function runRole(
-  context: RoundContext,
+  roundContext: RoundContext,
   definition: RoleDefinition,
 ): Promise<Postponed | undefined> {
-  const { journal } = context;
   const { role, model } = definition;
-  const own = (): LoggedEvent[] => (journal.round.role === role ? journal.run.conversation : []);
-  const hasResult = (): boolean => own().some(({ type }) => type === definition.result);
+  const context = contextOfRole(roundContext, role);
+  const { journal } = context;
+  const isEarly = journal.round.early[role] !== undefined;
+  const own = (): LoggedEvent[] => journal.conversation;
+  const hasResult = (events = own()): boolean => events.some(({ type }) => type === definition.result);
 
-  const ending = hasResult()
+  if (hasResult()) await tellVerdict(journal, definition);
+  const ending = hasResult(sinceVerdict(own()))
     ? undefined
-    : await takeSteps(context, definition, own).catch((error: unknown) => {
+    : await takeSteps(context, definition).catch((error: unknown) => {
         rethrowIfFatal(error, context);
         context.onProgress(`The ${ROLE_NAMES[role]} failed: ${oneLine(messageOf(error), 300)}`);
-        return 'could not be run';
+        return FAILED;
       });
   if (typeof ending === 'object') return ending;
+  const mayFareBetter = !hasResult() && (ending === FAILED || ending === NO_ANSWER);
+  if (isEarly && (mayFareBetter || definition.verdictNews)) return undefined;
 
   const replies = eventsOf(own(), 'model.replied');
   const isReviewModel = model === context.resources.model?.reviewer;
@@ -75,38 +92,57 @@ export async function runRole(
   return undefined;
 }
 
+async function tellVerdict(journal: Journal, definition: RoleDefinition): Promise<void> {
+  const { conversation } = journal;
+  const text = conversation.some(isVerdictNews) ? undefined : definition.verdictNews?.(conversation);
+  if (!text) return;
+  await answerInterruptedCalls(journal);
+  await journal.append({ type: 'message', text, tag: 'verdict' });
+}
+
+function isVerdictNews(event: LoggedEvent): boolean {
+  return event.type === 'message' && event.tag === 'verdict';
+}
+
+function sinceVerdict(conversation: LoggedEvent[]): LoggedEvent[] {
+  return conversation.slice(conversation.findIndex(isVerdictNews) + 1);
+}
+
 /** Roles leave the last tenth of the budget to the programmer, whom a maintainer may yet ask for more. */
 export function hasBudget({ journal, repoState }: RoundContext): boolean {
   return !isRunningOut(journal.round, repoState.config.limits);
 }
 
 /** Returns what to say should the role have no result, in words that follow the role's name. */
-async function takeSteps(
-  context: RoundContext,
-  definition: RoleDefinition,
-  own: () => LoggedEvent[],
-): Promise<string | Postponed> {
+async function takeSteps(context: RoundContext, definition: RoleDefinition): Promise<string | Postponed> {
   const { journal, repoState, onProgress } = context;
   const { limits } = repoState.config;
   const { role, instructions, mostSteps } = definition;
+  const own = (): LoggedEvent[] => journal.conversation;
   const steps = (): number => eventsOf(own(), 'model.replied').length;
   const bound = (): Stop | undefined => {
     if (!hasBudget(context)) return stopped('limit', NO_BUDGET, '');
     if (faultyRepliesInARow(own()) >= MOST_FAULTY_REPLIES) return stopped('stuck', 'gave no valid reply', '');
-    return steps() >= mostSteps ? stopped('stuck', 'ran out of steps', '') : undefined;
+    // News of the verdict always gets one reply.
+    const isOut = steps() >= mostSteps && eventsOf(sinceVerdict(own()), 'model.replied').length > 0;
+    return isOut ? stopped('stuck', 'ran out of steps', '') : undefined;
   };
-  const ended = eventsOf(own(), 'action.finished').find(({ outcome }) => outcome)?.outcome ?? bound();
+  const ended =
+    eventsOf(sinceVerdict(own()), 'action.finished').find(({ outcome }) => outcome)?.outcome ?? bound();
   if (ended) return describe(ended);
   if (isLastChance(context)) return 'was interrupted';
 
-  const { brief, actions, area, writes } = definition.equip();
+  const { brief, actions, area, writes } = definition.equip(context);
   try {
     // Setting up again must not count as the role's time, nor come after a reply has been paid for.
     if (writes) await preparedBase(context);
     const outcome = await converse(context, {
       role,
       instructions,
-      brief: async () => ({ text: `${await brief()}\n\nBudget: ${mostSteps} steps.` }),
+      async brief() {
+        const { text, tag } = await brief();
+        return { text: `${text}\n\nBudget: ${mostSteps} steps.`, tag };
+      },
       resumeNotice: () => (writes && steps() > 0 ? RESTORED : undefined),
       model: withFewWaits(definition.model),
       actions,
@@ -114,6 +150,7 @@ async function takeSteps(
       limits,
       bound,
       async beforeStep() {
+        await tellVerdict(journal, definition);
         const isTold = eventsOf(own(), 'message').some(({ tag }) => tag === 'last-step');
         if (steps() === mostSteps - 1 && !isTold)
           await journal.append({ type: 'message', text: LAST_STEP, tag: 'last-step' });
@@ -132,7 +169,7 @@ function describe(outcome: Outcome): string {
   if (outcome.kind !== 'stopped') return 'gave no result';
   if (outcome.cause === 'stuck') return outcome.remedy ? 'was stuck' : outcome.reason;
   if (outcome.cause === 'limit') return NO_BUDGET;
-  return outcome.cause === 'gave-up' ? 'gave up' : 'got no answer from the model';
+  return outcome.cause === 'gave-up' ? 'gave up' : NO_ANSWER;
 }
 
 function withFewWaits(model: Model): Model {

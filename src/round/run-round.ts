@@ -14,6 +14,7 @@ import { currentRepoState } from './prepare/plan-environment.ts';
 import { prepare } from './prepare/prepare.ts';
 import { publish } from './publish/publish.ts';
 import { bisect } from './reproduce/bisect.ts';
+import { EarlyReview } from './review/early-review.ts';
 import { review } from './review/review.ts';
 import { examine } from './verify/examine.ts';
 import { verify } from './verify/verify.ts';
@@ -57,15 +58,22 @@ export async function runRound(context: RunContext): Promise<Postponed | undefin
 
 export async function runPhases(context: RoundContext): Promise<Postponed | undefined> {
   const { journal } = context;
-  for (;;) {
-    const { phase } = journal.round;
-    if (phase === 'report' || phase === 'ended') return undefined;
-    const needsNoModel = phase === 'publish' || phase === 'backport' || phase === 'examine';
-    const refusal = needsNoModel ? undefined : await whyNotToWork(context);
-    const result = refusal ?? (await PHASES[phase](context));
-    if (result?.kind === 'postponed') return result;
-    if (result?.kind === 'published') return undefined;
-    if (result) await conclude(journal, result);
+  const early = (context.early = new EarlyReview(context));
+  try {
+    for (;;) {
+      const { phase } = journal.round;
+      if (phase === 'report' || phase === 'ended') return undefined;
+      const needsNoModel = phase === 'publish' || phase === 'backport' || phase === 'examine';
+      const refusal = needsNoModel ? undefined : await whyNotToWork(context);
+      const result = refusal ?? (await PHASES[phase](context));
+      if (result?.kind === 'postponed') return result;
+      if (result?.kind === 'published') return undefined;
+      if (!result) continue;
+      await early.stop();
+      await conclude(journal, result);
+    }
+  } finally {
+    await early.stop();
   }
 }
 

@@ -12,6 +12,8 @@ interface Options {
   open: () => Promise<Workspace>;
   /** Where checkpoints go. Without it none are taken. */
   journal?: Journal;
+  /** Called when a step has changed files. It overlaps the model's answer, and the next action waits for it. */
+  afterChange?: (workspace: Workspace) => Promise<void>;
   limits: Limits;
   signal: AbortSignal;
 }
@@ -58,10 +60,10 @@ export class WorkArea implements Area, WorkspaceAccess {
     }
   }
 
-  startCheckpoint(undoes?: number): void {
-    const { journal } = this.#options;
+  startCheckpoint({ undoes, isFinal }: { undoes?: number; isFinal?: boolean } = {}): void {
+    const { journal, afterChange } = this.#options;
     if (!journal) return;
-    const replySeq = journal.run.conversation.findLast(({ type }) => type === 'model.replied')?.seq ?? 0;
+    const replySeq = journal.conversation.findLast(({ type }) => type === 'model.replied')?.seq ?? 0;
     this.#inBackground(async (workspace) => {
       const checkpoint = await workspace.checkpoint(this.signal);
       // The next action waits for the files to be read, not for the log. Each checkpoint builds on the last.
@@ -69,18 +71,19 @@ export class WorkArea implements Area, WorkspaceAccess {
       if (!checkpoint) return;
       this.#saving = journal.append({ type: 'checkpoint', ...checkpoint, replySeq, undoes });
       this.#saving.catch(() => undefined);
+      if (!isFinal) await afterChange?.(workspace);
     });
   }
 
   /** Resolves once the log holds the files as they are now. */
   async checkpoint(undoes?: number): Promise<void> {
-    await this.use(() => Promise.resolve(this.startCheckpoint(undoes)));
+    await this.use(() => Promise.resolve(this.startCheckpoint({ undoes })));
     await this.use(() => this.#saving);
   }
 
   /** Captures finished work. Nothing that the model started may outlive its turn, or change files under the capture. */
   handIn(): Promise<Capture> {
-    this.startCheckpoint();
+    this.startCheckpoint({ isFinal: true });
     return this.use(async (workspace) => {
       await workspace.sandbox.endProcesses();
       return workspace.capture(this.signal);

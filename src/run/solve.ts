@@ -58,7 +58,7 @@ export async function reviewPatch(
   await recordSubmission(journal, { summary: 'The author gave no account of the patch.' }, patch);
   await journal.append({ type: 'patch.verified', verification });
   await journal.append({ type: 'review.started' });
-  if (journal.round.review) await examinePatch(context, journal.round.review);
+  await examinePatch(context);
   await journal.append({ type: 'round.concluded', outcome: { kind: 'accepted' } });
   await journal.append({ type: 'round.ended' });
   return journal.round;

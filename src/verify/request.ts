@@ -13,6 +13,11 @@ export interface StandingTests {
   origins: readonly string[];
 }
 
+export interface SuiteKind {
+  /** The runner reports each test, and not only an exit code. */
+  isPerTest: boolean;
+}
+
 export interface VerifyRequest extends Allowances {
   /** What the patch applies to: in a later round, the pull request's head. */
   commit: string;
@@ -40,7 +45,7 @@ export interface VerifyRequest extends Allowances {
    * Called when the nearest tests have not rejected the patch and a slow suite is about to run, so that other work can
    * go on beside it. It may be called more than once.
    */
-  onSlowRun?: (suite: { isPerTest: boolean }) => void;
+  onSlowRun?: (suite: SuiteKind) => void;
   signal?: AbortSignal;
 }
 

@@ -10,7 +10,7 @@ import type { Patch, PathRefusal } from '../git/repository.ts';
 import { describeUntested } from './audits/untested.ts';
 import { judgePatch } from './judge-patch.ts';
 import { verifyProjects } from './projects/verify-projects.ts';
-import type { VerifyRequest } from './request.ts';
+import type { SuiteKind, VerifyRequest } from './request.ts';
 import type { ChangeToTest } from './suites/choose-scope.ts';
 import type { Outcomes } from './suites/outcomes.ts';
 import type { RecordedSuite } from './suites/record/learn-suite.ts';
@@ -25,7 +25,7 @@ export interface Verifier {
   /** Why these changes may not be published, for a patch that gets no verdict. */
   refusalsOf(patch: Patch): Promise<PathRefusal[]>;
   /** Tests a commit ahead of need. Never throws: a later verification meets the same failure. */
-  testAhead(commit: string, signal: AbortSignal): Promise<void>;
+  testAhead(commit: string, signal: AbortSignal): Promise<SuiteKind | undefined>;
   /**
    * Runs a commit's tests to learn their times and coverage for later verifications, and indexes its code. A suite that
    * exceeds its limit runs in pieces, each of which is kept, so a later call goes on where an aborted one ended.
@@ -117,9 +117,8 @@ export function createVerifier({
     refusalsOf: (patch) => refusalsFor(repository, patch, { protectedPaths }),
     async testAhead(commit, signal) {
       // Which projects a patch will need is not known yet, and a verification would wait for all of them.
-      if (projects) return;
-      if (command !== null)
-        await preparations.run(() => suites.testAhead(commit, signal)).catch(() => undefined);
+      if (projects || command === null) return undefined;
+      return preparations.run(() => suites.testAhead(commit, signal)).catch(() => undefined);
     },
     async learn(commit, signal) {
       if (command !== null) await suites.learn(commit, signal);

@@ -21,6 +21,8 @@ export class InMemoryBase implements PreparedBase {
   readonly workspaces = { opened: 0, open: 0 };
   /** Each tree that was given a verdict. */
   readonly verified: string[] = [];
+  /** Makes the suite a slow one. A verdict waits for this, which is given the number of the verification, from 1. */
+  slowRun?: (verification: number) => Promise<unknown>;
   /** A test replaces the methods that it is about. */
   readonly environment: Environment;
   readonly verifier: Verifier;
@@ -46,13 +48,17 @@ export class InMemoryBase implements PreparedBase {
     };
     this.verifier = {
       refusalsOf: async () => [],
-      testAhead: async () => {},
+      testAhead: async () => ({ isPerTest: true }),
       exceedsLimit: async () => false,
       learn: async () => {},
       selectionFor: async () => undefined,
       outcomesOf: async ({ tree }) => runTests(repository.filesOf(tree)),
-      verify: async ({ patch }) => {
+      verify: async ({ patch, onSlowRun }) => {
         this.verified.push(patch.tree);
+        if (this.slowRun) {
+          onSlowRun?.({ isPerTest: true });
+          await this.slowRun(this.verified.length);
+        }
         const draft = decide(repository.filesOf(patch.baseTree), repository.filesOf(patch.tree));
         return { ...toVerification({ ...draft, evidence: 'per-test' }, patch.tree), command: TEST_COMMAND };
       },

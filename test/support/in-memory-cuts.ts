@@ -40,6 +40,8 @@ export function expectSameEnd(
   const expected = resultOf(whole);
   expect(resultOf(app.log.events)).toEqual(expected);
   expect(app.committed).toEqual(eventsOf(earlier, 'commit.created').length > 0 ? [] : [expected.tree]);
-  const unpaid = savedReplies(whole).slice(savedReplies(earlier).length);
-  expect(app.speakers).toEqual(unpaid.map(({ speaker }) => speaker).filter((speaker) => speaker !== except));
+  // Roles that work at once may be asked in any order.
+  const speakersIn = (events: readonly LoggedEvent[]) =>
+    savedReplies(events).flatMap(({ speaker }) => (speaker === except ? [] : speaker));
+  expect([...speakersIn(earlier), ...app.speakers].sort()).toEqual(speakersIn(whole).sort());
 }

@@ -2,6 +2,7 @@
 import type { ModelReply } from '../../src/events/model-reply.ts';
 import { NO_USAGE } from '../../src/events/round-state.ts';
 import { eventsOf, type EventOf, type LoggedEvent } from '../../src/events/run-event.ts';
+import { foldRun } from '../../src/events/run-state.ts';
 import type { Model, ModelRequest, ModelResult } from '../../src/model/model.ts';
 
 export type Speaker = EventOf<'conversation.started'>['role'];
@@ -9,7 +10,7 @@ export interface Step {
   calls: { name: string; args: unknown }[];
 }
 /** A function is called when its reply is due, so that a test can make something happen just then. */
-export type Script = Partial<Record<Speaker, (Step | (() => Step))[]>>;
+export type Script = Partial<Record<Speaker, (Step | ((request: ModelRequest) => Step | Promise<Step>))[]>>;
 
 /** The event that saves the work of a reply, by its last action. For any other action it is `action.finished`. */
 const SAVED_BY: Record<string, LoggedEvent['type']> = {
@@ -23,15 +24,17 @@ const SAVED_BY: Record<string, LoggedEvent['type']> = {
 };
 
 function speakerAt(events: readonly LoggedEvent[], { seq, role }: EventOf<'model.replied'>): Speaker {
-  const start = eventsOf(events, 'conversation.started').findLast((event) => event.seq < seq);
+  const start = eventsOf(events, 'conversation.started').findLast((event) => event.seq < seq && !event.by);
   return role ?? (start?.role === 'setup' ? 'setup' : 'programmer');
 }
 
 /** The replies whose work is in the log, in order. Nobody may be asked for one of these again. */
-export function savedReplies(events: readonly LoggedEvent[]) {
-  const isSaved = ({ seq, reply }: EventOf<'model.replied'>) => {
+export function savedReplies(log: readonly LoggedEvent[]) {
+  // The fold marks each role's events in older logs too.
+  const events = foldRun(log).rounds.flatMap((round) => round.events);
+  const isSaved = ({ seq, reply, by }: EventOf<'model.replied'>) => {
     const type = SAVED_BY[reply.calls.at(-1)!.name] ?? 'action.finished';
-    return events.some((event) => event.seq > seq && event.type === type);
+    return events.some((event) => event.seq > seq && event.type === type && event.by === by);
   };
   return eventsOf(events, 'model.replied')
     .filter(isSaved)
@@ -83,7 +86,7 @@ export class ScriptedModel implements Model {
     this.requests.push({ ...request, speaker });
     const next = this.#script[speaker]?.[this.#played.filter((other) => other === speaker).length];
     if (!next) throw new Error(`The ${speaker} has no reply left.`);
-    const { calls } = typeof next === 'function' ? next() : next;
+    const { calls } = typeof next === 'function' ? await next(request) : next;
     this.#played.push(speaker);
     const reply: ModelReply = {
       text: '',

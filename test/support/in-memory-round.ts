@@ -79,6 +79,7 @@ export interface RoundOptions {
   earlier?: readonly LoggedEvent[];
   /** The repository that `earlier` was made with, since a checkpoint here only names its tree. */
   repository?: InMemoryRepository;
+  reviewFrom?: Resources['reviewFrom'];
   /** What starts the run. Default: the label. */
   requests?: Request[];
 }
@@ -105,6 +106,7 @@ export class InMemoryRound extends InMemoryRun {
     super(options.earlier);
     const { config = '', files = GREETER, repository = new InMemoryRepository() } = options;
     this.#script = script;
+    this.resources.reviewFrom = options.reviewFrom;
     this.repository = repository;
     this.base = new InMemoryBase(repository);
     this.repoState = {

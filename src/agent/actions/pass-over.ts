@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Journal } from '../../events/journal.ts';
 import { ledgerOf, type Requirement } from '../../events/ledger.ts';
 import { notesOf } from '../../events/request.ts';
+import { programmersEvents } from '../../events/roles.ts';
 import { bringsRequest, ownRequests, type Round } from '../../events/round-state.ts';
 import { eventsOf } from '../../events/run-event.ts';
 import { defineAction, failed, type Action, type ActionResult } from '../action.ts';
@@ -19,7 +20,7 @@ export function passOverAction(journal: Journal): Action {
 
 /** An empty reply means the same as `pass_over`, but only as the first response to a comment. */
 export async function passOverByEmptyReply(journal: Journal): Promise<ActionResult | undefined> {
-  const { events } = journal.round;
+  const events = programmersEvents(journal.round);
   const toldAt = eventsOf(events, 'message').findLast(({ requestIds }) => requestIds)?.seq ?? 0;
   const isFirst = eventsOf(events, 'model.replied').filter(({ seq }) => seq > toldAt).length === 1;
   return isFirst && latestComments(journal).length > 0 ? passOver(journal, []) : undefined;
@@ -64,6 +65,8 @@ function latestComments(journal: Journal): Requirement[] {
 /** Whether an accepted patch was held back only for comments that asked nothing, and is unchanged since. */
 function wasReopenedInVain(round: Round): boolean {
   const turns = ['round.reopened', 'checkpoint', 'patch.submitted', 'work.moved', 'revision.requested'];
-  const last = round.events.findLast((event) => turns.includes(event.type) || bringsRequest(round, event));
+  const last = programmersEvents(round).findLast(
+    (event) => turns.includes(event.type) || bringsRequest(round, event),
+  );
   return last?.type === 'round.reopened';
 }

@@ -21,6 +21,7 @@ import { describeIssue } from './discussion.ts';
 import { CONTINUED } from './notices.ts';
 import { describeProjects } from './projects.ts';
 import { describeRequests } from './requests.ts';
+import { NO_VERDICT_YET } from './roles.ts';
 import { asData } from './untrusted.ts';
 
 const DIFF_BYTES = 60_000;
@@ -86,12 +87,20 @@ export function criticBrief(
     `# The author's account\n${data('summary', clip(paragraphs(submission.summary, ...answers), 6000))}`,
     `# The patch\nYour checkout has it applied.${showsEveryFile ? '' : ` Files: ${oneLine(submission.files.join(' '), 2000)}`}`,
     data('diff', clip(diff, DIFF_BYTES)),
-    submission.verification && `# The proof\n${data('proof', describeProof(submission.verification))}`,
+    `# The proof\n${submission.verification ? data('proof', describeProof(submission.verification)) : NO_VERDICT_YET}`,
     review.trial?.tree === submission.tree && describeIndependentTests(review),
     earlier.length > 0 &&
       `# Findings on an earlier version\nReport again those that still hold, even if the last edits did not touch them. One with an example stands while that example fails, unless you withdraw it.\n${data('findings', earlier.join('\n'))}`,
     disputed.length > 0 &&
       `# Disputed findings\nThe maintainer will see these anyway, so do not repeat them.\n${data('findings', disputed.map(describeFinding).join('\n'))}`,
+  );
+}
+
+/** For a critic that began before the verdict. */
+export function verdictNews(verification: Verification, hasReported: boolean): string {
+  return paragraphs(
+    `# The proof\nThe test suite has now run.\n${data('proof', describeProof(verification))}`,
+    hasReported && 'Check whether these warnings point to a fault, and give your whole report again.',
   );
 }
 
@@ -192,7 +201,7 @@ export function revisionRequest(objections: Objections, testSource: string, step
 }
 
 export function reflectorBrief(run: Run, round: Round, failure: Stop): string {
-  const events = attemptEvents(round);
+  const events = attemptEvents(round).filter(({ by }) => !by);
   const steps = events.flatMap((event) => {
     if (event.type === 'action.finished') return [`   → ${oneLine(clip(event.output, 400), 400)}`];
     if (event.type !== 'model.replied') return [];

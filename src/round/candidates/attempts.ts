@@ -23,8 +23,7 @@ export async function isCandidate(context: RoundContext, outcome: Outcome): Prom
   const { run, round } = context.journal;
   const wanted = context.repoState.config.candidates;
   if (holdsCandidate(round)) return true;
-  const isSettled = run.pull || run.adopted || round.selection?.chosen || round.review || round.retry;
-  if (wanted === 1 || isSettled || round.requests.some(({ kind }) => kind === 'publish')) return false;
+  if (!makesCandidates(context)) return false;
   if (outcome.kind !== 'accepted') {
     const isLast = nextNumber(round) >= wanted;
     return !isLast && isFailedAttempt(outcome) && hasTried(round, outcome) && hasBudget(context);
@@ -32,6 +31,14 @@ export async function isCandidate(context: RoundContext, outcome: Outcome): Prom
   // All candidates have to serve the same requests, so the first one hears a new comment before the next one starts.
   await context.inbox.sync();
   return unreadRequests(run, round).length === 0;
+}
+
+/** Whether an accepted patch would have rivals. */
+export function makesCandidates({ journal: { run, round }, repoState }: RoundContext): boolean {
+  if (holdsCandidate(round)) return true;
+  const isSettled = run.pull || run.adopted || round.selection?.chosen || round.review || round.retry;
+  const isOnlyPublishing = round.requests.some(({ kind }) => kind === 'publish');
+  return repoState.config.candidates > 1 && !isSettled && !isOnlyPublishing;
 }
 
 export function endCandidate({ journal, repoState }: RoundContext, outcome: Outcome): Promise<void> {

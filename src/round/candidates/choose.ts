@@ -1,10 +1,11 @@
 import type { Postponed } from '../../events/outcome.ts';
 import { unreadRequests } from '../../events/request-order.ts';
+import { awaitedRole } from '../../events/roles.ts';
 import type { Round } from '../../events/round-state.ts';
 import { distinctCandidates, type Selection } from '../../events/selection.ts';
 import type { RoundContext } from '../context.ts';
 import { designTests } from '../review/designer.ts';
-import { suitsIndependentTests } from '../review/extent.ts';
+import { hasDesigned, suitsIndependentTests } from '../review/extent.ts';
 import { startCandidate, whyNoMore } from './attempts.ts';
 import { tryDesignOnAll, tryEachOthersTests } from './cross-tests.ts';
 import { judge } from './judge.ts';
@@ -39,20 +40,21 @@ async function compare(context: RoundContext, selection: Selection): Promise<Pos
   const { round } = journal;
   await tryEachOthersTests(context, selection);
 
-  if (round.role === 'designer' || (wantsDesign(round) && (await mayAskRoles(context)))) {
+  if (awaitedRole(round) === 'designer' || (wantsDesign(round) && (await mayAskRoles(context)))) {
     // The review begins here, so that it finds the designer's work done.
     if (!round.review) await journal.append({ type: 'review.started' });
-    const postponed = await designTests(context);
+    await context.early?.settle({ designer: true, critic: false });
+    const postponed = hasDesigned(round) ? undefined : await designTests(context);
     if (postponed) return postponed;
   }
   await tryDesignOnAll(context, selection);
 
-  const isToBeJudged = round.role === 'judge' || (!selection.judge && (await mayAskRoles(context)));
+  const isToBeJudged = awaitedRole(round) === 'judge' || (!selection.judge && (await mayAskRoles(context)));
   return isToBeJudged ? judge(context, selection) : undefined;
 }
 
 function wantsDesign(round: Round): boolean {
-  if (round.role || round.review?.played.some(({ role }) => role === 'designer')) return false;
+  if (awaitedRole(round) || hasDesigned(round)) return false;
   return distinctCandidates(round).some(({ submission }) => suitsIndependentTests(submission));
 }
 

@@ -15,17 +15,17 @@ const MOST_STEPS = 4;
 
 /** Has a model that wrote none of the candidates choose among them. It can read the repository as it was before. */
 export function judge(context: RoundContext, selection: Selection): Promise<Postponed | undefined> {
-  const { journal } = context;
   return runRole(context, {
     role: 'judge',
     instructions: JUDGE_INSTRUCTIONS,
     model: reviewModelOf(context),
     mostSteps: MOST_STEPS,
     result: 'candidates.judged',
-    equip() {
+    equip(context) {
+      const { journal } = context;
       const area = throwawayArea(context, 'before');
       return {
-        brief: () => Promise.resolve(judgeBrief(journal.run, journal.round, selection)),
+        brief: () => Promise.resolve({ text: judgeBrief(journal.run, journal.round, selection) }),
         actions: [...lookUpActions(area, heldTexts(context)), judgeAction(journal)],
         area,
       };

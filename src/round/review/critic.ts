@@ -3,23 +3,27 @@ import { defineAction, failed, type Action } from '../../agent/action.ts';
 import { processText } from '../../agent/actions/arguments.ts';
 import { bashAction } from '../../agent/actions/bash.ts';
 import { lookUpActions } from '../../agent/actions/sets.ts';
-import { criticBrief } from '../../agent/prompts/review.ts';
+import { criticBrief, verdictNews } from '../../agent/prompts/review.ts';
 import { CRITIC_INSTRUCTIONS, unfoundedExamples } from '../../agent/prompts/roles.ts';
 import { count, paragraphs } from '../../base/text.ts';
 import type { Postponed } from '../../events/outcome.ts';
 import { findingsToRecheck, openCounterexamples } from '../../events/review-state.ts';
 import { findingSchema, mistakenTestSchema, type Finding } from '../../events/review.ts';
-import { lastSubmission, type Review } from '../../events/round-state.ts';
-import { eventsOf } from '../../events/run-event.ts';
+import { lastSubmission, type Review, type Round } from '../../events/round-state.ts';
+import { eventsOf, type LoggedEvent } from '../../events/run-event.ts';
+import { expectedReview } from '../../events/run-state.ts';
+import { isPublishable } from '../../events/verification.ts';
 import { reviewModelOf, type RoundContext } from '../context.ts';
 import { heldTexts } from '../held-texts.ts';
 import { guidesForCritic, skillsForBrief } from '../repository-rules.ts';
-import { runRole } from '../run-role.ts';
+import { runRole, type RoleBrief } from '../run-role.ts';
 import { compareAction, replayExample, throwawayArea } from './before-and-after.ts';
 import { exampleCommand, solverActions, solverBrief } from './solver/find-input.ts';
 
 const MOST_STEPS = { whole: 8, smallFollowUp: 3 };
 const MOST_FINDINGS = 4;
+/** These warnings are about the suite, and say nothing of the patch. */
+const SUITE_WARNINGS = ['related-tests-only', 'old-failures', 'exit-code-only', 'check-not-run'];
 
 const reportedFindingSchema = findingSchema.extend({
   example: processText
@@ -42,11 +46,7 @@ const reportSchema = z.object({
 });
 
 /** Has the patch read by a model that took no part in writing it. What it does in its sandbox is thrown away. */
-export function criticize(
-  context: RoundContext,
-  review: Review,
-  isSmallFollowUp: boolean,
-): Promise<Postponed | undefined> {
+export function criticize(context: RoundContext, isSmallFollowUp: boolean): Promise<Postponed | undefined> {
   const { run, round } = context.journal;
   const mostSteps = isSmallFollowUp ? MOST_STEPS.smallFollowUp : MOST_STEPS.whole;
   return runRole(context, {
@@ -55,15 +55,12 @@ export function criticize(
     model: reviewModelOf(context),
     mostSteps,
     result: 'patch.criticized',
-    equip() {
+    verdictNews: (conversation) => newsOfVerdict(round, conversation),
+    equip(context) {
+      const review = expectedReview(run, round);
       const area = throwawayArea(context, 'after');
       return {
-        brief: async () =>
-          paragraphs(
-            criticBrief(run, round, { review, conventions: await guidesForCritic(context) }),
-            await skillsForBrief(context, reviewModelOf(context)),
-            await solverBrief(context),
-          ),
+        brief: () => brief(context, review),
         actions: [
           ...lookUpActions(area, heldTexts(context)),
           bashAction(area),
@@ -75,6 +72,27 @@ export function criticize(
       };
     },
   });
+}
+
+async function brief(context: RoundContext, review: Review): Promise<RoleBrief> {
+  const { run, round } = context.journal;
+  const conventions = await guidesForCritic(context);
+  const extras = [await skillsForBrief(context, reviewModelOf(context)), await solverBrief(context)];
+  return {
+    text: paragraphs(criticBrief(run, round, { review, conventions }), ...extras),
+    tag: lastSubmission(round).verification ? undefined : 'no-verdict',
+  };
+}
+
+/** A critic whose brief had no verdict hears it at its next step. Once it has reported, only a warning calls it back. */
+function newsOfVerdict(round: Round, conversation: readonly LoggedEvent[]): string | undefined {
+  const { verification } = lastSubmission(round);
+  const [first] = eventsOf(conversation, 'message');
+  if (first?.tag !== 'no-verdict' || !verification || !isPublishable(verification.verdict)) return undefined;
+  const hasReported = eventsOf(conversation, 'patch.criticized').length > 0;
+  const { hollowSigns = [], warnings } = verification;
+  const hasWarning = [...hollowSigns, ...warnings].some(({ kind }) => !SUITE_WARNINGS.includes(kind));
+  return !hasReported || hasWarning ? verdictNews(verification, hasReported) : undefined;
 }
 
 function reportAction(context: RoundContext, review: Review): Action {
@@ -99,7 +117,7 @@ function reportAction(context: RoundContext, review: Review): Action {
       // The report is logged even if it goes back, so that its findings are not lost should no other follow.
       await journal.append({ type: 'patch.criticized', critique: { tree, findings, mistakenTests } });
 
-      const results = eventsOf(journal.run.conversation, 'action.finished');
+      const results = eventsOf(journal.conversation, 'action.finished');
       if (unfounded.length > 0 && !results.some(({ tag }) => tag === 'unfounded-example'))
         return { ...failed(unfoundedExamples(unfounded)), tag: 'unfounded-example' };
       return { output: `Noted ${count(findings.length, 'finding')}.`, outcome: { kind: 'accepted' } };

@@ -15,7 +15,7 @@ import type { Workspace } from '../../worktree/workspace.ts';
 import { reviewModelOf, type RoundContext } from '../context.ts';
 import { heldTexts } from '../held-texts.ts';
 import { preparedBase } from '../prepare/prepare.ts';
-import { runRole } from '../run-role.ts';
+import { runRole, type RoleBrief } from '../run-role.ts';
 import { WorkArea } from '../work-area.ts';
 import { CodeHintFinder } from '../work/code-hints.ts';
 import { tryOnBase } from './independent-tests.ts';
@@ -26,21 +26,15 @@ const RANKING_WAIT_MS = 120_000;
 
 /** Has tests written from the issue alone, in a sandbox that has never held the patch. */
 export function designTests(context: RoundContext): Promise<Postponed | undefined> {
-  const { journal, repoState, signal } = context;
-
-  async function open(): Promise<Workspace> {
-    const { environment } = await preparedBase(context);
-    const checkpoints = eventsOf(journal.run.conversation, 'checkpoint');
-    return environment.open({ commit: startOf(journal.round).commit, checkpoints }, signal);
-  }
-
   return runRole(context, {
     role: 'designer',
     instructions: DESIGNER_INSTRUCTIONS,
     model: reviewModelOf(context),
     mostSteps: MOST_STEPS,
     result: 'tests.designed',
-    equip() {
+    equip(context) {
+      const { journal, repoState, signal } = context;
+      const open = (): Promise<Workspace> => openCheckout(context);
       const area = new WorkArea({ open, journal, limits: repoState.config.limits, signal });
       const tools = [...lookUpActions(area, heldTexts(context)), bashAction(area), ...editingActions(area)];
       const actions = [...tools, handInAction(context, area), nothingToTestAction(journal)];
@@ -49,13 +43,20 @@ export function designTests(context: RoundContext): Promise<Postponed | undefine
   });
 }
 
-async function brief(context: RoundContext): Promise<string> {
+async function openCheckout(context: RoundContext): Promise<Workspace> {
+  const { journal, signal } = context;
+  const { environment } = await preparedBase(context);
+  const checkpoints = eventsOf(journal.conversation, 'checkpoint');
+  return environment.open({ commit: startOf(journal.round).commit, checkpoints }, signal);
+}
+
+async function brief(context: RoundContext): Promise<RoleBrief> {
   const { run, round } = context.journal;
   const { repository, recipe } = (await preparedBase(context)).environment;
   const paths = (await repository.listFiles(startOf(round).commit)).map(({ path }) => path);
   const hintFinder = new CodeHintFinder(context, reviewModelOf(context));
   const ranking = await hintFinder.rankWithin(RANKING_WAIT_MS).finally(() => hintFinder.stop());
-  return designerBrief(run, { paths, recipe, ranking });
+  return { text: designerBrief(run, { paths, recipe, ranking }) };
 }
 
 function handInAction(context: RoundContext, area: WorkArea): Action {
@@ -72,7 +73,7 @@ function handInAction(context: RoundContext, area: WorkArea): Action {
 
       const design = await tryOnBase(context, capture.patch);
       const { failing, unloaded, guards = [] } = design;
-      const results = eventsOf(journal.run.conversation, 'action.finished');
+      const results = eventsOf(journal.conversation, 'action.finished');
       if (failing.length + unloaded.length === 0 && !results.some(({ tag }) => tag === 'no-test-fails'))
         return { ...failed(NO_TEST_FAILS), tag: 'no-test-fails' };
       await journal.append({ type: 'tests.designed', design });

@@ -4,6 +4,7 @@ import { ledgerOf } from '../../events/ledger.ts';
 import { pack, unpack } from '../../events/packed-text.ts';
 import type { Counterexample, Design, Trial } from '../../events/review.ts';
 import { startOf } from '../../events/round-state.ts';
+import { expectedReview } from '../../events/run-state.ts';
 import type { Submission } from '../../events/submission.ts';
 import { diffBaseOf } from '../../git/merge.ts';
 import { classifyPaths } from '../../git/path-kinds.ts';
@@ -73,7 +74,7 @@ export async function tryOnPatch(
 
 /** The guards passed on an older commit. One that fails without this patch too was broken by someone else's change. */
 async function withoutStaleGuards(context: RoundContext, trial: Trial, tests: Patch): Promise<Trial> {
-  const known = context.journal.round.review?.trial?.failed.map(({ name }) => name) ?? [];
+  const known = lastTrial(context)?.failed.map(({ name }) => name) ?? [];
   const broken = trial.failed.filter(({ name, isGuard }) => isGuard && !known.includes(name));
   if (broken.length === 0) return trial;
   const base = diffBaseOf(startOf(context.journal.round));
@@ -87,6 +88,10 @@ async function withoutStaleGuards(context: RoundContext, trial: Trial, tests: Pa
   };
 }
 
+function lastTrial({ journal: { run, round } }: RoundContext): Trial | undefined {
+  return expectedReview(run, round).trial;
+}
+
 function passedCount({ passed, kept = [] }: Trial): number {
   return passed.length + kept.length;
 }
@@ -96,20 +101,15 @@ async function sortResults(
   facts: { design: Design; tests: Patch; submission: Submission; outcomes: Outcomes },
 ): Promise<Trial> {
   const { design, tests, submission, outcomes } = facts;
-  const programmers = new Set(submission.verification?.tests.map(({ name }) => name));
-  const nowLoading = outcomes.tests.filter(
-    ({ name, file }) =>
-      design.unloaded.some((scope) => isInScope(name, scope)) &&
-      (file !== undefined || !programmers.has(name)),
-  );
+  const loaded = outcomes.tests.filter(({ name }) => design.unloaded.some((scope) => isInScope(name, scope)));
+  const programmers = loaded.every(({ file }) => file) ? [] : await testsOfPatch(context, submission);
+  const nowLoading = loaded.filter(({ name, file }) => file !== undefined || !programmers.includes(name));
   const found = await designersOwn(context, tests, nowLoading, { onlyNew: true });
   const { guards = [] } = design;
   const trial: Required<Trial> = { tree: submission.tree, passed: [], kept: [], failed: [], setAside: [] };
 
   // A test that failed before must be accounted for, even if its file no longer loads and so names no test.
-  const failedBefore = (context.journal.round.review?.trial?.failed ?? []).filter(
-    ({ isLoadFault }) => !isLoadFault,
-  );
+  const failedBefore = (lastTrial(context)?.failed ?? []).filter(({ isLoadFault }) => !isLoadFault);
   const due = [...design.failing, ...guards, ...[...found, ...failedBefore].map(({ name }) => name)];
   for (const name of new Set(due)) {
     const { status, message = '', file } = outcomes.test(name) ?? {};
@@ -129,6 +129,15 @@ async function sortResults(
     else trial.setAside.push(fault.name);
   }
   return trial;
+}
+
+/** Names that are the programmer's and not the designer's. Before the verdict, only a run of the patch alone tells. */
+async function testsOfPatch(context: RoundContext, submission: Submission): Promise<string[]> {
+  if (submission.verification) return submission.verification.tests.map(({ name }) => name);
+  const patch = await submittedPatch(context, submission);
+  const changes = await testChanges(context, patch);
+  const outcomes = await run(context, patch.tree, { ...patch, changes }, 'the patch');
+  return outcomes.tests.map(({ name }) => name);
 }
 
 /** It ran on the base, and with the patch the process hung or died before its result. */

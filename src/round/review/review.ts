@@ -4,20 +4,17 @@ import type { Outcome, Postponed } from '../../events/outcome.ts';
 import { unreadRequests } from '../../events/request-order.ts';
 import { isAutomatic } from '../../events/request.ts';
 import { hasTests, openCounterexamples } from '../../events/review-state.ts';
+import { awaitedRole, isPlaying } from '../../events/roles.ts';
 import { bringsRequest, lastSubmission, type Review } from '../../events/round-state.ts';
-import type { Submission } from '../../events/submission.ts';
-import { currentRounds, type Run } from '../../events/run-state.ts';
+import { currentRounds, expectedReview, type Run } from '../../events/run-state.ts';
 import { isPublishable } from '../../events/verification.ts';
 import type { RoundContext } from '../context.ts';
 import { isLastChance, rethrowIfFatal } from '../faults.ts';
 import { criticize } from './critic.ts';
 import { designTests } from './designer.ts';
-import { deservesReview, isSmallFollowUp, wantsDesign } from './extent.ts';
+import { deservesReview, isSmallFollowUp, wantsDesign, wantsReading } from './extent.ts';
 import { tryOnPatch } from './independent-tests.ts';
 import { requestRevision } from './revision.ts';
-
-/** The first reading, and one of the revised patch. */
-const MOST_READINGS = 2;
 
 /** Whether the patch that the programmer has just finished goes before the test designer and the critic. */
 export async function isToBeReviewed(context: RoundContext): Promise<boolean> {
@@ -31,7 +28,7 @@ export async function isToBeReviewed(context: RoundContext): Promise<boolean> {
 export async function review(context: RoundContext): Promise<Outcome | Postponed | undefined> {
   const progress = context.journal.round.review;
   if (!progress || !(await isToBeReviewed(context))) return { kind: 'accepted' };
-  const examination = await examinePatch(context, progress);
+  const examination = await examinePatch(context);
   if (examination.kind === 'postponed') return examination;
   const isSentBack = examination.kind === 'examined' && (await requestRevision(context, progress));
   return isSentBack ? undefined : { kind: 'accepted' };
@@ -43,31 +40,24 @@ export async function review(context: RoundContext): Promise<Outcome | Postponed
  */
 export async function examinePatch(
   context: RoundContext,
-  progress: Review,
 ): Promise<{ kind: 'examined' } | { kind: 'outdated' } | Postponed> {
-  const { round } = context.journal;
+  const { journal, early } = context;
   const isSmall = await isSmallFollowUp(context);
-  if (wantsDesign(context.journal, progress, isSmall)) {
+  await early?.settle({ designer: wantsDesign(journal, isSmall), critic: wantsReading(journal) });
+  if (isPlaying(journal.round, 'designer') || wantsDesign(journal, isSmall)) {
     const postponed = await designTests(context);
     if (postponed) return postponed;
   }
   await tryDesignersTests(context);
   if (await isOutdated(context)) return { kind: 'outdated' };
-  const isToBeRead = round.role === 'critic' || wantsReading(progress, lastSubmission(round));
-  const postponed = isToBeRead ? await criticize(context, progress, isSmall) : undefined;
+  const postponed = wantsReading(journal) ? await criticize(context, isSmall) : undefined;
   return postponed ?? { kind: 'examined' };
 }
 
 /** A maintainer has spoken, so this patch will not be published. The review goes on with the next one. */
 async function isOutdated({ journal, inbox }: RoundContext): Promise<boolean> {
   await inbox.sync();
-  return !journal.round.role && unreadRequests(journal.run, journal.round).length > 0;
-}
-
-function wantsReading({ played, critiques }: Review, { tree }: Submission): boolean {
-  const readings = played.filter(({ role }) => role === 'critic');
-  const allFinished = readings.length === critiques.length;
-  return allFinished && readings.length < MOST_READINGS && critiques.at(-1)?.tree !== tree;
+  return !awaitedRole(journal.round) && unreadRequests(journal.run, journal.round).length > 0;
 }
 
 /** Runs the designer's tests on the last submission. If that fails, the pull request says that they were not run. */
@@ -75,9 +65,10 @@ export async function tryDesignersTests(context: RoundContext): Promise<void> {
   const { journal, onProgress } = context;
   const { run, round } = journal;
   const submission = lastSubmission(round);
-  const design = round.review && testsToTry(run, round.review);
+  const review = round.review || round.early.critic ? expectedReview(run, round) : undefined;
+  const design = review && testsToTry(run, review);
   if (!design || !hasTests(design)) return;
-  if (round.review?.trial?.tree === submission.tree || round.role || isLastChance(context)) return;
+  if (review.trial?.tree === submission.tree || isPlaying(round, 'critic') || isLastChance(context)) return;
   try {
     await journal.append({ type: 'tests.tried', trial: await tryOnPatch(context, design, submission) });
   } catch (error) {

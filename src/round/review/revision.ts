@@ -6,6 +6,7 @@ import { messageOf } from '../../base/errors.ts';
 import { oneLine } from '../../base/text.ts';
 import { stopped, type Outcome, type Postponed, type Stop } from '../../events/outcome.ts';
 import { openCounterexamples } from '../../events/review-state.ts';
+import { programmersEvents } from '../../events/roles.ts';
 import {
   bringsRequest,
   lastSubmission,
@@ -51,7 +52,7 @@ export async function requestRevision(context: RoundContext, review: Review): Pr
 export async function revise(context: RoundContext, revision: Revision): Promise<Outcome | Postponed> {
   const { journal } = context;
   const { round } = journal;
-  const since = (): Round['events'] => round.events.filter(({ seq }) => seq > revision.seq);
+  const since = (): Round['events'] => programmersEvents(round).filter(({ seq }) => seq > revision.seq);
   // The earlier patch does not meet a new request, so the work is then ordinary work again.
   const isOvertaken = (): boolean => since().some((event) => bringsRequest(round, event));
   const bound = (): Stop | undefined =>

@@ -26,7 +26,7 @@ export async function examine(context: RoundContext): Promise<Outcome | Postpone
   const canReview = repoState.config.review && resources.model !== undefined;
   if (isAsked && canReview && isPublishable(round.proof.verification.verdict)) {
     await submitForReview(context, round.proof);
-    const examination = round.review && (await examinePatch(context, round.review));
+    const examination = round.review && (await examinePatch(context));
     if (examination?.kind === 'postponed') return examination;
   }
   return { kind: 'verified' };

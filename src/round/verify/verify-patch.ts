@@ -1,11 +1,14 @@
 import type { ActionResult } from '../../agent/action.ts';
 import type { SubmitArguments } from '../../agent/actions/conclude.ts';
+import { unansweredCalls } from '../../agent/conversation.ts';
 import { ledgerOf, retiredBy } from '../../events/ledger.ts';
 import { startOf } from '../../events/round-state.ts';
 import type { EventOf } from '../../events/run-event.ts';
 import { isFollowUpPatch } from '../../events/run-state.ts';
+import { isPublishable } from '../../events/verification.ts';
 import { diffBaseOf, mergeBase } from '../../git/merge.ts';
 import type { Patch } from '../../git/repository.ts';
+import type { VerifyRequest } from '../../verify/request.ts';
 import type { RoundContext } from '../context.ts';
 import { preparedBase } from '../prepare/prepare.ts';
 import { answerVerdict } from './answer-verdict.ts';
@@ -16,12 +19,36 @@ import { allowancesOf, claimOf, hasMaintainersWord, standingTests, verifyWhole }
 /** What the verifier found for one submission. */
 export type Verified = Pick<EventOf<'patch.verified'>, 'verification' | 'whole'>;
 
-/** Has the verifier test a patch whose submission is in the log. */
+/** Has the verifier test a patch whose submission is in the log. The review's roles may begin meanwhile. */
 export async function verifyPatch(
   context: RoundContext,
   submitted: SubmitArguments,
   patch: Patch,
 ): Promise<ActionResult> {
+  // Only the programmer's own `submit` leads to a review. Git's backport and work that is being moved do not.
+  const isReviewNext = unansweredCalls(context.journal.conversation)[0]?.name === 'submit';
+  const early = isReviewNext ? context.early : undefined;
+  let result: ActionResult | undefined;
+  try {
+    early?.noteSubmission(patch);
+    const verified = await runVerifier(context, submitted, patch, (suite) =>
+      early?.noteSlowRun(patch, suite),
+    );
+    await context.journal.append({ type: 'patch.verified', ...verified });
+    // Finding the cause of a rejection takes test runs, and the critic must not read on through them.
+    if (!isPublishable(verified.verification.verdict)) await early?.noteReturn();
+    return (result = await answerVerdict(context, verified.verification, patch));
+  } finally {
+    if (result?.outcome?.kind !== 'accepted') await early?.noteReturn();
+  }
+}
+
+async function runVerifier(
+  context: RoundContext,
+  submitted: SubmitArguments,
+  patch: Patch,
+  onSlowRun: VerifyRequest['onSlowRun'],
+): Promise<Verified> {
   const { journal, repoState, signal } = context;
   const { repository } = repoState;
   const prepared = await preparedBase(context);
@@ -50,6 +77,7 @@ export async function verifyPatch(
     mayRename: Boolean(start.merge) || hasMaintainersWord(run),
     claim: wholeBase ? undefined : claimOf(run, submitted),
     extent: wholeBase ? 'round' : undefined,
+    onSlowRun,
     signal,
     ...history,
   });
@@ -57,7 +85,7 @@ export async function verifyPatch(
     wholeBase && verification.verdict !== 'rejected'
       ? await verifyWhole(context, prepared, { base: wholeBase, treeish: tree }, submitted)
       : undefined;
-  return recordVerdict(context, { verification, whole }, patch);
+  return { verification, whole };
 }
 
 export async function recordVerdict(

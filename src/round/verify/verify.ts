@@ -2,6 +2,7 @@ import type { ActionResult } from '../../agent/action.ts';
 import { unansweredCalls } from '../../agent/conversation.ts';
 import { answerInterruptedCalls } from '../../agent/open-conversation.ts';
 import type { Outcome, Postponed } from '../../events/outcome.ts';
+import { programmersEvents } from '../../events/roles.ts';
 import { lastSubmission } from '../../events/round-state.ts';
 import type { Patch } from '../../git/repository.ts';
 import { SandboxLostError } from '../../sandbox/sandbox.ts';
@@ -25,7 +26,9 @@ export async function verify(context: RoundContext): Promise<Outcome | Postponed
   const [call] = unansweredCalls(run.conversation);
   const submission = lastSubmission(round);
   // Work that was being moved has no call to answer, and a work tree that could not be exported leaves no patch.
-  const lastTurn = round.events.findLast(({ type }) => type === 'work.moved' || type === 'model.replied');
+  const lastTurn = programmersEvents(round).findLast(
+    ({ type }) => type === 'work.moved' || type === 'model.replied',
+  );
   const isResumable =
     call?.name === 'submit' && lastTurn?.type !== 'work.moved' && submission.files.length > 0;
   if (!isResumable || isLastChance(context)) return work(context);

@@ -11,6 +11,7 @@ import type { Journal } from '../../events/journal.ts';
 import { ledgerOf } from '../../events/ledger.ts';
 import { unreadRequests } from '../../events/request-order.ts';
 import { notesOf } from '../../events/request.ts';
+import { programmersEvents } from '../../events/roles.ts';
 import { eventsOf } from '../../events/run-event.ts';
 import { holdsCandidate } from '../../events/selection.ts';
 import { isSmall } from '../../model/model.ts';
@@ -109,10 +110,11 @@ function resumeNotice({ run, round }: Journal): string | undefined {
   );
   if (latest?.type === 'revision.requested') return undefined;
 
-  const last = round.events.findLast(({ type }) => type === 'work.moved' || type === 'model.replied');
+  const events = programmersEvents(round);
+  const last = events.findLast(({ type }) => type === 'work.moved' || type === 'model.replied');
   if (!last) return notices.CONTINUED;
   if (last.type !== 'work.moved') return notices.RESTORED;
-  if (eventsOf(round.events, 'message').some(({ seq }) => seq > last.seq)) return undefined;
+  if (eventsOf(events, 'message').some(({ seq }) => seq > last.seq)) return undefined;
   const { conflicts } = last.start;
   return notices.workMoved(
     last,
@@ -147,8 +149,8 @@ async function tellRequests({ journal, inbox }: RunContext): Promise<void> {
   const described = describeRequests(requests, ledger);
   if (!described) return;
   const reopened =
-    round.events.findLast(({ type }) => type === 'round.reopened' || type === 'model.replied')?.type ===
-    'round.reopened';
+    programmersEvents(round).findLast(({ type }) => type === 'round.reopened' || type === 'model.replied')
+      ?.type === 'round.reopened';
   const text = paragraphs(
     reopened && notices.ARRIVED_BEFORE_PUBLISHING,
     described,

@@ -6,6 +6,7 @@ import type { ModelReply } from '../../events/model-reply.ts';
 import type { Outcome, Postponed, Stop } from '../../events/outcome.ts';
 import { unpack } from '../../events/packed-text.ts';
 import { awaitsReading, needsSandbox } from '../../events/reading.ts';
+import { programmersEvents } from '../../events/roles.ts';
 import { startOf } from '../../events/round-state.ts';
 import { eventsOf } from '../../events/run-event.ts';
 import { checkoutOf, diffBaseOf } from '../../git/merge.ts';
@@ -104,7 +105,7 @@ export async function runProgrammer(
 }
 
 function programmersArea(context: RoundContext): WorkArea {
-  const { journal, repoState, signal } = context;
+  const { journal, repoState, signal, early } = context;
   const { repository, config } = repoState;
   const { round } = journal;
   async function open(): Promise<Workspace> {
@@ -114,17 +115,25 @@ function programmersArea(context: RoundContext): WorkArea {
       round.carried === undefined ? undefined : await repository.applyPatch(commit, unpack(round.carried));
     return environment.open({ commit, tree: carried?.tree, checkpoints: round.checkpoints }, signal);
   }
-  return new WorkArea({ open, journal, limits: config.limits, signal });
+  async function afterChange(workspace: Workspace): Promise<void> {
+    if (!early?.awaitsFirstEdit()) return;
+    const capture = await workspace.capture(signal);
+    if (capture.kind === 'patch') early.noteEdits(capture.patch);
+  }
+  return new WorkArea({ open, journal, afterChange, limits: config.limits, signal });
 }
 
 /** The base's tests run while the model works. They wait for its first step, with which a mere question often ends. */
 function testBaseMeanwhile(context: RoundContext): { start(): void; stop(): Promise<void> } {
   const stopping = new AbortController();
   const signal = AbortSignal.any([context.signal, stopping.signal]);
-  let running: Promise<void> | undefined;
+  let running: Promise<unknown> | undefined;
   return {
     start() {
-      running ??= context.prepared?.verifier.testAhead(diffBaseOf(startOf(context.journal.round)), signal);
+      if (running || !context.prepared) return;
+      const run = context.prepared.verifier.testAhead(diffBaseOf(startOf(context.journal.round)), signal);
+      context.early?.noteBaseRun(run);
+      running = run;
     },
     async stop() {
       stopping.abort();
@@ -135,12 +144,13 @@ function testBaseMeanwhile(context: RoundContext): { start(): void; stop(): Prom
 
 /** The last reply, if none of its calls can have begun because there was no sandbox. Those calls are safe to run now. */
 function unstartedReply({ run, round }: Journal): ModelReply | undefined {
-  const last = round.events.findLast(
+  const events = programmersEvents(round);
+  const last = events.findLast(
     (event) => event.type === 'model.replied' || (event.type === 'round.waiting' && event.isStepUnstarted),
   );
   const hadNoSandbox = !round.preparation || last?.type === 'round.waiting';
   if (round.isRepairingSetup || !hadNoSandbox) return undefined;
-  const reply = eventsOf(round.events, 'model.replied').at(-1)?.reply;
+  const reply = eventsOf(events, 'model.replied').at(-1)?.reply;
   // A call that was redacted for the log is no longer the one that the model made.
   if (reply?.calls.some((call) => call.arguments.includes(REDACTED))) return undefined;
   return reply?.calls.length === unansweredCalls(run.conversation).length ? reply : undefined;

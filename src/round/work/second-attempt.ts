@@ -49,9 +49,9 @@ export async function reflect(context: RoundContext): Promise<Stop | Postponed |
       model,
       mostSteps: MOST_STEPS,
       result: 'lesson.drawn',
-      equip: () => ({
-        brief: () => Promise.resolve(reflectorBrief(run, round, failure)),
-        actions: [reflectAction(journal), giveUpAction],
+      equip: (own) => ({
+        brief: () => Promise.resolve({ text: reflectorBrief(run, round, failure) }),
+        actions: [reflectAction(own.journal), giveUpAction],
       }),
     });
     if (postponed) return postponed;

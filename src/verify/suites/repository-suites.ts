@@ -5,6 +5,7 @@ import { environmentOfProject, hasTestCommand } from '../../environment/projects
 import type { Project } from '../../environment/recipe.ts';
 import { textOf } from '../../git/git-process.ts';
 import { openCodeIndex } from '../../locate/code-index.ts';
+import type { SuiteKind } from '../request.ts';
 import { createBaseCache } from './base-cache.ts';
 import { HOPELESS_SHARE, planSelection, type ChangeToTest } from './choose-scope.ts';
 import type { Outcomes } from './outcomes.ts';
@@ -58,10 +59,13 @@ export class RepositorySuites {
   }
 
   /** Where the suite does not fit, nothing is run, since the tests that a patch needs are not known yet. */
-  async testAhead(commit: string, signal: AbortSignal): Promise<void> {
+  async testAhead(commit: string, signal: AbortSignal): Promise<SuiteKind> {
     const suite = this.of(undefined, signal);
     await suite.known.admits(commit);
-    await runWholeIfItFits(suite, await this.#baseOf(commit));
+    const target = await this.#baseOf(commit);
+    const base = await runWholeIfItFits(suite, target);
+    if (base?.ranToEnd) return { isPerTest: base.run.kind === 'per-test' };
+    return { isPerTest: (await suite.known.at(target.tree)).record.runners.length > 0 };
   }
 
   async learn(commit: string, signal: AbortSignal | undefined): Promise<void> {

@@ -160,6 +160,8 @@ export function noteView(event: ShownEvent, foldDetail: FoldDetail): Content {
     case 'work.moved':
     case 'base.renamed':
     case 'round.reopened':
+    case 'early.started':
+    case 'early.ended':
     case 'review.started':
     case 'tests.designed':
     case 'solver.searched':

@@ -1,4 +1,5 @@
 import { count } from '../../base/text.ts';
+import type { Role } from '../../events/review.ts';
 import { addUsage, NO_USAGE } from '../../events/round-state.ts';
 import type { EventOf } from '../../events/run-event.ts';
 import { applyToSummary, emptySummary } from '../../events/run-summary.ts';
@@ -31,7 +32,8 @@ export class Timeline {
   readonly #isLive: boolean;
   #round:
     { seq: number; at: string; activeMsBefore: number; steps: number; usage: typeof NO_USAGE } | undefined;
-  #step: ShownStep | undefined;
+  /** Each role's latest step. Roles may work at once. */
+  readonly #steps = new Map<Role | undefined, ShownStep>();
   #isSettingUp = false;
 
   constructor({ redact, isLive }: { redact: RedactText; isLive: boolean }) {
@@ -45,7 +47,9 @@ export class Timeline {
     if (event.type === 'conversation.started') this.#isSettingUp = event.role === 'setup';
     if (event.type !== 'unknown') this.outcome.add(event);
     this.#followRevision(event);
-    if (event.type === 'model.replied' || event.type === 'round.concluded') this.#showStep(false);
+    if (event.type === 'model.replied') this.#showStep(event.by, false);
+    if (event.type === 'round.concluded') for (const role of this.#steps.keys()) this.#showStep(role, false);
+    if (event.type === 'early.ended' && !event.isKept) this.#showStep(event.role, false);
 
     if (event.type === 'round.started') {
       this.#round = {
@@ -68,7 +72,9 @@ export class Timeline {
       else if (event.type === 'request.received') this.#unshownRequests.add(event.request.id);
     }
     this.#showRound();
-    if (event.type === 'round.ended') this.#round = this.#step = undefined;
+    if (event.type !== 'round.ended') return;
+    this.#round = undefined;
+    this.#steps.clear();
   }
 
   /** The entries that are new or have changed since that event. */
@@ -95,24 +101,24 @@ export class Timeline {
       this.#round.usage = addUsage(this.#round.usage, event.reply.usage);
     }
     const role = event.role ? ROLE_NAMES[event.role] : this.#isSettingUp ? 'setup' : 'programmer';
-    this.#step = { number: this.#round?.steps ?? this.summary.steps, role, event, results: [] };
-    this.#showStep(true);
+    this.#steps.set(event.by, { number: this.#round?.steps ?? this.summary.steps, role, event, results: [] });
+    this.#showStep(event.by, true);
   }
 
   #finishAction(event: EventOf<'action.finished'>): void {
     const result = this.#foldDetail(event, resultLabel(event));
-    const step = this.#step;
+    const step = this.#steps.get(event.by);
     const index =
       step?.event.reply.calls.findIndex(({ id }, at) => id === event.callId && !step.results[at]) ?? -1;
     // A result with no step stands alone. Its reply may have been one that this version cannot read.
     if (!step || index < 0) return this.#put(event.seq, 'note', result);
     step.results[index] = result;
-    this.#showStep(true, true);
+    this.#showStep(event.by, true);
   }
 
-  #showStep(isUnderWay: boolean, hasChanged = isUnderWay): void {
-    const step = this.#step;
-    if (step && (hasChanged || step.event.reply.calls.some((_, index) => !step.results[index])))
+  #showStep(role: Role | undefined, isUnderWay: boolean): void {
+    const step = this.#steps.get(role);
+    if (step && (isUnderWay || step.event.reply.calls.some((_, index) => !step.results[index])))
       this.#put(step.event.seq, 'step', stepView(step, isUnderWay && this.#isLive));
   }
 

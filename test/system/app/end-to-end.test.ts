@@ -1,4 +1,5 @@
 // The built command in its own process: real Probot, queue, Docker and git over HTTP.
+import { replayByRole } from '../../../src/demo/replay-server.ts';
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { selfSignedCertificate } from '../../support/certificate.ts';
@@ -48,7 +49,12 @@ describeDocker('serve', () => {
   }
 
   async function expectProvenPull(env: Record<string, string>) {
-    answer = inOrder([step(bash('id -u; ls /sys/class/net; env')), ...sample.transcript, ...sample.review]);
+    const nextFor = replayByRole([
+      step(bash('id -u; ls /sys/class/net; env')),
+      ...sample.transcript,
+      ...sample.review,
+    ]);
+    answer = ({ actions }) => nextFor(actions)!;
     const app = await serve({ FIXWRIGHT_INSTANCE: dockerSettings().instance, ...env });
     const repository = await labelledSample();
     await github.waitFor(() => repository.botComments(1)[0]?.body.includes('Opened #2'), {

@@ -189,7 +189,7 @@ describe('a candidate without a patch', () => {
       { ...script, programmer: [BREAK, BREAK, FIX] },
       `${TWO}limits: { rejections: 0 }`,
     );
-    expect(app.speakers.join(' ')).toBe('programmer programmer reflector programmer designer critic');
+    expect(app.speakers.join(' ')).toBe('programmer programmer designer reflector programmer critic');
     expect(seenBy(app, 'programmer').map((seen) => seen.includes('attempt failed'))).toEqual([
       false,
       false,
@@ -273,6 +273,7 @@ describe("a maintainer's comment", () => {
   test('is heard before any other role is paid', async () => {
     const others = { designer: [HAND_IN_PASSING], critic: [NO_FINDINGS] };
     const app = commentingAt(1, [FIX, WELCOMING, REVISE], TWO, others);
+    app.resources.reviewFrom = 'verdict';
     await app.advance();
     expect(app.speakers.join(' ')).toBe('programmer programmer programmer designer critic');
   });

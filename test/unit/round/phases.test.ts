@@ -81,7 +81,7 @@ describe('a failed attempt', () => {
     expect(pathOf(app)).toBe(
       'prepare work verify work verify work reflect work verify work review publish report ended',
     );
-    expect(app.requests[3]!.messages).toEqual([
+    expect(app.requests.filter(({ speaker }) => speaker === 'programmer')[2]!.messages).toEqual([
       { role: 'user', text: expect.stringContaining('Keep the world in the greeting.') },
     ]);
     expect(app.repository.filesOf(app.committed[0]!)['stray.sh']).toBeUndefined();
@@ -92,7 +92,9 @@ describe('a failed attempt', () => {
       { programmer: [BREAK, BREAK, BREAK, BREAK], reflector: [LESSON] },
       ONE_REJECTION,
     );
-    expect(app.speakers).toEqual(['programmer', 'programmer', 'reflector', 'programmer', 'programmer']);
+    expect(app.speakers.filter((speaker) => speaker !== 'designer').join(' ')).toBe(
+      'programmer programmer reflector programmer programmer',
+    );
     expect(app.round.outcome).toMatchObject({ cause: 'rejected' });
   });
 
@@ -228,7 +230,7 @@ describe('a cap', () => {
   test.each(replies)(
     'after $allowed replies holds the $speaker back, who then goes on',
     async ({ phase, allowed }) => {
-      const app = new InMemoryRound(script, ONE_REJECTION);
+      const app = new InMemoryRound(script, { ...ONE_REJECTION, reviewFrom: 'verdict' });
       expect(await app.advance({ gate: capAfter(allowed) })).toBe(CAP);
       expect(app.round).toMatchObject({ phase, steps: allowed, ended: false });
       expect(app.reported).toEqual([]);
@@ -308,7 +310,7 @@ describe('an outage', () => {
     const script: Script = { programmer: [FIX], designer: [HAND_IN_PASSING], critic: [failing] };
     const app = new InMemoryRound(script);
     await expect(app.advance(WAITING)).rejects.toThrow(OutageError);
-    expect(app.round).toMatchObject({ phase: 'review', role: 'critic' });
+    expect(app.round).toMatchObject({ phase: 'review', conversations: { critic: expect.any(Array) } });
 
     await app.advance({ waitsOutOutages: true });
     expect(app.round.review?.played).toEqual([{ role: 'designer' }, { role: 'critic' }]);

@@ -7,7 +7,7 @@ import { releasedRound } from '../../support/released-rounds.ts';
 for (const name of ['revised', 'dropped'] as const) {
   const { events, script, options } = await releasedRound(name);
   // Only git can unpack the release's checkpoints, so the script is played once to learn which files each holds.
-  const rehearsal = new InMemoryRound(script, options);
+  const rehearsal = new InMemoryRound(script, { ...options, reviewFrom: 'verdict' });
   await rehearsal.advance();
   const checkpoints = eventsOf(rehearsal.log.events, 'checkpoint');
   for (const [index, { delta }] of eventsOf(events, 'checkpoint').entries())

@@ -109,7 +109,7 @@ function foundInputs({ rounds }: Run): FoundInput[] {
 
 /** An installation can take minutes to fail, so one reading tries it only once. */
 function failedInstallation({ journal }: RoundContext): SolverAnswer | undefined {
-  const last = eventsOf(journal.run.conversation, 'solver.searched').at(-1)?.search;
+  const last = eventsOf(journal.conversation, 'solver.searched').at(-1)?.search;
   return last?.outcome === 'unavailable' ? { outcome: 'unavailable', reason: last.reason ?? '' } : undefined;
 }
 
