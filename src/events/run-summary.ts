@@ -48,6 +48,7 @@ export interface RunSummary {
   hasWork?: boolean;
   /** No test could judge the head that was last verified. */
   isHeadUnverified?: boolean;
+  isHeadRejected?: boolean;
   /** Tells apart the runs that carry one pull request to several branches. */
   backportTo?: string;
   /** The requests for work that no round has taken yet. */
@@ -141,6 +142,7 @@ export function applyToSummary(summary: RunSummary, event: ShownEvent): void {
       break;
     case 'head.verified':
       summary.isHeadUnverified = event.proof.verification.verdict === 'unverified';
+      summary.isHeadRejected = event.proof.verification.verdict === 'rejected';
       break;
     case 'round.concluded':
       if (event.outcome.kind === 'passed-over' || event.outcome.kind === 'verified') {

@@ -3,7 +3,7 @@ import { activeRound, type Run } from '../../events/run-state.ts';
 import { progressHeadline } from '../../render/round-progress.ts';
 import { minuteOf, waitHeadline } from '../../render/waiting.ts';
 import type { Wait } from '../../store/store.ts';
-import { card, inlineProse, proseBlock } from './blocks.ts';
+import { card, inlineProse, planView, proseBlock } from './blocks.ts';
 import type { Content } from './html.ts';
 
 const IN_THE_LOG = "The App's operator has the details in the log.";
@@ -15,7 +15,8 @@ export function activityView(run: Run, { name, cause }: RunStatus, wait: Wait | 
   switch (name) {
     case 'working':
       if (round?.outcome && round.outcome.kind !== 'accepted') return say('Reporting the result…');
-      return say(round && !round.isVerification ? progressHeadline(round) : 'Verifying the pull request…');
+      if (!round || round.isVerification) return say('Verifying the pull request…');
+      return card(name, inlineProse(progressHeadline(round)), planView(round.plan));
     case 'queued':
       return say(wait ? waitHeadline(wait) : 'Waiting for its turn.', 'It starts by itself.');
     case 'paused':

@@ -1,8 +1,9 @@
 import { stripVTControlCharacters } from 'node:util';
 import { clip } from '../../base/text.ts';
 import type { Image } from '../../events/image.ts';
+import type { Plan } from '../../events/run-event.ts';
 import { describeImage } from '../../render/phrases.ts';
-import { markup, type Content, type Html } from './html.ts';
+import { list, markup, type Content, type Html } from './html.ts';
 
 const MOST_BLOCK_BYTES = 300_000;
 
@@ -27,6 +28,10 @@ export function breakable(name: string): Content {
 
 export function card(kind: string, title: Content, body: Content): Html {
   return markup`<div class="card is-${kind}"><h3>${title}</h3>${body}</div>`;
+}
+
+export function planView(plan: Plan): Content {
+  return list(plan.map(({ text, done }) => [done ? '☑ ' : '☐ ', inlineProse(text)]));
 }
 
 export function preformatted(text: string): Html {

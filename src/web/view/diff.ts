@@ -10,7 +10,7 @@ const MOST_CHARACTERS = 1_500_000;
 /** A packed diff, file by file. */
 export function diffView(title: string, packed: string, { isFolded = false } = {}): Content {
   const files = unpack(packed)
-    .split(/^(?=diff --git )/m)
+    .split(/(?<=\n)(?=diff --git )/)
     .filter(Boolean)
     .map(fileOf);
   if (files.length === 0) return false;
@@ -27,6 +27,7 @@ export function diffView(title: string, packed: string, { isFolded = false } = {
   return markup`<div class="files">${fold(label, views, !isFolded)}</div>`;
 }
 
+/** No pattern here has the `m` flag, with which a carriage return inside a changed line could pass for a new one. */
 function fileOf(section: string): {
   path: string;
   body: string;
@@ -34,18 +35,14 @@ function fileOf(section: string): {
   added: number;
   removed: number;
 } {
-  const [, header = '', body = section] = /^diff --git (.*)\n([^]*)$/.exec(section) ?? [];
-  const hunks = displayLines(body.slice(Math.max(0, body.search(/^@@/m))));
-  const starting = (sign: string): number =>
-    /^@@/m.test(body) ? hunks.filter((line) => line.startsWith(sign)).length : 0;
-  const readable = body.replace(/^GIT binary patch$[^]*/m, 'A binary file');
-  return {
-    path: header.replace(/^a\/(.+) b\/\1$/, '$1'),
-    body: readable,
-    lines: displayLines(readable).length,
-    added: starting('+'),
-    removed: starting('-'),
-  };
+  const [, header = '', rest = section] = /^diff --git ([^\n]*)\n([^]*)$/.exec(section) ?? [];
+  const body = rest.replace(/\nGIT binary patch\n[^]*/, '\nA binary file');
+  const lines = displayLines(body);
+  const firstHunk = lines.findIndex((line) => line.startsWith('@@'));
+  const signs = firstHunk < 0 ? [] : lines.slice(firstHunk).map((line) => line[0]);
+  const counted = (sign: string): number => signs.filter((each) => each === sign).length;
+  const path = header.replace(/^a\/(.+) b\/\1$/, '$1');
+  return { path, body, lines: lines.length, added: counted('+'), removed: counted('-') };
 }
 
 function tally(files: readonly { added: number; removed: number }[]): Content {

@@ -8,9 +8,9 @@ import { doubtsOfRound } from '../../render/doubts.ts';
 import { forCommandLine } from '../../render/phrases.ts';
 import { answerOfTest, questionsFor } from '../../render/reproduction.ts';
 import { reviewSummary } from '../../render/review.ts';
-import { card, inlineProse, outputBlock, proseBlock } from './blocks.ts';
+import { card, inlineProse, outputBlock, planView, proseBlock } from './blocks.ts';
 import { diffView } from './diff.ts';
-import { list, markup, type Content } from './html.ts';
+import { markup, type Content } from './html.ts';
 import { doubtsView, proofView } from './proof.ts';
 
 export const STOPS: Record<Stop['cause'], string> = {
@@ -78,7 +78,7 @@ export function endingView(run: Run, round: Round, isWithdrawn: boolean): Conten
       ]);
     case 'planned':
       return card('waiting', 'The plan awaits approval', [
-        list(round.plan.map(({ text }) => inlineProse(text))),
+        planView(round.plan),
         next('Comment `/agent approve` to go ahead, or say what to change.'),
       ]);
     case 'replied':

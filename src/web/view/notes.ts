@@ -9,7 +9,7 @@ import { describeApplied } from '../../render/backport.ts';
 import { conclusionOf } from '../../render/bisection.ts';
 import { narrate } from '../../render/narrate.ts';
 import { trialCounts } from '../../render/phrases.ts';
-import { card, fold, imageBlock, patchDiff, preformatted, proseBlock } from './blocks.ts';
+import { card, fold, imageBlock, patchDiff, planView, preformatted, proseBlock } from './blocks.ts';
 import { badge, list, markup, outwardLink, type Content, type Html } from './html.ts';
 import { proofView } from './proof.ts';
 
@@ -83,7 +83,7 @@ export function noteView(event: ShownEvent, foldDetail: FoldDetail): Content {
       );
     }
     case 'plan.updated':
-      return card('plain', 'Plan', list(event.plan.map(({ text, done }) => `${done ? '☑' : '☐'} ${text}`)));
+      return card('plain', 'Plan', planView(event.plan));
     case 'patch.submitted': {
       const { title, summary, files } = event.submission;
       return card('plain', title ? `Patch: ${title}` : 'Patch', [

@@ -14,8 +14,7 @@ const ROUTINE = new Set<LoggedEvent['type']>(['model.replied', 'action.finished'
 /** It folds the log as a worker does, so that the page and the pull request cannot name different patches. */
 export class RunOutcome {
   readonly run = foldRun([]);
-  /** About how many characters it keeps. */
-  size = 0;
+  #eventCharacters = 0;
   readonly #summary: RunSummary;
   /** The pull request that was closed last, as it was then, with the number of rounds by then. */
   #closed: { view: Content; rounds: number } | undefined;
@@ -26,6 +25,11 @@ export class RunOutcome {
     this.#summary = summary;
   }
 
+  /** About how many characters it keeps. */
+  get size(): number {
+    return this.#eventCharacters + (this.#section?.html.source.length ?? 0);
+  }
+
   add(event: LoggedEvent): void {
     const { run } = this;
     if (event.type === 'pull.closed' && (run.pull ?? run.adopted))
@@ -33,7 +37,7 @@ export class RunOutcome {
     if (event.type === 'pull.opened') this.#closed = undefined;
     const kept = withoutConversation(event);
     applyToRun(run, kept);
-    this.size += JSON.stringify(kept).length;
+    this.#eventCharacters += JSON.stringify(kept).length;
     if (!ROUTINE.has(event.type)) this.#section = undefined;
   }
 

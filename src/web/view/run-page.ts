@@ -58,7 +58,7 @@ function header(
   const { repository, issue, model, reviewModel, rounds, steps, usage, activeMs, seq } = summary;
   const subject = outwardLink(issue?.url, `${repository}${issue?.number ? `#${issue.number}` : ''}`);
   return markup`<header id="run" data-seq="${seq}" data-state="${status.name}" data-wait="${waitKey(status, wait)}">
-<h1>${runTitle(summary) ?? 'Waiting for a worker'}</h1>${controls}
+${controls}<h1>${runTitle(summary) ?? 'Waiting for a worker'}</h1>
 <p class="links"><span class="state">${statusBadge(status, summary)}</span><span>${subject}</span></p>
 ${facts([
   ['Model', model],

@@ -27,10 +27,15 @@ export function statusLabel({ name, cause = '' }: RunStatus, summary: RunSummary
   if (name === 'outage') return `waiting for ${cause.startsWith('space ') ? 'disk space' : cause}`;
   if (name === 'retrying' && cause) return `${cause}; will retry`;
   if (cause === 'doubted') return name === 'failed' ? 'patch withheld' : 'follow-up withheld';
+  if (name === 'verified' && summary.isHeadRejected) return 'PR rejected';
   // `solve` makes a patch and opens nothing.
   return name === 'open' && !summary.pull ? 'patch ready' : STATUS_LABELS[name];
 }
 
 export function statusBadge(status: RunStatus, summary: RunSummary): Html {
-  return badge(status.cause === 'doubted' ? 'warning' : status.name, statusLabel(status, summary));
+  const isRejected = status.name === 'verified' && summary.isHeadRejected;
+  return badge(
+    isRejected ? 'rejected' : status.cause === 'doubted' ? 'warning' : status.name,
+    statusLabel(status, summary),
+  );
 }
