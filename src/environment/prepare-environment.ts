@@ -9,7 +9,7 @@ import { serialSlots } from '../sandbox/run-slots.ts';
 import { ServiceError, type Sandbox, type SandboxProvider } from '../sandbox/sandbox.ts';
 import { checkOut } from '../worktree/checkout.ts';
 import type { Workspace } from '../worktree/workspace.ts';
-import { BaseBuilds, type Start } from './base-build/base-builds.ts';
+import { BaseBuilds, type StartingImage } from './base-build/base-builds.ts';
 import { compilationOf } from './base-build/build-tools.ts';
 import { listDifferences, outdateOutput } from './base-build/outdate.ts';
 import { SetupError, type Environment, type WorkspaceTarget } from './environment.ts';
@@ -50,7 +50,7 @@ export interface EnvironmentOptions {
 
 interface Opening extends WorkspaceTarget {
   /** The base's build, to start from in place of setup's snapshot. */
-  built?: Start;
+  built?: StartingImage;
 }
 
 interface Opened {

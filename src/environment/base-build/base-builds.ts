@@ -30,7 +30,7 @@ const LABELS = {
 const LIST_REWRITTEN = `git update-index -q --refresh >/dev/null || :; git diff-files --name-only -- . ':!*Cargo.lock'`;
 
 /** An image to open a sandbox on. */
-export interface Start {
+export interface StartingImage {
   image: string;
   held: HeldObjects;
 }
@@ -60,8 +60,8 @@ export class BaseBuilds {
   /** The base's build, made now if need be. Undefined where a run of `tree` is to start from `setup`. */
   async startFor(
     tree: string,
-    wanted: { setup: Start; recipe: Recipe; compilation: Compilation; signal?: AbortSignal },
-  ): Promise<Start | undefined> {
+    wanted: { setup: StartingImage; recipe: Recipe; compilation: Compilation; signal?: AbortSignal },
+  ): Promise<StartingImage | undefined> {
     const { snapshots, repository, trusted, cacheBytes, onProgress } = this.#options;
     const { setup, recipe, compilation, signal } = wanted;
     const setupCompiles = compilation.steps.every((step) => recipe.commands.setup?.includes(step));
@@ -100,7 +100,7 @@ export class BaseBuilds {
     return (await this.#options.snapshots.list()).filter(({ labels }) => labels[LABELS.series] === series);
   }
 
-  async #findFirstBuild(series: string, compilation: Compilation): Promise<Start | undefined> {
+  async #findFirstBuild(series: string, compilation: Compilation): Promise<StartingImage | undefined> {
     const { repository, trusted } = this.#options;
     for (const snapshot of await this.#list(series)) {
       const held = heldBy(snapshot);
@@ -112,7 +112,7 @@ export class BaseBuilds {
   }
 
   async #build(build: {
-    from: Start;
+    from: StartingImage;
     recipe: Recipe;
     compilation: Compilation;
     labels: Record<string, string>;

@@ -84,7 +84,7 @@ const C_SOURCES = /\.([ch](pp|xx)?|cc|hh|inl|ipp|cmake)$|(^|\/)(CMakeLists\.txt|
 
 const BUILD_TOOLS: readonly BuildTool[] = [
   {
-    step: /^cargo (\+\S+ )?(build|test|nextest run)\b/,
+    step: /^cargo (\+\S+ )?(build|check|test|nextest run)\b/,
     compile: (step) => step.replace(/ --( .*)?$/, '').replace(/ (test|nextest run)\b/, '$& --no-run'),
     notices: ({ path, kind }) => kind === 'edited' && path.endsWith('.rs'),
     outdate: TOUCH_CRATES,
@@ -137,16 +137,18 @@ export interface Compilation {
 
 /** Takes the build tools' own steps from the commands. Any other step may leave what no tool would renew. */
 export function compilationOf(
-  { setup = '', build = '', test = '' }: Recipe['commands'],
+  { setup = '', build = '', test = '', typecheck = '' }: Recipe['commands'],
   paths: readonly string[],
 ): Compilation | undefined {
   const steps: string[] = [];
   const tools = new Set<BuildTool>();
-  for (const command of [build, test]) {
+  for (const command of [build, test, typecheck]) {
+    // The type check shares the snapshot, but is no reason to make one.
+    const candidates = [build, test].includes(command) ? BUILD_TOOLS : [...tools];
     // A step after a change of folder or of variables means something else by itself.
     for (const step of command.split(/\n|&&/).map((text) => text.trim())) {
       if (/^(cd|pushd|export|source|\.) /.test(step) || /^(if|for|while|case) |\\$/.test(step)) break;
-      const tool = /[;|&<>#]/.test(step) ? undefined : BUILD_TOOLS.find((each) => each.step.test(step));
+      const tool = /[;|&<>#]/.test(step) ? undefined : candidates.find((each) => each.step.test(step));
       const compiling = tool?.compile(step);
       if (!tool || !compiling || tool.serves?.(setup, paths) === false) continue;
       steps.push(compiling);

@@ -12,6 +12,8 @@ it.each<[Recipe['commands'], string[] | undefined]>([
     { build: 'cargo build', test: 'cargo test --all -- --nocapture' },
     ['cargo build', 'cargo test --no-run --all'],
   ],
+  [{ test: 'cargo test', typecheck: 'cargo check' }, ['cargo test --no-run', 'cargo check']],
+  [{ test: 'pytest', typecheck: 'cargo check' }, undefined],
   [{ test: 'cargo +nightly nextest run' }, ['cargo +nightly nextest run --no-run']],
   [{ build: 'npm run build', test: 'go vet ./... && go test ./...' }, ['go test -exec true ./...']],
   [{ test: 'bash gradlew test --continue' }, ['bash gradlew --no-daemon testClasses']],
