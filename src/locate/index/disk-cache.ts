@@ -1,11 +1,11 @@
 // The cache is synchronous, since thousands of small reads are quickest that way in the indexing process.
-import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
-import { join, resolve } from 'node:path';
+import { dirname, join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
 import { crc32 } from 'node:zlib';
 import { replaceFile } from '../../base/leftovers.ts';
 import { INDEX_VERSION } from './blob-index.ts';
+import { indexDirectory } from './cache-directory.ts';
 
 const MAX_BYTES = 2 * 1024 ** 3;
 const MAX_IDLE_MS = 30 * 24 * 3_600_000;
@@ -25,8 +25,8 @@ export class DiskCache {
   #writtenBytes = 0;
 
   constructor(dataDir: string, repositoryKey: string, maxBytes = MAX_BYTES) {
-    this.#root = resolve(dataDir, 'index');
-    this.#directory = join(this.#root, createHash('sha256').update(repositoryKey).digest('hex').slice(0, 32));
+    this.#directory = indexDirectory(dataDir, repositoryKey);
+    this.#root = dirname(this.#directory);
     this.#maxBytes = maxBytes;
     attempt(() => fs.mkdirSync(this.#directory, { recursive: true, mode: 0o700 }));
     attempt(() => fs.utimesSync(this.#directory, new Date(), new Date()));
@@ -38,6 +38,10 @@ export class DiskCache {
       const body = bytes.subarray(4);
       return bytes.readUInt32LE() === crc32(body, crc32(name)) ? (deserialize(body) as T) : undefined;
     });
+  }
+
+  has(name: string): boolean {
+    return fs.existsSync(this.keep(name));
   }
 
   write(name: string, value: unknown): void {

@@ -93,8 +93,10 @@ async function loadIndexes(entries: Entry[], source: SnapshotSource): Promise<Ma
   const indexes = new Map(earlier?.files.map((file) => [nameOf(file), file.index]));
   const missing = new Map<string, Entry[]>();
   for (const entry of entries.filter(({ format }) => format !== 'binary')) {
-    cache?.keep(nameOf(entry));
-    const index = indexes.get(nameOf(entry)) ?? cache?.read<BlobIndex>(nameOf(entry));
+    const held = indexes.get(nameOf(entry));
+    // What was parsed for an untrusted commit is not on disk yet, and would be missed after a restart.
+    if (held && cache && !cache.has(nameOf(entry))) cache.write(nameOf(entry), held);
+    const index = held ?? cache?.read<BlobIndex>(nameOf(entry));
     if (index) indexes.set(nameOf(entry), index);
     else addTo(missing, entry.blob, entry);
     await pause();

@@ -25,7 +25,7 @@ export interface IndexLocation {
   isUntrusted?: boolean;
 }
 
-const held = new LRUCache<string, { repository: string; snapshot: IndexSnapshot }>({
+const held = new LRUCache<string, { repository: string; snapshot: IndexSnapshot; isUntrusted?: boolean }>({
   max: 16,
   maxSize: MAX_HELD_BYTES,
   // An index that is too large by itself displaces all the others.
@@ -42,16 +42,22 @@ async function open(
   { dataDir, key, commit, isUntrusted }: IndexLocation,
 ): Promise<IndexSnapshot> {
   const repository = `${dataDir ?? ''}\0${key}`;
-  const find = (): IndexSnapshot | undefined => held.get(`${repository}\0${commit}`)?.snapshot;
+  const find = (): IndexSnapshot | undefined => {
+    const entry = held.get(`${repository}\0${commit}`);
+    // A trusted caller loads it again, which stores it.
+    return entry?.isUntrusted && !isUntrusted ? undefined : entry?.snapshot;
+  };
   // One load at a time for a repository, so that the second finds what the first has parsed.
   return (
     find() ??
     loading.run(repository, signal, async () => {
+      const found = find();
+      if (found) return found;
       const earlier = [...held.values()].find((entry) => entry.repository === repository)?.snapshot;
       const cache = dataDir === undefined ? undefined : new DiskCache(dataDir, key);
       if (cache) cache.isReadOnly = Boolean(isUntrusted);
-      const snapshot = find() ?? (await loadSnapshot({ git, commit, cache, earlier, signal }));
-      held.set(`${repository}\0${commit}`, { repository, snapshot });
+      const snapshot = await loadSnapshot({ git, commit, cache, earlier, signal });
+      held.set(`${repository}\0${commit}`, { repository, snapshot, isUntrusted });
       return snapshot;
     })
   );

@@ -22,14 +22,18 @@ import { eventsOf } from '../../events/run-event.ts';
 import { isFollowUpPatch } from '../../events/run-state.ts';
 import { isNamedLikeTests } from '../../git/path-kinds.ts';
 import { openCodeIndex, type CodeIndex, type IssueText, type RankedFile } from '../../locate/code-index.ts';
+import { wasIndexedBefore } from '../../locate/index/cache-directory.ts';
 import type { Model } from '../../model/model.ts';
 import { foldersAbove } from '../../worktree/work-tree.ts';
 import type { RoundContext } from '../context.ts';
 import { referenceTexts } from '../references.ts';
 import { rulesCommitOf } from '../repository-rules.ts';
 
-/** How long the brief waits for the ranking. Whoever has just waited for setup will not notice the longer wait. */
-const WAIT_MS = { warm: 10_000, cold: 30_000 };
+/**
+ * How long the brief waits for the ranking. Whoever has just waited for setup will not notice a longer wait. Of a
+ * repository that was seen before, only the changed files are parsed, which takes long only on a busy machine.
+ */
+const WAIT_MS = { warm: 10_000, cold: 30_000, seenBefore: 120_000 };
 const LATEST_STEP = 5;
 const MOST_PLACES = 7;
 const PLACES_FOR_REQUESTS = 3;
@@ -82,8 +86,8 @@ export class CodeHintFinder {
   }
 
   async findHints(recipe: Recipe): Promise<CodeHints> {
-    const { repoState, prepared } = this.#context;
-    const ranking = await this.rankWithin(prepared?.environment.warm === false ? WAIT_MS.cold : WAIT_MS.warm);
+    const { repoState } = this.#context;
+    const ranking = await this.rankWithin(await briefsWaitMs(this.#context));
     const first = (ranking?.places ?? []).slice(0, LEADING_PLACES).map(({ path }) => path);
     const guides = await readGuides(repoState.repository, rulesCommitOf(this.#context), [
       `${recipe.directory}/`,
@@ -121,6 +125,12 @@ export class CodeHintFinder {
   stop(): void {
     this.#stopping.abort();
   }
+}
+
+async function briefsWaitMs({ journal, repoState, resources, prepared }: RoundContext): Promise<number> {
+  const startedMs = Date.parse(journal.round.events[0]?.at ?? '');
+  if (await wasIndexedBefore(resources.dataDir, repoState.repository.key, startedMs)) return WAIT_MS.seenBefore;
+  return prepared?.environment.warm === false ? WAIT_MS.cold : WAIT_MS.warm;
 }
 
 async function rank(context: RoundContext, signal: AbortSignal): Promise<CodeHints['ranking']> {

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { openLocalRepository } from '../../../src/git/local-repository.ts';
 import type { Repository } from '../../../src/git/repository.ts';
 import { openCodeIndex, type CodeIndex } from '../../../src/locate/code-index.ts';
+import { wasIndexedBefore } from '../../../src/locate/index/cache-directory.ts';
 import { stopIndexer } from '../../../src/locate/process/indexer.ts';
 import { readSource } from '../../../src/locate/source.ts';
 import { commitFiles, createRepository, git } from '../../support/git.ts';
@@ -192,10 +193,30 @@ test('blobs are read once for each repository; a damaged cache, an abort and a l
   await expect(rank({ commit: 'f'.repeat(40) })).rejects.toThrow(/could not be indexed: git ls-tree failed/);
 });
 
-test('an untrusted commit is ranked, and adds nothing to the cache', async () => {
+test('an untrusted commit is ranked, and adds nothing to the cache until a trusted caller asks', async () => {
   const source = await open(createRepository(FILES));
   const [best] = await openCodeIndex({ ...source, isUntrusted: true }).rank(about('round_cents'));
   expect(best?.path).toBe('shop/money.py');
-  const stored = readdirSync(source.dataDir, { recursive: true, withFileTypes: true });
-  expect(stored.filter((entry) => entry.isFile())).toEqual([]);
+  const stored = () =>
+    readdirSync(source.dataDir, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+  expect(stored()).toEqual([]);
+
+  await openCodeIndex(source).prepare();
+  await stopIndexer();
+  const commands: string[] = [];
+  const git: Repository['git'] = (args, options) => {
+    commands.push(args[0]!);
+    return source.repository.git(args, options);
+  };
+  await openCodeIndex({ ...source, repository: { ...source.repository, git } }).prepare();
+  expect(commands).toEqual(['ls-tree']);
+});
+
+test('a repository counts as seen once its indexing has begun, for rounds that start later', async () => {
+  const source = await open(createRepository(FILES));
+  const wasSeen = (atMs: number) => wasIndexedBefore(source.dataDir, source.repository.key, atMs);
+  const startedMs = Date.now() - 1000;
+  expect(await wasSeen(Infinity)).toBe(false);
+  await openCodeIndex(source).prepare();
+  expect([await wasSeen(startedMs), await wasSeen(Date.now() + 1000)]).toEqual([false, true]);
 });
