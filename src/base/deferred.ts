@@ -1,3 +1,5 @@
+import PQueue from 'p-queue';
+
 export interface Deferred<T> {
   promise: Promise<T>;
   resolve: (value: T) => void;
@@ -43,4 +45,22 @@ export async function allFinished<T extends readonly unknown[] | []>(
 ): Promise<{ -readonly [Index in keyof T]: Awaited<T[Index]> }> {
   await Promise.allSettled(promises);
   return Promise.all(promises);
+}
+
+/** Maps with at most `concurrency` calls under way. No call starts after one has failed, and none outlives this. */
+export async function mapSideBySide<Item, Result>(
+  items: readonly Item[],
+  concurrency: number,
+  map: (item: Item) => Promise<Result>,
+): Promise<Result[]> {
+  const queue = new PQueue({ concurrency });
+  const failure = new AbortController();
+  async function attempt(item: Item): Promise<Result> {
+    failure.signal.throwIfAborted();
+    return map(item).catch((error: unknown) => {
+      failure.abort(error);
+      throw error;
+    });
+  }
+  return allFinished(items.map((item) => queue.add(() => attempt(item))));
 }

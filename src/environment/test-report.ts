@@ -33,6 +33,8 @@ export interface Report {
   runner: string;
   tests: TestResult[];
   faults: Fault[];
+  /** The runner says that it spreads its tests over several processes. */
+  hasWorkers?: boolean;
   /** The runner reached its own end. */
   complete: boolean;
 }

@@ -1,4 +1,5 @@
 // Judges a patch by one suite: first the verdict, and then the audits of a patch that passed.
+import { allFinished } from '../base/deferred.ts';
 import type { Environment } from '../environment/environment.ts';
 import { isPublishable, type FixClaim, type Warning } from '../events/verification.ts';
 import { isCode } from '../git/path-kinds.ts';
@@ -67,12 +68,14 @@ export async function judgePatch(
     testFiles: tested.after.files,
     hasTest: (name) => tested.after.test(name) !== undefined,
     async audit(options) {
-      const audited = await withAudits(tested, draft, environment, { ...request, ...options });
       const seeksProof =
         !options.isProven &&
         request.extent !== 'round' &&
         request.patch.changes.some(({ path }) => isCode(path));
-      const checked = await runStaticChecks(environment, { ...request, seeksProof }, onProgress);
+      const [audited, checked] = await allFinished([
+        withAudits(tested, draft, environment, { ...request, ...options }),
+        runStaticChecks(environment, { ...request, seeksProof }, onProgress),
+      ]);
       const { changes } = request.merged?.authored ?? request.patch;
       const warnings = [...(audited.warnings ?? []), ...findScratchFiles(changes), ...checked.warnings];
       const isAboutScope = ({ kind }: Warning): boolean => kind === 'related-tests-only';
@@ -173,13 +176,17 @@ async function withProofAudits(
   const holdsProof = draft.verdict === 'proven';
   const startedMs = performance.now();
   // The suite that holds the proof tries every hunk, since the fix may lie in a project that it is not known to need.
-  const hunks = await auditHunks(tested, draft, environment, (path) => holdsProof || covers(path));
-  const auditMs = Math.round(performance.now() - startedMs);
+  const auditing = auditHunks(tested, draft, environment, (path) => holdsProof || covers(path));
+  const [hunks, auditMs, hollowSigns] = await allFinished([
+    auditing,
+    auditing.then(() => Math.round(performance.now() - startedMs)),
+    holdsProof ? findHollowSigns(tested, draft, environment) : undefined,
+  ]);
   return {
     ...draft,
     hunks,
     auditMs,
-    hollowSigns: holdsProof ? await findHollowSigns(tested, draft, environment) : undefined,
+    hollowSigns,
     warnings: [...(draft.warnings ?? []), ...warnOfUnneededHunks(hunks)],
   };
 }

@@ -50,6 +50,7 @@ def attach(runner_module):
         self.failfast = False
         if hasattr(suite, "failfast"):  # Django's parallel suite.
             suite.failfast = False
+            report.add("workers")
         finished = False
         try:
             result = original_run(self, suite)

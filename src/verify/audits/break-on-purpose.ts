@@ -1,8 +1,10 @@
+import { allFinished } from '../../base/deferred.ts';
 import type { Warning } from '../../events/verification.ts';
 import { isTestable } from '../../git/path-kinds.ts';
 import type { Change, Repository } from '../../git/repository.ts';
 import { storeFile } from '../changes/trees.ts';
 import { findRegressions } from '../verdict/compare.ts';
+import { byName, testsInQuestion } from '../verdict/narrowing.ts';
 import type { TestedPatch } from '../verdict/tested-patch.ts';
 import { warningOf } from './warnings.ts';
 
@@ -26,10 +28,11 @@ export function isWorthBreaking({ path, after, lines }: Change): boolean {
 
 /** Whether no test fails when these files are broken. */
 export async function goesUnnoticed(
-  { suite, focus, nearest, patched }: TestedPatch,
+  tested: TestedPatch,
   repository: Repository,
   changes: readonly Change[],
 ): Promise<boolean> {
+  const { suite, focus, nearest, patched } = tested;
   const edits = [];
   for (const { path, after } of changes) {
     if (!after) continue;
@@ -40,7 +43,8 @@ export async function goesUnnoticed(
   }
   const tree = await repository.withChanges(patched.tree, edits);
   const label = `the patch with ${edits.map((edit) => edit.path).join(', ')} ${MESSAGE}`;
-  for (const tests of new Set([focus(nearest), suite])) {
+  const near = focus(nearest);
+  for (const tests of new Set([byName(tested, testsInQuestion(tested), near) ?? near, near, suite])) {
     const intact = await tests.run(patched);
     if (!intact.ranToEnd) continue;
     const result = await tests.run({ commit: patched.commit, tree, label });
@@ -59,14 +63,15 @@ export async function findUntestedFiles(
 ): Promise<{ paths: string[]; warnings: Warning[] }> {
   const changes = candidates.filter(isWorthBreaking);
   const noneIsNoticed = changes.length === 0 || (await goesUnnoticed(tested, repository, changes));
+  const singles = noneIsNoticed ? [] : changes.slice(0, MAX_SINGLE_FILES);
+  const isUnnoticed = await allFinished(singles.map((change) => goesUnnoticed(tested, repository, [change])));
   const paths: string[] = [];
   const warnings: Warning[] = [];
-  for (const [index, change] of changes.entries()) {
-    const { path } = change;
+  for (const [index, { path }] of changes.entries()) {
     if (!noneIsNoticed && index >= MAX_SINGLE_FILES) {
       const message = `Whether any test runs ${path} was not checked: the patch changes too many files.`;
       warnings.push(warningOf('untested-change', path, message));
-    } else if (noneIsNoticed || (await goesUnnoticed(tested, repository, [change]))) {
+    } else if (noneIsNoticed || isUnnoticed[index]) {
       paths.push(path);
       warnings.push(
         warningOf('untested-change', path, `No test runs ${path}: none failed with it ${MESSAGE}.`),

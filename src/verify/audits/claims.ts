@@ -41,10 +41,14 @@ export async function measureClaim(
       await repeatTest(tested, { name: claim.flakyTest, baseTree: patch.baseTree, budgetMs }),
     );
   if (claim.fasterCommand)
-    record(
-      'timings',
-      await timeCommand(tested, environment, { command: claim.fasterCommand, budgetMs, signal }),
+  {
+    const timing = { command: claim.fasterCommand, budgetMs, signal };
+    // No test run may compete with the timings.
+    const measured = environment.runSlots.run({ cpus: Infinity, signal }, (withCpus) =>
+      withCpus(() => timeCommand(tested, environment, timing)),
     );
+    record('timings', await measured);
+  }
   return { otherProofs, warnings };
 }
 

@@ -1,4 +1,4 @@
-import { countEach, takeOne } from '../../base/collections.ts';
+import { countEach, groupBy, takeOne } from '../../base/collections.ts';
 
 const PLACE = /([\w@./-]+\.\w+)(?::\[?(\d+)|\((\d+),\d+\))/;
 /** ESLint's default format names the file once, above its findings. */
@@ -32,7 +32,6 @@ export function newDiagnostics(
   after: string,
   isWritten: (path: string, line: number) => boolean = () => false,
 ): string[] {
-  const keyOf = (line: string): string => line.replace(/(?<![A-Za-z\d])\d+/g, '');
   const old = countEach(diagnosticsIn(before).map(keyOf));
   const isOnWrittenLine = (error: string): boolean => {
     const [, path, line, lineInBrackets] = PLACE.exec(error.slice(0, 500)) ?? [];
@@ -44,4 +43,16 @@ export function newDiagnostics(
     ...errors.filter(isOnWrittenLine),
   ];
   return oldestFirst.filter((error) => !takeOne(old, keyOf(error)));
+}
+
+/** The files in which some but not all of several errors that read the same are new. Only their lines can tell which. */
+export function pathsOfLookAlikes(before: string, after: string): string[] {
+  const old = countEach(diagnosticsIn(before).map(keyOf));
+  return [...groupBy(diagnosticsIn(after), keyOf)]
+    .filter(([key, errors]) => errors.length > (old.get(key) ?? Infinity))
+    .flatMap(([, errors]) => errors.flatMap((error) => PLACE.exec(error.slice(0, 500))?.[1] ?? []));
+}
+
+function keyOf(error: string): string {
+  return error.replace(/(?<![A-Za-z\d])\d+/g, '');
 }

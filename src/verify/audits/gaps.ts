@@ -1,25 +1,26 @@
 // What a reviewer should know about a patch that passed.
+import { allFinished } from '../../base/deferred.ts';
 import type { Warning } from '../../events/verification.ts';
+import type { TestChange } from '../changes/split-patch.ts';
 import { describeSuiteRun } from '../suites/suite-run.ts';
+import type { Suite } from '../suites/suite.ts';
 import { findRegressions } from '../verdict/compare.ts';
 import { listed } from '../verdict/explain.ts';
 import { causeOf } from '../verdict/failure-line.ts';
+import { byName, editedTests, testsInQuestion } from '../verdict/narrowing.ts';
 import { withOldRunner, type TestedPatch } from '../verdict/tested-patch.ts';
 import { warningOf } from './warnings.ts';
 
 const MOST_CHANGED_ASSERTIONS = 20;
 
 export async function findGaps(tested: TestedPatch, flaky: readonly string[]): Promise<Warning[]> {
-  return [
-    ...(await warnOfChangedAssertions(tested, new Set(flaky))),
-    ...(await warnOfMasking(tested)),
-    ...warnOfGaps(tested),
-  ];
+  const found = await allFinished([warnOfChangedAssertions(tested, new Set(flaky)), warnOfMasking(tested)]);
+  return [...found.flat(), ...warnOfGaps(tested)];
 }
 
 /** Runs the base's own tests against the patched source. One that fails there describes behaviour that has changed. */
 async function warnOfChangedAssertions(tested: TestedPatch, flaky: ReadonlySet<string>): Promise<Warning[]> {
-  const { suite, focus, nearest, split, base, patched, after } = tested;
+  const { split, base, patched } = tested;
   const edited = split.testChanges.filter(({ role, isNew }) => role === 'test' && !isNew);
   if (edited.length === 0 || split.sourceChanges.length === 0) return [];
   const target = {
@@ -27,9 +28,8 @@ async function warnOfChangedAssertions(tested: TestedPatch, flaky: ReadonlySet<s
     tree: split.oldTestsTree,
     label: "the base's own tests on the patched source",
   };
-  // Any test may use a changed fixture or helper.
-  const near = edited.every(({ path }) => nearest.includes(path)) ? focus(nearest) : suite;
-  const chosen = near === suite || (await near.run(patched)).agreesWith(after) ? near : suite;
+  const chosen = await testsAsTheyWere(tested, edited);
+  if (!chosen) return [];
   const result = await chosen.run(target);
 
   const failures = new Map<string, { file?: string; message?: string }>();
@@ -45,6 +45,25 @@ async function warnOfChangedAssertions(tested: TestedPatch, flaky: ReadonlySet<s
     const text = `Behaviour changed: ${listed([name])}, as it was written, fails with the fix${cause ? `: ${cause}` : '.'}`;
     return warningOf('changed-assertion', file ?? edited[0]?.path ?? null, text);
   });
+}
+
+/** The narrowest suite that has every old test which these edits can affect. Undefined when they only add tests. */
+async function testsAsTheyWere(tested: TestedPatch, edited: readonly TestChange[]): Promise<Suite | undefined> {
+  const { suite, narrows, focus, nearest, base, patched, after } = tested;
+  // Any test may use a changed fixture or helper.
+  if (!narrows || !edited.every(({ path }) => nearest.includes(path))) return suite;
+  const old = editedTests(tested).filter(({ name }) => base.statusOf(name) === 'passed');
+  const holdsTests = new Set(base.files);
+  const isPlain = edited.every(({ path }) => holdsTests.has(path));
+  if (isPlain && old.length === 0) return undefined;
+  const near = focus(nearest);
+  // The proof's selection has had its control run already.
+  const areKept = isPlain && old.every(({ name }) => after.test(name));
+  const named = areKept ? byName(tested, testsInQuestion(tested), near) : undefined;
+  for (const part of named ? [named, near] : [near]) {
+    if (part === suite || (await part.run(patched)).agreesWith(after)) return part;
+  }
+  return suite;
 }
 
 /** A changed conftest.py may rightly follow a changed API, or may hide a regression; a person must tell. */

@@ -1,20 +1,19 @@
+import { mapSideBySide } from '../../base/deferred.ts';
 import type { Environment } from '../../environment/environment.ts';
 import type { AuditedHunk, Warning } from '../../events/verification.ts';
 import { placeOf } from '../../render/proof.ts';
 import { findHunks, type Hunk } from '../changes/hunks.ts';
 import type { Suite } from '../suites/suite.ts';
+import { hangLimitOf, TimeBudget } from '../suites/time-budget.ts';
 import { findRegressions } from '../verdict/compare.ts';
 import type { Decision } from '../verdict/decision.ts';
 import type { TestedPatch } from '../verdict/tested-patch.ts';
 import { findNeedingTest, type Revert } from './needing-test.ts';
 import { warningOf } from './warnings.ts';
 
-/** A run that takes this much longer than with the whole patch is taken to hang. */
-const HANG = { factor: 3, extraMs: 10_000 };
-
 type HunkResult = Pick<AuditedHunk, 'status' | 'test'>;
 
-/** Reverts each source hunk of a proven patch in turn, and records which test notices. */
+/** Reverts each source hunk of a proven patch, and records which test notices. */
 export async function auditHunks(
   tested: TestedPatch,
   { provenIn = tested.suite, failToPass = [], flaky = [] }: Decision,
@@ -22,22 +21,21 @@ export async function auditHunks(
   isAudited: (path: string) => boolean,
 ): Promise<AuditedHunk[]> {
   if (limits.auditSeconds === 0) return [];
-  const { suite, split, patched } = tested;
+  const { suite, focus, nearest, split, patched } = tested;
   const proofs = new Set(failToPass);
   const unsteady = new Set(flaky);
-  const deadlineMs = performance.now() + limits.auditSeconds * 1000;
+  const budget = new TimeBudget(limits.auditSeconds * 1000);
 
   /** Runs the tests without the hunk. Undefined when the audit has no time left for that. */
   async function tryWithout(hunk: Hunk, tests: Suite): Promise<HunkResult | undefined> {
+    if (budget.leftMs <= 0) return undefined;
     const intact = await tests.run(patched);
-    const leftMs = deadlineMs - performance.now();
-    if (leftMs <= 0) return undefined;
     const target = { ...patched, tree: await hunk.revert(), label: `the patch without ${placeOf(hunk)}` };
-    if (leftMs < intact.run.durationMs && tests.known(target).length === 0) return undefined;
-    const hangMs = intact.run.durationMs * HANG.factor + HANG.extraMs;
-    const result = await tests.probe(target, { timeoutMs: Math.ceil(Math.min(leftMs, hangMs)) });
+    if (budget.leftMs < intact.run.durationMs && tests.known(target).length === 0) return undefined;
+    const limit = { timeoutMs: hangLimitOf(intact.run.durationMs), budget };
+    const result = await tests.probe(target, limit);
     const { run } = result;
-    if (run.ending === 'timed-out' && run.durationMs < hangMs) return undefined;
+    if (run.ending === 'timed-out' && run.durationMs < limit.timeoutMs) return undefined;
     if (run.kind === 'unprepared') return run.stage === 'build' ? { status: 'needed' } : undefined;
 
     const lost = findRegressions(intact, result).flatMap((name) =>
@@ -45,22 +43,25 @@ export async function auditHunks(
     );
     if (lost.length === 0) return { status: result.ranToEnd ? 'unneeded' : 'needed' };
     const runAlone: Revert['runAlone'] = async (test, withHunk) => {
-      const timeoutMs = Math.ceil(Math.min(deadlineMs - performance.now(), hangMs));
-      if (timeoutMs <= 0) return undefined;
+      if (budget.leftMs <= 0) return undefined;
+      if (tests.isByName && intact.tests.length === 1) return withHunk ? intact : result;
       const alone = tests.only([test]);
-      return withHunk ? alone.run(patched) : alone.probe(target, { timeoutMs });
+      return withHunk ? alone.run(patched) : alone.probe(target, limit);
     };
     return { status: 'needed', test: await findNeedingTest({ result, lost, proofs, runAlone }) };
   }
 
   const all = await findHunks(repository, split.testsOnlyTree, patched.tree);
   const hunks = all.filter(({ path }) => isAudited(path));
-  const results: (HunkResult | undefined)[] = [];
-  for (const hunk of hunks) results.push(await tryWithout(hunk, provenIn));
-  // The whole suite is slow, so it runs only after every hunk has been tried with the nearest tests.
-  for (const [index, hunk] of hunks.entries()) {
-    if (provenIn === suite || results[index]?.status !== 'unneeded') continue;
-    results[index] = (await tryWithout(hunk, suite)) ?? { status: 'unneeded-nearby' };
+  const results = await mapSideBySide(hunks, suite.runsAtOnce, (hunk) => tryWithout(hunk, provenIn));
+  // A wider selection is slower, so it runs only after every hunk has been tried with the narrower ones.
+  const wider = provenIn.isByName ? [focus([...nearest, ...(provenIn.files ?? [])]), suite] : [suite];
+  for (const [step, tests] of [...new Set(wider)].filter((each) => each !== provenIn).entries()) {
+    const ifNoTime = step === 0 && provenIn.isByName ? 'unchecked' : 'unneeded-nearby';
+    await mapSideBySide([...hunks.entries()], suite.runsAtOnce, async ([index, hunk]) => {
+      if (results[index]?.status !== 'unneeded') return;
+      results[index] = (await tryWithout(hunk, tests)) ?? { status: ifNoTime };
+    });
   }
   return hunks.map(({ path, lines }, index) => ({ path, lines, status: 'unchecked', ...results[index] }));
 }

@@ -1,3 +1,4 @@
+import { allFinished } from '../../base/deferred.ts';
 import { count, backticked } from '../../base/text.ts';
 import { openIfSetUp, type Environment } from '../../environment/environment.ts';
 import { rewrittenAmong } from '../../environment/format-patch.ts';
@@ -6,10 +7,11 @@ import type { OtherProof, Warning } from '../../events/verification.ts';
 import type { Change, Patch } from '../../git/repository.ts';
 import { findRenames } from '../../git/tree-diff.ts';
 import type { CommandResult } from '../../sandbox/sandbox.ts';
+import type { Workspace } from '../../worktree/workspace.ts';
 import { writtenLines } from '../changes/hunks.ts';
 import { withoutSandboxPaths } from '../suites/reports/merge.ts';
 import { clipInline } from '../verdict/explain.ts';
-import { diagnosticsIn, newDiagnostics } from './diagnostics.ts';
+import { diagnosticsIn, newDiagnostics, pathsOfLookAlikes } from './diagnostics.ts';
 import { warningOf } from './warnings.ts';
 
 const CHECKS = ['lint', 'typecheck'] as const;
@@ -37,24 +39,26 @@ export async function runStaticChecks(
   const checks = CHECKS.filter((check) => commands[check]?.trim());
   if (checks.length === 0) return { warnings: [], otherProofs: [] };
   onProgress?.(`Running ${checks.map((check) => `\`${commands[check]}\``).join(' and ')}`);
-  const after = await runChecks(
-    environment,
-    checks,
-    { commit, tree: patch.tree, files: patch.changes },
-    signal,
-  );
-  const failing = checks.filter((check) => after[check]?.exitCode !== 0 || after[check].rewritten.length > 0);
-  const compared = seeksProof ? checks : failing;
-  if (compared.length === 0) return { warnings: [], otherProofs: [] };
-
   const files = patch.changes.map(({ path, before }) => ({ path, after: before }));
-  const before = await runChecks(environment, compared, { commit, tree: patch.baseTree, files }, signal);
+  const checkBase = (some: readonly Check[]): Promise<Results> =>
+    runChecks(environment, some, { commit, tree: patch.baseTree, files }, signal);
+  const [after, sought] = await allFinished([
+    runChecks(environment, checks, { commit, tree: patch.tree, files: patch.changes }, signal),
+    seeksProof ? checkBase(checks) : undefined,
+  ]);
+  const failing = checks.filter((check) => after[check]?.exitCode !== 0 || after[check].rewritten.length > 0);
+  if (!sought && failing.length === 0) return { warnings: [], otherProofs: [] };
+
+  const before = sought ?? (await checkBase(failing));
   const renames = await findRenames(environment.repository, patch);
   const moved = (text: string): string =>
     [...renames].reduce((all, [to, from]) => all.replaceAll(from, to), text);
   const asMoved = (old: Result | undefined): Result | undefined =>
     old && { ...old, output: moved(old.output), rewritten: old.rewritten.map(moved) };
-  const isWritten = await writtenLines(environment.repository, failing.length > 0 ? patch.changes : []);
+  const doubtful = failing.flatMap((check) =>
+    pathsOfLookAlikes(asMoved(before[check])?.output ?? '', after[check]?.output ?? ''),
+  );
+  const isWritten = await writtenLines(environment.repository, patch.changes, doubtful);
   const warnings = failing.flatMap((check) => {
     const errors = newErrors(asMoved(before[check]), after[check], isWritten);
     const command = `\`${commands[check]}\``;
@@ -94,21 +98,35 @@ function describeMended(command: string, errors: readonly string[]): OtherProof[
   ];
 }
 
-async function runChecks(
+function runChecks(
   environment: Environment,
   checks: readonly Check[],
   { files, ...target }: { commit: string; tree: string; files: readonly File[] },
   signal?: AbortSignal,
 ): Promise<Results> {
-  const { repository, recipe, limits } = environment;
-  const workspace = await openIfSetUp(environment, { ...target, committed: true }, signal);
-  if (!workspace) return {};
+  const { runSlots } = environment;
+  return runSlots.run({ signal }, async (withCpus) => {
+    const wanted = { ...target, committed: true, cpus: runSlots.cpusPerRun };
+    const workspace = await openIfSetUp(environment, wanted, signal);
+    if (!workspace) return {};
+    try {
+      return await withCpus(() => checkIn(workspace, environment, { checks, files, signal }));
+    } finally {
+      await workspace.close();
+    }
+  });
+}
+
+async function checkIn(
+  workspace: Workspace,
+  { repository, recipe, limits }: Environment,
+  { checks, files, signal }: { checks: readonly Check[]; files: readonly File[]; signal?: AbortSignal },
+): Promise<Results> {
   const { sandbox, projectDirectory: cwd } = workspace;
   const options = { cwd, timeoutMs: limits.testSeconds * 1000, maxOutputBytes: MAX_OUTPUT_BYTES, signal };
   const rewritten = async (): Promise<string[]> =>
     (await rewrittenAmong(files, sandbox, repository, signal)).map(({ path }) => path);
   const results: Results = {};
-  try {
     await workspace.build(signal);
     for (const check of checks) {
       const already = await rewritten();
@@ -120,9 +138,6 @@ async function runChecks(
       };
     }
     return results;
-  } finally {
-    await workspace.close();
-  }
 }
 
 /** The errors that only `after` has. Undefined when the two runs cannot be compared. */

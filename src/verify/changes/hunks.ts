@@ -85,23 +85,22 @@ export async function withCommentEdits(repository: Repository, change: Change): 
   return storeFile(repository, Buffer.from(kept.join(''), 'latin1'), before.mode);
 }
 
-/** Tells whether these changes wrote a line of a file that they edit. A tool may name the file from any folder. */
+/** Tells whether these changes wrote a line of one of the `named` files. A tool may name a file from any folder. */
 export async function writtenLines(
   repository: Repository,
   changes: readonly Change[],
+  named: readonly string[],
 ): Promise<(path: string, line: number) => boolean> {
+  const isSameFile = (path: string, name: string): boolean =>
+    `/${path}`.endsWith(`/${posix.normalize(name)}`) || `/${posix.normalize(name)}`.endsWith(`/${path}`);
   const written: (Range & { path: string })[] = [];
   for (const { path, before, after, lines } of changes) {
-    if (!before || !after || !lines) continue;
+    if (!before || !after || !lines || !named.some((name) => isSameFile(path, name))) continue;
     const { edits } = await compareLines(repository, before.id, after.id, 0);
     written.push(...edits.map(({ now }) => ({ ...now, path })));
   }
-  const isSameFile = (a: string, b: string): boolean =>
-    `/${a}`.endsWith(`/${b}`) || `/${b}`.endsWith(`/${a}`);
-  return (named, line) =>
-    written.some(
-      ({ path, start, end }) => line > start && line <= end && isSameFile(path, posix.normalize(named)),
-    );
+  return (name, line) =>
+    written.some(({ path, start, end }) => line > start && line <= end && isSameFile(path, name));
 }
 
 /** A range of lines, counted from 0. `end` is exclusive. */

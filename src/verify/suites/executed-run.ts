@@ -10,6 +10,8 @@ export interface SuiteExecution {
   /** The end of the command's output. */
   output: string;
   durationMs: number;
+  /** How many shards the run was split into, if it was. `durationMs` is then their sum. */
+  shards?: number;
   /** In a run of several projects, those that gave no results or only some, each with a clause that says why. */
   brokenProjects?: readonly { project: string; problem: string }[];
   /** Only if the run was asked to record it, and its runner can. */

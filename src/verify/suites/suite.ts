@@ -5,8 +5,10 @@ import type { BaseCache } from './base-cache.ts';
 import type { ExecutedRun } from './executed-run.ts';
 import { Outcomes } from './outcomes.ts';
 import { tieToFiles } from './reports/test-files.ts';
+import { runInShards } from './run-in-shards.ts';
 import type { RunMemory } from './run-memory.ts';
 import { describeSelection, selectTests, type NamedTest, type Selection } from './selection.ts';
+import { isAsExpected, planShards } from './shards.ts';
 import { executeSuite, describeSuiteRun, type SuiteOptions } from './suite-run.ts';
 
 export interface TreeToTest {
@@ -25,10 +27,25 @@ type Limit = Pick<SuiteOptions, 'timeoutMs' | 'budget'>;
 export interface Suite {
   /** The test files that its runs are narrowed to. Undefined for the whole suite. */
   readonly files: readonly string[] | undefined;
+  /** Whether its runs are narrowed to some tests of those files. */
+  readonly isByName: boolean;
   /** How many runs of each tree must show a proof. Undefined where the suite's speed decides. */
   readonly runsToProve: number | undefined;
+  /** How many runs are worth having under way at once. */
+  readonly runsAtOnce: number;
   /** Run number `index` of this tree, from 0. */
   run(target: TreeToTest, index?: number): Promise<Outcomes>;
+  /**
+   * The tree's first run, where its results are expected to be those of `reference`. A long suite is then tried in
+   * shards, which stand only if that is so.
+   */
+  runLike(target: TreeToTest, reference: TreeToTest): Promise<Outcomes>;
+  /**
+   * Starts a run that will probably be asked for, unless runs go one at a time. Its failure is left to that caller.
+   *
+   * @returns A function that cancels the run if nobody else waits for it. It must be called.
+   */
+  startAhead(start: (suite: Suite) => Promise<unknown>): () => Promise<void>;
   /** The first `count` runs of this tree. */
   runs(target: TreeToTest, count: number): Promise<Outcomes[]>;
   /** The runs of this tree so far. */
@@ -38,7 +55,7 @@ export interface Suite {
   /** The first run of this tree, given up after `timeoutMs`. It is remembered only if it ended by itself. */
   attempt(target: TreeToTest, timeoutMs: number): Promise<Outcomes>;
   within(files: readonly string[]): Suite;
-  /** The suite narrowed to these tests by name, or as nearly as their runner can be. Each must have a file. */
+  /** The suite narrowed to these tests by name, or as nearly as their runner can be. */
   only(tests: readonly NamedTest[]): Suite;
 }
 
@@ -62,7 +79,7 @@ export function createSuite(options: SuiteSetup): Suite {
   async function execute(
     { commit, tree, label }: TreeToTest,
     { signal, onProgress }: Watcher,
-    { why = '', ...extras }: Limit & { why?: string; recordsCoverage?: boolean } = {},
+    { why = '', ...extras }: Limit & Pick<SuiteOptions, 'recordsCoverage' | 'except'> & { why?: string } = {},
   ): Promise<Outcomes> {
     const onStart = (): void => onProgress?.(`Testing ${label}${scope}${why}`);
     const mostCpus = Math.min(environment.runSlots.cpusPerRun, (tests ?? files)?.length ?? Infinity);
@@ -71,6 +88,35 @@ export function createSuite(options: SuiteSetup): Suite {
     const run = withoutOthers(await executeSuite(environment, { commit, tree }, settings), tests);
     onProgress?.(`Tested ${label}: ${describeSuiteRun(run)}`);
     return new Outcomes(await tieToFiles(run, environment.repository, tree), selection);
+  }
+
+  /** Undefined when the suite is not split. What a shard finds that the reference lacks, an unsharded run settles. */
+  async function inShards(
+    target: TreeToTest,
+    like: TreeToTest,
+    { signal, onProgress }: Required<Watcher>,
+  ): Promise<Outcomes | undefined> {
+    const { repository, runSlots, allowsShards, limits } = environment;
+    const [reference] = known(like);
+    if (!reference || !allowsShards || runSlots.cpus < 2 || memory.shardsMislead || tests) return undefined;
+    const changed = new Set((await repository.diff(like.tree, target.tree)).changes.map(({ path }) => path));
+    const shards = planShards(reference, changed, runSlots.cpus);
+    if (shards.length === 0) return undefined;
+    const joined = await runInShards({
+      shards,
+      reference,
+      changed,
+      limitMs: limits.testSeconds * 1000,
+      signal,
+      execute: ({ except }, index, { timeoutMs, signal: own }) => {
+        const label = `shard ${index + 1} of ${shards.length} of ${target.label}`;
+        return execute({ ...target, label }, { signal: own, onProgress }, { except, timeoutMs });
+      },
+    });
+    if (joined) return new Outcomes(joined, selection);
+    const whole = await execute(target, { signal, onProgress }, { why: ' without shards, as one of them differed' });
+    memory.shardsMislead = isAsExpected(whole, { except: [] }, reference, changed);
+    return whole;
   }
 
   async function firstRun(target: TreeToTest, watcher: Watcher): Promise<Outcomes> {
@@ -97,8 +143,25 @@ export function createSuite(options: SuiteSetup): Suite {
 
   return {
     files,
+    isByName: tests !== undefined,
     runsToProve: options.runsToProve,
+    runsAtOnce: environment.runSlots.sandboxes,
     run,
+    runLike: (target, reference) =>
+      memory.once({ key: keyOf(target), index: 0 }, options, async (watcher) => {
+        const mayBeSplit = target.tree !== environment.trustedTree;
+        return (mayBeSplit && (await inShards(target, reference, watcher))) || firstRun(target, watcher);
+      }),
+    startAhead(start) {
+      if (environment.runSlots.sandboxes === 1) return () => Promise.resolve();
+      const unwanted = new AbortController();
+      const signal = AbortSignal.any([unwanted.signal, ...(options.signal ? [options.signal] : [])]);
+      const ended = start(createSuite({ ...options, signal })).catch(() => undefined);
+      return async () => {
+        unwanted.abort();
+        await ended;
+      };
+    },
     runs: (target, count) => allFinished(Array.from({ length: count }, (_, index) => run(target, index))),
     known,
     probe: async (target, limit) => known(target)[0] ?? execute(target, options, limit),

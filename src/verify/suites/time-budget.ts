@@ -27,3 +27,8 @@ export class TimeBudget {
     this.#active += change;
   }
 }
+
+/** A run that takes so much longer than expected is taken to hang. */
+export function hangLimitOf(expectedMs: number): number {
+  return Math.ceil(3 * expectedMs + 10_000);
+}

@@ -1,3 +1,4 @@
+import { allFinished } from '../../base/deferred.ts';
 import type { SplitPatch, TestChange } from '../changes/split-patch.ts';
 import type { Outcomes } from '../suites/outcomes.ts';
 import type { Suite, TreeToTest } from '../suites/suite.ts';
@@ -22,6 +23,11 @@ export interface UnconfirmedFailure {
   passedOn?: TreeToTest;
 }
 
+export interface SortedFailures {
+  broken: UnconfirmedFailure[];
+  flaky: string[];
+}
+
 /**
  * Sorts the tests that would reject the patch into those that are broken and those that are flaky.
  *
@@ -33,7 +39,7 @@ export async function confirmFailures(
   unconfirmed: readonly UnconfirmedFailure[],
   split: SplitPatch,
   wider?: Outcomes,
-): Promise<{ broken: UnconfirmedFailure[]; flaky: string[] }> {
+): Promise<SortedFailures> {
   if (unconfirmed.length === 0) return { broken: [], flaky: [] };
   const first = await suite.run(patched);
   const changes = new Map(split.testChanges.map((change) => [change.path, change]));
@@ -50,10 +56,11 @@ export async function confirmFailures(
     );
 
   async function isBroken({ name, passedOn }: UnconfirmedFailure): Promise<boolean> {
-    const alwaysFails = (await failuresIn(name, count)) === count;
-    if (!passedOn) return alwaysFails;
-    if (!(await isSteadyOn(passedOn, name, count))) return false;
-    if (alwaysFails) return true;
+    const [failures, isSteady] = await allFinished([
+      failuresIn(name, count),
+      passedOn ? isSteadyOn(passedOn, name, count) : true,
+    ]);
+    if (!isSteady || !passedOn || failures === count) return isSteady && failures === count;
     // The test is steady on the base but not with the patch. More runs tell whether the patch made it flaky.
     const longer = 2 * count - 1;
     return (await failuresIn(name, longer)) >= count && (await isSteadyOn(passedOn, name, longer));
@@ -110,8 +117,10 @@ export async function confirmProofs(
   // The run before the fix is not repeated for an import error, which is never flaky, or for a hang, which is slow.
   const repeatBefore =
     candidates.some((proof) => proof.by === 'failure') && sides.before.run.ending === 'exited';
-  await suite.runs(targets.before, repeatBefore ? count : 1);
-  await suite.runs(targets.patched, wider ? count - 1 : count);
+  await allFinished([
+    suite.runs(targets.before, repeatBefore ? count : 1),
+    suite.runs(targets.patched, wider ? count - 1 : count),
+  ]);
 
   const holds = ({ name, by }: ProvingTest): boolean =>
     suite.known(targets.patched).every((run) => run.ranToEnd && run.statusOf(name) === 'passed') &&

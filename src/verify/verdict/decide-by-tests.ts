@@ -4,11 +4,13 @@ import { findGaps } from '../audits/gaps.ts';
 import { shadowedTests } from '../changes/shadowed-tests.ts';
 import type { Outcomes } from '../suites/outcomes.ts';
 import { describeSuiteRun } from '../suites/suite-run.ts';
+import type { Suite } from '../suites/suite.ts';
 import { findNewFailures, findRegressions } from './compare.ts';
-import { confirmFailures, findUnsteady, type UnconfirmedFailure } from './confirm.ts';
+import { confirmFailures, findUnsteady, type SortedFailures, type UnconfirmedFailure } from './confirm.ts';
 import { checkOldCommand } from './decide-by-command.ts';
 import type { Decision } from './decision.ts';
 import { explainFailures, listed } from './explain.ts';
+import { byName } from './narrowing.ts';
 import { seekProof } from './seek-proof.ts';
 import { withOnlyTests, type TestedPatch } from './tested-patch.ts';
 
@@ -70,13 +72,10 @@ function rejectShadowing({ split, base }: TestedPatch): Decision | undefined {
 /** The rejection, if any, that a narrowed run is enough to justify. */
 export async function rejectOnFailures(tested: TestedPatch, wider: Outcomes): Promise<Decision | undefined> {
   const { suite, patched, split } = tested;
-  const { broken, flaky } = await confirmFailures(
-    suite,
-    patched,
-    findUnconfirmedFailures(tested).unconfirmed,
-    split,
-    wider,
-  );
+  const { unconfirmed } = findUnconfirmedFailures(tested);
+  const { broken, flaky } =
+    (await confirmByName(tested, unconfirmed, suite)) ??
+    (await confirmFailures(suite, patched, unconfirmed, split, wider));
   const rejection = rejectBroken(tested, broken);
   return rejection && { ...rejection, flaky };
 }
@@ -101,22 +100,43 @@ function findUnconfirmedFailures({ split, base, baselines, allowedRemoval, after
 }
 
 /**
- * Reruns the failing tests' own files, which is enough to confirm a failure. Only the whole suite can show that one
- * is flaky, since a test that another test breaks passes alone.
+ * Reruns the failing tests alone, or else their files, which is enough to confirm a failure. Only the whole suite can
+ * show that one is flaky, since a test that another test breaks passes alone.
  */
 async function confirmNearestFirst(
   tested: TestedPatch,
   unconfirmed: readonly UnconfirmedFailure[],
-): ReturnType<typeof confirmFailures> {
+): Promise<SortedFailures> {
   const { suite, focus, split, patched, after } = tested;
   const files = unconfirmed.flatMap(({ name }) => after.test(name)?.file ?? []);
   const near = files.length === unconfirmed.length ? focus(files) : suite;
-  const seen = near === suite ? undefined : await near.run(patched);
-  if (seen?.agreesWith(after) && unconfirmed.every(({ name }) => seen.test(name))) {
-    const sorted = await confirmFailures(near, patched, unconfirmed, split, tested.base);
-    if (sorted.broken.length > 0) return sorted;
-  }
-  return confirmFailures(suite, patched, unconfirmed, split);
+  const sorted =
+    (await confirmByName(tested, unconfirmed, near)) ??
+    (near === suite ? undefined : await confirmAlone(near, tested, unconfirmed));
+  return sorted?.broken.length ? sorted : confirmFailures(suite, patched, unconfirmed, split);
+}
+
+/** Undefined unless all are confirmed, since a test that needs its neighbours would be taken for a flaky one. */
+async function confirmByName(
+  tested: TestedPatch,
+  unconfirmed: readonly UnconfirmedFailure[],
+  wider: Suite,
+): Promise<SortedFailures | undefined> {
+  const tests = unconfirmed.flatMap(({ name }) => tested.after.test(name) ?? []);
+  const named = tests.length === unconfirmed.length ? byName(tested, tests, wider) : undefined;
+  const sorted = named && (await confirmAlone(named, tested, unconfirmed));
+  return sorted?.flaky.length === 0 ? sorted : undefined;
+}
+
+/** Undefined when the patch gets other results in this part of the suite than within it. */
+async function confirmAlone(
+  part: Suite,
+  { split, base, patched, after }: TestedPatch,
+  unconfirmed: readonly UnconfirmedFailure[],
+): Promise<SortedFailures | undefined> {
+  const seen = await part.run(patched);
+  const agrees = seen.agreesWith(after) && unconfirmed.every(({ name }) => seen.test(name));
+  return agrees ? confirmFailures(part, patched, unconfirmed, split, base) : undefined;
 }
 
 function decideEmptySuite({ after }: TestedPatch): Decision {

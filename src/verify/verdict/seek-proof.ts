@@ -1,17 +1,19 @@
 import { count } from '../../base/text.ts';
 import type { Warning } from '../../events/verification.ts';
 import { warningOf } from '../audits/warnings.ts';
+import type { TestResult } from '../suites/reports/report.ts';
 import { describeSuiteRun } from '../suites/suite-run.ts';
 import type { Suite } from '../suites/suite.ts';
 import type { ProvingTest } from './compare.ts';
 import { confirmProofs } from './confirm.ts';
 import type { Decision } from './decision.ts';
 import { listed } from './explain.ts';
+import { byName, testsInQuestion } from './narrowing.ts';
 import { withOnlyTests, type TestedPatch } from './tested-patch.ts';
 
 /** Tells `proven` from `passing`, for a patch that nothing has rejected. */
 export async function seekProof(tested: TestedPatch): Promise<Decision> {
-  const { suite, split, patched, after, nearest } = tested;
+  const { suite, focus, split, base, patched, after, nearest } = tested;
   if (split.testsOnlyTree === patched.tree) {
     const kinds = [
       split.testChanges.length > 0 && 'tests',
@@ -22,35 +24,41 @@ export async function seekProof(tested: TestedPatch): Promise<Decision> {
       reason: `${noRegression(tested)}. The patch changes only ${kinds.filter(Boolean).join(' and ')}, so it proves no fix.`,
     };
   }
-  const near = await narrowestFor(tested);
-  const decision = await proveIn(near, tested);
+  const gained = after.passed.filter(({ name }) => base.statusOf(name) !== 'passed');
+  if (gained.length === 0 && split.testChanges.length === 0) return proveIn(suite, tested);
+  const files = focus([...nearest, ...gained.flatMap(({ file }) => file ?? [])]);
+  const named = byName(tested, testsInQuestion(tested), files);
+  let decision = named && (await proveAlone(named, tested, gained));
+  // A test may need its neighbours to fail, or have another name without the fix. A flaky one gets no second chance.
+  if (!decision || (decision.verdict === 'passing' && !decision.flaky?.length)) {
+    decision = files === suite ? undefined : await proveAlone(files, tested, gained);
+  }
   // A changed fixture, snapshot or helper can turn a test in any file into a proving test.
   const mayLieElsewhere = split.testChanges.some(
     ({ path }) => !nearest.includes(path) || !after.files.includes(path),
   );
-  return decision.verdict === 'passing' && near !== suite && mayLieElsewhere
-    ? proveIn(suite, tested)
-    : decision;
+  return !decision || (decision.verdict === 'passing' && mayLieElsewhere) ? proveIn(suite, tested) : decision;
 }
 
 /**
- * The suite narrowed to the files of new and fixed tests. A test may fail just because it runs without the others,
- * so the narrowed suite is used only if the patch gets the same results there as in the whole suite.
+ * Seeks the proof in a part of the suite. A test may fail just because it runs without the others, so the part is used
+ * only if the patch gets the same results there as in the whole suite. Undefined otherwise.
  */
-async function narrowestFor({
-  suite,
-  focus,
-  nearest,
-  split,
-  base,
-  patched,
-  after,
-}: TestedPatch): Promise<Suite> {
-  const gained = after.passed.filter(({ name }) => base.statusOf(name) !== 'passed');
-  if (gained.length === 0 && split.testChanges.length === 0) return suite;
-  const near = focus([...nearest, ...gained.flatMap(({ file }) => file ?? [])]);
-  const control = await near.run(patched);
-  return control.agreesWith(after) && gained.every(({ name }) => control.test(name)) ? near : suite;
+async function proveAlone(
+  part: Suite,
+  tested: TestedPatch,
+  gained: readonly TestResult[],
+): Promise<Decision | undefined> {
+  const running = part.run(tested.patched);
+  // A repeat is needed unless the tests do not even load, and is cheap where they are few.
+  const cancel = part.startAhead((ahead) => ahead.runs(withOnlyTests(tested), part.isByName ? 2 : 1));
+  try {
+    const control = await running;
+    const agrees = control.agreesWith(tested.after) && gained.every(({ name }) => control.test(name));
+    return agrees ? await proveIn(part, tested) : undefined;
+  } finally {
+    await cancel();
+  }
 }
 
 async function proveIn(suite: Suite, tested: TestedPatch): Promise<Decision> {
@@ -79,7 +87,8 @@ async function proveIn(suite: Suite, tested: TestedPatch): Promise<Decision> {
 }
 
 function noRegression({ after }: TestedPatch): string {
-  return `No regression in ${count(after.passed.length, 'passing test')}`;
+  const apart = after.run.shards ? `, run apart in ${count(after.run.shards, 'shard')}` : '';
+  return `No regression in ${count(after.passed.length, 'passing test')}${apart}`;
 }
 
 function warnOfWeakProof(proofs: readonly ProvingTest[], confirmed: boolean): Warning[] {

@@ -1,3 +1,4 @@
+import { allFinished } from '../../base/deferred.ts';
 import type { Environment } from '../../environment/environment.ts';
 import { splitPatch, type SplitPatch } from '../changes/split-patch.ts';
 import { treesOf, type VerifyRequest } from '../request.ts';
@@ -25,11 +26,14 @@ export async function testBaseAndPatch(
   };
 
   const head = await baseline(commit, start.label);
-  const baselines =
-    baseCommit === commit ? [head] : [head, await baseline(baseCommit, "the pull request's base")];
-  const own = merged && (await baseline(merged.head, "the pull request's head"));
-  const fork = merged?.forkPoint ? await baseline(merged.forkPoint, "the pull request's old base") : head;
-  const first = await plain.run(patched);
+  const [pullBase, own, oldBase, first] = await allFinished([
+    baseCommit === commit ? undefined : baseline(baseCommit, "the pull request's base"),
+    merged && baseline(merged.head, "the pull request's head"),
+    merged?.forkPoint ? baseline(merged.forkPoint, "the pull request's old base") : undefined,
+    plain.runLike(patched, start),
+  ]);
+  const baselines = pullBase ? [head, pullBase] : [head];
+  const fork = oldBase ?? head;
 
   const earlier = own ? [own, ...baselines, fork] : baselines;
   const identities = new Identities({
@@ -57,6 +61,7 @@ export async function testBaseAndPatch(
   return {
     suite,
     nearest,
+    narrows,
     focus: (files) => (narrows && isNarrower(files, suite, base.files) ? suite.within(files) : suite),
     split: await splitPatch(
       repository,
@@ -93,6 +98,8 @@ export interface TestedPatch {
   suite: Suite;
   /** The test files nearest to the patch. */
   nearest: readonly string[];
+  /** False for a suite that is quick or cannot be narrowed. */
+  narrows: boolean;
   /** The suite narrowed to these test files, or `suite` itself if it is quick or cannot be narrowed. */
   focus: (files: readonly string[]) => Suite;
   split: SplitPatch;

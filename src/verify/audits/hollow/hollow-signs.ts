@@ -1,10 +1,12 @@
 // Finds signs that a proof shows less than it seems to. The syntax gives suspicions, and a run confirms each.
 import { groupBy } from '../../../base/collections.ts';
+import { mapSideBySide } from '../../../base/deferred.ts';
 import type { Environment } from '../../../environment/environment.ts';
 import type { Warning } from '../../../events/verification.ts';
 import type { Change, Repository } from '../../../git/repository.ts';
 import { createTestHolders } from '../../changes/test-holders.ts';
 import { storeFile } from '../../changes/trees.ts';
+import { TimeBudget } from '../../suites/time-budget.ts';
 import type { Decision } from '../../verdict/decision.ts';
 import { failureOf } from '../../verdict/explain.ts';
 import type { TestedPatch } from '../../verdict/tested-patch.ts';
@@ -25,7 +27,7 @@ export async function findHollowSigns(
   decision: Decision,
   { repository, limits }: Environment,
 ): Promise<Warning[]> {
-  const deadlineMs = performance.now() + limits.auditSeconds * 1000;
+  const budget = new TimeBudget(limits.auditSeconds * 1000);
   const changes = tested.split.sourceChanges.filter(({ path, lines }) => isReadable(path) && lines !== null);
   if (changes.length === 0 || changes.length > MOST_SOURCE_FILES) return [];
   const files = await Promise.all(changes.map((change) => readChange(repository, change)));
@@ -36,8 +38,7 @@ export async function findHollowSigns(
   async function isConfirmed({ label, edits, confirms }: Experiment): Promise<boolean> {
     const suite = decision.provenIn ?? tested.suite;
     const intact = await suite.run(tested.patched);
-    const leftMs = Math.floor(deadlineMs - performance.now());
-    if (leftMs <= intact.run.durationMs) return false;
+    if (budget.leftMs <= intact.run.durationMs) return false;
     const edited = [];
     for (const { path, afterText, mode } of files) {
       const own = edits.filter((edit) => edit.path === path);
@@ -46,15 +47,14 @@ export async function findHollowSigns(
     }
     const tree = await repository.withChanges(tested.patched.tree, edited);
     return confirms(
-      await suite.probe({ ...tested.patched, tree, label: `the patch ${label}` }, { timeoutMs: leftMs }),
+      await suite.probe({ ...tested.patched, tree, label: `the patch ${label}` }, { budget }),
     );
   }
 
-  const signs: Warning[] = [];
-  for (const { experiment, ...sign } of suspect(tests, source)) {
-    if (!experiment || (await isConfirmed(experiment))) signs.push(sign);
-  }
-  return signs;
+  const signs = await mapSideBySide([...suspect(tests, source)], tested.suite.runsAtOnce, async ({ experiment, ...sign }) =>
+    !experiment || (await isConfirmed(experiment)) ? [sign] : [],
+  );
+  return signs.flat();
 }
 
 async function readChange(repository: Repository, { path, before, after }: Change): Promise<SourceFile> {

@@ -24,6 +24,7 @@ const subtestSchema = z.object({ name: z.string(), status: statusSchema, message
 
 const eventSchema = z.discriminatedUnion('event', [
   z.object({ event: z.literal('start'), runner: z.string() }),
+  z.object({ event: z.literal('workers') }),
   z.object({ event: z.literal('begin'), ...identity }),
   z.object({
     event: z.literal('test'),
@@ -51,6 +52,7 @@ export function parseEvents(text: string): Report {
     report.complete = data?.event === 'end' && !damaged;
     if (!data) damaged = true;
     else if (data.event === 'start') report.runner = data.runner;
+    else if (data.event === 'workers') report.hasWorkers = true;
     else if (data.event === 'begin') {
       const { name, file, inline } = data;
       running.set(name, { name, file, inline, status: 'failed', message: UNFINISHED_MESSAGE });

@@ -7,6 +7,8 @@ export interface MergedReports {
   /** Names are unique, and the same in every sandbox. */
   tests: TestResult[];
   faults: Fault[];
+  /** Some runner spreads its tests over several processes. */
+  hasWorkers?: boolean;
   /** Every runner reached its own end. */
   complete: boolean;
 }
@@ -62,6 +64,7 @@ export function mergeReports(reports: readonly Report[], paths: SandboxPaths): M
     runners: [...new Set(reports.map((report) => report.runner))],
     tests: numberDuplicates(tests),
     faults: [...faults.values()],
+    ...(reports.some((report) => report.hasWorkers) && { hasWorkers: true }),
     complete: reports.every((report) => report.complete),
   };
 }

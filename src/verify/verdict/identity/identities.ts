@@ -46,6 +46,7 @@ export class Identities {
     return {
       ...suite,
       run: async (target, index) => adopt(target, await suite.run(target, index)),
+      runLike: async (target, reference) => adopt(target, await suite.runLike(target, reference)),
       runs: async (target, count) => {
         const runs = [];
         for (const outcomes of await suite.runs(target, count)) runs.push(await adopt(target, outcomes));
