@@ -3,18 +3,19 @@ import type { CommandResult } from '../../src/sandbox/sandbox.ts';
 
 const LIMIT_MS = 4 * 3600_000;
 
-/** The test command alone, with no reporter and no limit. The sandbox's start and the build are left out. */
+/** The test command alone, with no reporter. The sandbox's start and the build are left out. */
 export async function runBare(
   environment: Environment,
   commit: string,
   signal: AbortSignal,
+  timeoutMs = LIMIT_MS,
 ): Promise<CommandResult> {
   const workspace = await environment.open({ commit }, signal);
   try {
     await workspace.build(signal);
     return await workspace.sandbox.run(environment.recipe.commands.test ?? '', {
       cwd: workspace.projectDirectory,
-      timeoutMs: LIMIT_MS,
+      timeoutMs,
       maxOutputBytes: 16_000,
       signal,
     });

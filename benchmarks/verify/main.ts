@@ -15,6 +15,7 @@ import { benchmarkCommand, runBenchmark, say } from '../run-benchmark.ts';
 import { measureAccuracy, readResults } from './accuracy.ts';
 import { casesOf, modelPatchSchema, ownTestCasesOf, type Case, type Result } from './cases.ts';
 import { summariseDoubts } from './doubts.ts';
+import { measureLargeSuite } from './large-speed.ts';
 import { LARGE_SUITES } from './recall/large-suites.ts';
 import { measureRecall, readRecall } from './recall/measure-recall.ts';
 import { summariseRecall, type RecallResult } from './recall/recall-summary.ts';
@@ -24,7 +25,7 @@ import { measureSpeed } from './speed.ts';
 import { summarise } from './summary.ts';
 import { configFor } from './task-config.ts';
 
-const PARTS = ['accuracy', 'doubts', 'speed', 'round', 'recall'] as const;
+const PARTS = ['accuracy', 'doubts', 'speed', 'round', 'large', 'recall'] as const;
 
 type Flags = Partial<
   Record<'config' | 'image' | 'tasks' | 'patches' | 'repos' | 'environments' | 'results' | 'data', string>
@@ -39,6 +40,7 @@ type Flags = Partial<
   suites: string[];
   count: number;
   patience: number;
+  stopBare?: boolean;
 };
 
 function required(flags: Flags, name: 'tasks' | 'patches' | 'results' | 'repos' | 'data'): string {
@@ -101,6 +103,15 @@ async function round({ projects, samples }: Flags, keys: ConfigKeys, signal: Abo
   return report(figures);
 }
 
+async function large(flags: Flags, keys: ConfigKeys, signal: AbortSignal): Promise<boolean> {
+  const folders = { repos: required(flags, 'repos'), dataDir: required(flags, 'data') };
+  const options = { ...folders, keys, samples: flags.samples, stopsBare: flags.stopBare };
+  const figures: Figure[] = [];
+  for (const suite of LARGE_SUITES.filter(({ repo }) => flags.suites.includes(repo)))
+    figures.push(await withRig(signal, (rig) => measureLargeSuite(rig, suite, options)));
+  return report(figures);
+}
+
 async function recall(flags: Flags, keys: ConfigKeys, signal: AbortSignal): Promise<boolean> {
   const dataDir = required(flags, 'data');
   const results = new Map<string, RecallResult[]>();
@@ -137,7 +148,7 @@ async function bench(flags: Flags, signal: AbortSignal): Promise<boolean> {
     );
   let holds = true;
   for (const name of parts)
-    holds = (await { accuracy, doubts, speed, round, recall }[name](flags, keys, signal)) && holds;
+    holds = (await { accuracy, doubts, speed, round, large, recall }[name](flags, keys, signal)) && holds;
   return holds;
 }
 
@@ -147,7 +158,12 @@ const flags = benchmarkCommand('verify', 'Measures the verifier in Docker.')
   )
   .option('--config <file>', 'settings for every run, as in .github/fixwright.yml')
   .option('--image <name>', 'the image, where --environments names none; speed needs pytest in it')
-  .option('--samples <count>', 'for round: how many times to measure each figure', countUpTo(100), 5)
+  .option(
+    '--samples <count>',
+    'for round and large: how many times to measure each figure',
+    countUpTo(100),
+    5,
+  )
   .addOption(
     new Option('--projects <names...>', 'for round')
       .choices(Object.keys(PROJECTS))
@@ -166,7 +182,8 @@ const flags = benchmarkCommand('verify', 'Measures the verifier in Docker.')
   .option('--jobs <count>', 'tasks at a time', countUpTo(1000), 1)
   .option('--seed <text>', 'for doubts and recall: decides the order of the cases', '1')
   .option('--summary', 'run nothing; summarise the results so far')
-  .optionsGroup('Recall:')
+  .optionsGroup('Large and recall, which also need --repos:')
+  .option('--stop-bare', 'for large: stop the bare suite once it has shown that the target holds')
   .option('--data <dir>', "keeps the suites' records and the results, and a run carries on from them")
   .addOption(
     new Option('--suites <names...>', 'just these repositories')

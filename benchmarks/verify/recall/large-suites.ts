@@ -51,6 +51,11 @@ export function configOf(suite: LargeSuite, keys: ConfigKeys, testSeconds: numbe
   return { ...config, limits: { ...config.limits, testSeconds } };
 }
 
+/** Any limit that the suite exceeds would do. This one, in seconds, leaves the budget at its share of the suite on any machine. */
+export function exceededLimitOf(wholeMs: number): number {
+  return Math.ceil(wholeMs / 2000);
+}
+
 /** Has Fixwright run the whole suite at the earlier commit, unless its record has that run. Returns the run's length. */
 export async function learnEarlier(
   rig: Rig,

@@ -15,7 +15,7 @@ import { RepositorySuites } from '../../../src/verify/suites/repository-suites.t
 import { say } from '../../run-benchmark.ts';
 import type { Rig } from '../rig.ts';
 import { executedLinesOf, suspectsOf } from './executed-lines.ts';
-import { configOf, learnEarlier, type LargeSuite } from './large-suites.ts';
+import { configOf, exceededLimitOf, learnEarlier, type LargeSuite } from './large-suites.ts';
 import { chooseByName } from './name-based-choice.ts';
 import { CHOICES, type Choice, type RecallResult } from './recall-summary.ts';
 import { regressionsOf, type Regression, type WrongPatch } from './regressions.ts';
@@ -70,8 +70,7 @@ async function tryRegressions(
   const { signal } = rig;
   const { repository } = local;
   const wholeMs = await learnEarlier(rig, local, suite, options);
-  // Any limit that the suite exceeds would do. This one leaves the budget at its share of the suite on any machine.
-  const environment = await rig.prepare(local, suite.later, configOf(suite, keys, Math.ceil(wholeMs / 2000)));
+  const environment = await rig.prepare(local, suite.later, configOf(suite, keys, exceededLimitOf(wholeMs)));
   const truth = await executedLinesOf(suite, fileIn(dataDir, suite, 'lines.jsonl'), { environment, signal });
   const tasks = options.tasks.filter(({ repo }) => repo === suite.repo);
   const regressions = await regressionsOf(repository, suite.later, { ...options, tasks });
