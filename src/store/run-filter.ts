@@ -39,7 +39,7 @@ export interface RunFilter {
 }
 
 /** The parts of one statement on the table `summaries`, and its parameters. */
-export class Selection {
+export class FilteredSql {
   readonly values: unknown[] = [];
   readonly #filter: RunFilter;
   #status: string | undefined;

@@ -2,16 +2,16 @@ import type { StatusName } from '../events/run-status.ts';
 import type { RunState, RunSummary } from '../events/run-summary.ts';
 import type { Judgement, PullState, RunTally } from '../events/run-tally.ts';
 import type { Sql } from './database.ts';
-import { Selection, SUBSETS, type RunFilter } from './run-filter.ts';
+import { FilteredSql, SUBSETS, type RunFilter } from './run-filter.ts';
 import { catchUp } from './summarize.ts';
 
-export interface Spent {
+export interface RunSpend {
   usd: number;
   /** Those of the replies whose price is unknown, which `usd` leaves out. */
   unpricedTokens: number;
 }
 
-export interface ListedRun extends Spent {
+export interface ListedRun extends RunSpend {
   id: string;
   repository: string;
   issueNumber: number;
@@ -21,7 +21,7 @@ export interface ListedRun extends Spent {
   summary: RunSummary & { tally?: RunTally };
 }
 
-export interface Sums extends Spent {
+export interface Sums extends RunSpend {
   runs: number;
   merged: number;
   closed: number;
@@ -104,9 +104,9 @@ const FIGURES = `${SUMS}, (count(*) FILTER (WHERE state NOT IN ('queued', 'worki
 
 export function summariesOn(sql: Sql): Summaries {
   let pass: Promise<void> | undefined;
-  function select<Row>(filter: RunFilter, statement: (runs: Selection) => string): Promise<Row[]> {
-    const selection = new Selection(filter);
-    return sql.query(statement(selection), selection.values);
+  function select<Row>(filter: RunFilter, statement: (runs: FilteredSql) => string): Promise<Row[]> {
+    const runs = new FilteredSql(filter);
+    return sql.query(statement(runs), runs.values);
   }
 
   return {
@@ -148,7 +148,7 @@ export function summariesOn(sql: Sql): Summaries {
     async statistics({ period, ...filter }) {
       const slice = period ? `to_char(period, 'YYYY-MM-DD') AS period, model` : 'NULL AS period, model';
       const slices = period ? 'CUBE (s.period, model)' : 'CUBE (model)';
-      const chosen = (runs: Selection): string =>
+      const chosen = (runs: FilteredSql): string =>
         `(SELECT *, date_trunc(${runs.bind(period ?? 'day')}, started_at AT TIME ZONE 'UTC') AS period
           FROM fixwright.summaries WHERE ${runs.where()}) s`;
       return {

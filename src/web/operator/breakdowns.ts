@@ -12,9 +12,9 @@ import {
   spentLink,
 } from './measures.ts';
 import { runsInState, stateFilter, type RunQuery } from './run-query.ts';
-import { causeLabel, whole, type Cause } from './words.ts';
+import { causeLabel, whole, type RoundFailure } from './words.ts';
 
-export interface Share {
+export interface RunShare {
   label: string;
   /** The class that gives its colour. */
   colour: string;
@@ -30,7 +30,7 @@ export interface FigureRow {
   more?: Content[];
 }
 
-export function stateShares(states: Statistics['states'], scope: RunQuery): Share[] {
+export function stateShares(states: Statistics['states'], scope: RunQuery): RunShare[] {
   return STATUS_NAMES.map((state) => ({
     label: stateFilter(state).label,
     colour: `is-${state}`,
@@ -39,17 +39,17 @@ export function stateShares(states: Statistics['states'], scope: RunQuery): Shar
   })).filter(({ runs }) => runs > 0);
 }
 
-export function causeShares(failures: Statistics['failures'], scope: RunQuery): Share[] {
+export function causeShares(failures: Statistics['failures'], scope: RunQuery): RunShare[] {
   return failures.map(({ cause, runs }) => ({
     label: causeLabel(cause),
     colour: 'is-failed',
     runs,
-    query: { ...scope, cause: cause as Cause },
+    query: { ...scope, cause: cause as RoundFailure },
   }));
 }
 
 /** The bars are drawn as SVG, because the page's policy allows no inline style. */
-export function shareList(title: string, shares: readonly Share[], note: Content): Html {
+export function shareList(title: string, shares: readonly RunShare[], note: Content): Html {
   const most = Math.max(...shares.map(({ runs }) => runs));
   const items = shares.map(
     ({ label, colour, runs, query }) =>
@@ -58,7 +58,7 @@ export function shareList(title: string, shares: readonly Share[], note: Content
   return markup`<section><h2>${title}</h2>${items.length > 0 && markup`<ul class="shares" aria-label="${title}">${items}</ul>`}${note && markup`<p class="muted">${note}</p>`}</section>`;
 }
 
-export function shareLines(shares: readonly Share[]): Content {
+export function shareLines(shares: readonly RunShare[]): Content {
   return shares.map(({ label, runs, query }) => markup`<div>${label}: ${runsLink(query, whole(runs))}</div>`);
 }
 

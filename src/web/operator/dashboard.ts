@@ -33,7 +33,7 @@ import {
   type StateFilter,
 } from './run-query.ts';
 import { verdictSection } from './verdicts.ts';
-import { causeLabel, modelLabel, repositoryLabel, whole, type Cause } from './words.ts';
+import { causeLabel, modelLabel, repositoryLabel, whole, type RoundFailure } from './words.ts';
 
 export const DASHBOARD_PARAMETERS = ['days', 'repository', 'model'] as const;
 const DEFAULT_DAYS = 30;
@@ -175,7 +175,7 @@ function outcomeCharts({ states, failures }: Statistics, periods: readonly Perio
           name: causeLabel(cause),
           colour: `series-${index}`,
           values: failuresIn.map((rows) => rows.find((row) => row.cause === cause)?.runs ?? null),
-          links: links({ cause: cause as Cause }),
+          links: links({ cause: cause as RoundFailure }),
         })),
     }),
   ];

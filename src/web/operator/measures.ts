@@ -3,7 +3,7 @@ import type { Figures } from '../../store/summaries.ts';
 import { elapsed } from '../view/blocks.ts';
 import { badge, markup, type Content, type Html } from '../view/html.ts';
 import { searchOf, type RunQuery } from './run-query.ts';
-import { money, percent, tokens, whole } from './words.ts';
+import { money, wholePercent, tokensText, whole } from './words.ts';
 
 /** A week is called better or worse only with this many cases in both. */
 const LEAST_CASES = 5;
@@ -33,7 +33,7 @@ export const MEASURES: Measure[] = [
     of: ({ merged, closed }) => (merged + closed > 0 ? merged / (merged + closed) : null),
     cases: ({ merged, closed }) => merged + closed,
     runs: { pull: 'decided' },
-    format: percent,
+    format: wholePercent,
     note: ({ merged, closed }) => `${whole(merged)} merged, ${whole(closed)} closed`,
     isRate: true,
     moreIsBetter: true,
@@ -72,7 +72,7 @@ export const FAILURE_RATE: Measure = {
   of: ({ unsuccessful, ended }) => (ended > 0 ? unsuccessful / ended : null),
   cases: ({ ended }) => ended,
   runs: { only: 'unsuccessful' },
-  format: percent,
+  format: wholePercent,
   isRate: true,
 };
 
@@ -101,7 +101,7 @@ export function measureLink(measure: Measure, figures: Figures | undefined, scop
 export function spentLink({ usd, unpricedTokens }: Figures, scope: RunQuery): Html {
   const priced = runsLink({ ...scope, sort: 'cost' }, money(usd));
   if (unpricedTokens === 0) return priced;
-  const unpriced = runsLink({ ...scope, only: 'unpriced', sort: 'cost' }, tokens(unpricedTokens));
+  const unpriced = runsLink({ ...scope, only: 'unpriced', sort: 'cost' }, tokensText(unpricedTokens));
   return usd > 0
     ? markup`${priced} <small>and ${unpriced} with no price</small>`
     : markup`${unpriced} <small>with no price</small>`;

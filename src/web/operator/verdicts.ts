@@ -6,7 +6,7 @@ import type { PullCount } from '../../store/summaries.ts';
 import { htmlTable, markup, type Html } from '../view/html.ts';
 import { countLink, runsLink } from './measures.ts';
 import type { RunQuery } from './run-query.ts';
-import { JUDGEMENT_LABELS, percent, whole } from './words.ts';
+import { JUDGEMENT_LABELS, wholePercent, whole } from './words.ts';
 
 /** With fewer merged or closed pull requests than this on either side, no comparison is drawn. */
 const LEAST_DECIDED = 5;
@@ -33,7 +33,7 @@ export function verdictSection(counts: readonly PullCount[], scope: RunQuery): H
       JUDGEMENT_LABELS[verdict],
       decided === 0
         ? markup`<span class="none">–</span>`
-        : markup`${runsLink({ ...scope, verdict, pull: 'decided' }, percent(pulls.merged / decided))} <small>likely ${Math.round(low * 100)}–${percent(high)}</small>`,
+        : markup`${runsLink({ ...scope, verdict, pull: 'decided' }, wholePercent(pulls.merged / decided))} <small>likely ${Math.round(low * 100)}–${wholePercent(high)}</small>`,
       ...PULL_STATES.map((pull) => countLink({ ...scope, verdict, pull }, pulls[pull])),
     ];
   });
