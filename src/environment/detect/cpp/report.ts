@@ -12,6 +12,8 @@ import { descendants, parseXml, type XmlElement } from '../xml.ts';
 import { casesIn } from './cases.ts';
 
 const MESSAGE_CHARACTERS = 4000;
+/** XML cannot hold the escape character that starts a colour, so CTest writes it out. */
+const CTEST_COLOUR = /\[NON-XML-CHAR-0x1B\]\[[\d;]*m/g;
 const AUTOMAKE_RESULT = /^(PASS|FAIL|SKIP|XFAIL|XPASS|ERROR): (.+)/gm;
 const STATUSES: Record<string, TestResult['status']> = {
   OK: 'passed',
@@ -33,7 +35,10 @@ export function parseCtest(text: string): Report {
   const programs = (root ? descendants(root, 'testcase') : []).map((test) => ({
     name: test.attribute('name') ?? '',
     status: statusInCtest(test),
-    output: test.children.map((child) => child.text || (child.attribute('message') ?? '')).join('\n'),
+    output: test.children
+      .map((child) => child.text || (child.attribute('message') ?? ''))
+      .join('\n')
+      .replace(CTEST_COLOUR, ''),
   }));
   return reportOn('ctest', programs, root !== undefined && shimExitCode(text) !== undefined);
 }

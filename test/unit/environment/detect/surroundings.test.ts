@@ -1,5 +1,6 @@
 import { untestedExamples } from '../../../../src/cli/doctor/untested-examples.ts';
 import { casesIn } from '../../../../src/environment/detect/cpp/cases.ts';
+import { parseCtest } from '../../../../src/environment/detect/cpp/report.ts';
 import { containing, expectRecipe, recipeFor, workflow, type Case, type Tree } from './detect.ts';
 
 const python = (requirements: string, others: Tree = {}): Tree => ({
@@ -155,4 +156,11 @@ test("Boost.Test's cases", () => {
     { name: 'sums/slow', status: 'skipped' },
     { name: 'hangs', status: 'failed' },
   ]);
+});
+
+test("cases in colour, in CTest's report", () => {
+  const green = (text: string): string => `[NON-XML-CHAR-0x1B][0;32m${text}[NON-XML-CHAR-0x1B][m`;
+  const output = `${green('[ RUN      ] ')}Calc.Adds\n${green('[       OK ] ')}Calc.Adds (0 ms)`;
+  const report = `<testsuite><testcase name="unit" status="run"><system-out>${output}</system-out></testcase></testsuite>`;
+  expect(parseCtest(report).tests).toMatchObject([{ name: 'unit › Calc.Adds', status: 'passed' }]);
 });
