@@ -23,6 +23,15 @@ for directory; do
   chown -hR "$id:$id" "$directory/."
 done
 
+# The official Python images come without bytecode. The sandbox's user cannot write any there, so every run would
+# compile the standard library again.
+python3 -I -B - <<'PYTHON' >/dev/null 2>&1 || true
+import compileall, os, re
+if not os.path.exists(compileall.__cached__):
+    skipped = re.compile("/(site-packages|dist-packages|tests?|idlelib|lib2to3|tkinter|turtledemo|pydoc_data)/")
+    compileall.compile_dir(os.path.dirname(os.__file__), rx=skipped, quiet=2)
+PYTHON
+
 # Podman gives a container without a network no resolv.conf, so the image's own must name the relay.
 echo 'nameserver 127.0.0.1' >/etc/resolv.conf || true
 

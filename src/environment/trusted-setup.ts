@@ -5,6 +5,7 @@ import type { NetworkPolicy, Sandbox, SandboxProvider } from '../sandbox/sandbox
 import { checkOut, type CheckoutTarget } from '../worktree/checkout.ts';
 import { runInCheckout } from '../worktree/harness-git.ts';
 import { setUpAll } from './project-setup.ts';
+import { compilePythonModules } from './python-bytecode.ts';
 import type { Recipe } from './recipe.ts';
 import { setupCommandOf } from './run-setup.ts';
 import { secretValues, type SetupSecrets, withSecrets } from './setup-secrets.ts';
@@ -82,6 +83,7 @@ export async function runTrustedSetup(options: {
     }
     if (save) {
       onProgress('Saving the environment');
+      await compilePythonModules(sandbox, target.start, signal);
       await waitForNextSecond(sandbox, signal);
       await save(sandbox, { held, ...result });
     }
