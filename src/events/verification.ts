@@ -18,7 +18,7 @@ const auditedHunkSchema = z.object({
   path: nameText,
   /** The lines in the patched file. Null where the whole file is the change. */
   lines: z.object({ first: z.number(), last: z.number() }).nullable(),
-  /** `unneeded-nearby`: the nearest tests pass without it, and there was no time for the others. */
+  /** `unneeded-nearby`: the nearest tests pass without it, and the others were not run. */
   status: z.enum(['needed', 'unneeded', 'unneeded-nearby', 'unchecked']),
   /** A test that stops passing without the hunk. Absent where the build fails or the suite hangs. */
   test: nameText.optional(),

@@ -8,6 +8,7 @@ import { measureClaim } from './audits/claims.ts';
 import { findHollowSigns } from './audits/hollow/hollow-signs.ts';
 import { auditHunks, warnOfUnneededHunks } from './audits/hunk-audit.ts';
 import { warnOfLeftoverPackages } from './audits/leftover-packages.ts';
+import { createRelatedTestFinder, type FindRelatedTests } from './audits/related-tests.ts';
 import { runStaticChecks } from './audits/static-checks.ts';
 import { findUntested } from './audits/untested.ts';
 import { findScratchFiles, warningOf } from './audits/warnings.ts';
@@ -21,7 +22,8 @@ import { decideByCommand } from './verdict/decide-by-command.ts';
 import { decideByTests } from './verdict/decide-by-tests.ts';
 import { draftVerification, type VerificationDraft } from './verdict/decision.ts';
 import { explainFailures, listed } from './verdict/explain.ts';
-import { rejectEarly } from './verdict/reject-early.ts';
+import { runAhead } from './verdict/head-start.ts';
+import { areWorthRunningFirst, rejectEarly } from './verdict/reject-early.ts';
 import { rejectWeakenedTests } from './verdict/standing-tests.ts';
 import { testBaseAndPatch, type TestedPatch } from './verdict/tested-patch.ts';
 
@@ -73,7 +75,11 @@ export async function judgePatch(
         request.extent !== 'round' &&
         request.patch.changes.some(({ path }) => isCode(path));
       const [audited, checked] = await allFinished([
-        withAudits(tested, draft, environment, { ...request, ...options }),
+        withAudits(tested, draft, environment, {
+          ...request,
+          ...options,
+          findRelated: createRelatedTestFinder(recorded, request),
+        }),
         runStaticChecks(environment, { ...request, seeksProof }, onProgress),
       ]);
       const { changes } = request.merged?.authored ?? request.patch;
@@ -98,31 +104,44 @@ async function runAndDecide(
   const near = await findNearest(environment.repository, request.patch, base);
   const nearest = near.filter((path) => suite.files?.includes(path) ?? true);
 
-  const mayEndEarly = scope.kind === 'whole' && request.extent !== 'whole';
-  const early = mayEndEarly && (await rejectEarly(environment, suite, request, nearest));
-  if (early) {
-    const { tested, decision } = early;
-    const reason = `${decision.reason} Only the nearest tests were run, without the others: ${listed(nearest)}.`;
+  const goesFirst =
+    scope.kind === 'whole' && request.extent !== 'whole' && areWorthRunningFirst(nearest, suite, base);
+  const cancel = goesFirst && suite.startAhead((ahead) => runAhead(environment, ahead, request, nearest));
+  try {
+    const early = goesFirst && (await rejectEarly(environment, suite, request, nearest));
+    if (early) {
+      const { tested, decision } = early;
+      const reason = `${decision.reason} Only the nearest tests were run, without the others: ${listed(nearest)}.`;
+      return {
+        tested,
+        draft: { ...draftVerification(tested, decision), reason, scope: { kind: 'nearest', files: nearest } },
+      };
+    }
+    if (!isQuick(base)) request.onSlowRun?.({ isPerTest: base.run.kind === 'per-test' });
+    const tested = await testBaseAndPatch(environment, suite, request, nearest);
     return {
       tested,
-      draft: { ...draftVerification(tested, decision), reason, scope: { kind: 'nearest', files: nearest } },
+      draft: withScope(await decide(tested, environment, request), tested, scope, environment),
     };
+  } finally {
+    if (cancel) await cancel();
   }
-  if (!isQuick(base)) request.onSlowRun?.({ isPerTest: base.run.kind === 'per-test' });
-  const tested = await testBaseAndPatch(environment, suite, request, nearest);
-  const draft = await decide(tested, environment, request);
-  if (scope.kind === 'whole') return { tested, draft };
+}
 
-  const related = relatedScopeOf(suite.files ?? [], tested.after, scope);
+function withScope(
+  draft: VerificationDraft,
+  { suite, after }: TestedPatch,
+  scope: Exclude<ChosenScope, { kind: 'none' }>,
+  environment: Environment,
+): VerificationDraft {
+  if (scope.kind === 'whole') return draft;
+  const related = relatedScopeOf(suite.files ?? [], after, scope);
   const message = `${exceededLimitOf(environment)}, so only a part ran: ${describeScope(related)}. A regression elsewhere would not have been seen.`;
   return {
-    tested,
-    draft: {
-      ...draft,
-      reason: `${draft.reason} ${message}`,
-      scope: related,
-      warnings: [warningOf('related-tests-only', null, message), ...(draft.warnings ?? [])],
-    },
+    ...draft,
+    reason: `${draft.reason} ${message}`,
+    scope: related,
+    warnings: [warningOf('related-tests-only', null, message), ...(draft.warnings ?? [])],
   };
 }
 
@@ -148,7 +167,7 @@ async function withAudits(
   tested: TestedPatch,
   draft: VerificationDraft,
   environment: Environment,
-  request: VerifyRequest & AuditOptions,
+  request: VerifyRequest & AuditOptions & { findRelated: FindRelatedTests },
 ): Promise<VerificationDraft> {
   const { extent, patch, covers, claimEnvironment } = request;
   const audited = extent === 'round' ? draft : await withProofAudits(tested, draft, environment, request);
@@ -170,13 +189,16 @@ async function withProofAudits(
   tested: TestedPatch,
   draft: VerificationDraft,
   environment: Environment,
-  { isProven, covers }: AuditOptions,
+  { isProven, covers, findRelated }: AuditOptions & { findRelated: FindRelatedTests },
 ): Promise<VerificationDraft> {
   if (!isProven || draft.evidence !== 'per-test') return { ...draft, hunks: [] };
   const holdsProof = draft.verdict === 'proven';
   const startedMs = performance.now();
   // The suite that holds the proof tries every hunk, since the fix may lie in a project that it is not known to need.
-  const auditing = auditHunks(tested, draft, environment, (path) => holdsProof || covers(path));
+  const auditing = auditHunks(tested, draft, environment, {
+    isAudited: (path) => holdsProof || covers(path),
+    findRelated,
+  });
   const [hunks, auditMs, hollowSigns] = await allFinished([
     auditing,
     auditing.then(() => Math.round(performance.now() - startedMs)),

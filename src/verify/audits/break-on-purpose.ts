@@ -4,7 +4,7 @@ import { isTestable } from '../../git/path-kinds.ts';
 import type { Change, Repository } from '../../git/repository.ts';
 import { storeFile } from '../changes/trees.ts';
 import { findRegressions } from '../verdict/compare.ts';
-import { byName, testsInQuestion } from '../verdict/narrowing.ts';
+import { byName, testsInQuestion } from '../verdict/tests-by-name.ts';
 import type { TestedPatch } from '../verdict/tested-patch.ts';
 import { warningOf } from './warnings.ts';
 

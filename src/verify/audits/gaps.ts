@@ -7,7 +7,7 @@ import type { Suite } from '../suites/suite.ts';
 import { findRegressions } from '../verdict/compare.ts';
 import { listed } from '../verdict/explain.ts';
 import { causeOf } from '../verdict/failure-line.ts';
-import { byName, editedTests, testsInQuestion } from '../verdict/narrowing.ts';
+import { byName, editedTests, testsInQuestion } from '../verdict/tests-by-name.ts';
 import { withOldRunner, type TestedPatch } from '../verdict/tested-patch.ts';
 import { warningOf } from './warnings.ts';
 
@@ -48,7 +48,10 @@ async function warnOfChangedAssertions(tested: TestedPatch, flaky: ReadonlySet<s
 }
 
 /** The narrowest suite that has every old test which these edits can affect. Undefined when they only add tests. */
-async function testsAsTheyWere(tested: TestedPatch, edited: readonly TestChange[]): Promise<Suite | undefined> {
+async function testsAsTheyWere(
+  tested: TestedPatch,
+  edited: readonly TestChange[],
+): Promise<Suite | undefined> {
   const { suite, narrows, focus, nearest, base, patched, after } = tested;
   // Any test may use a changed fixture or helper.
   if (!narrows || !edited.every(({ path }) => nearest.includes(path))) return suite;

@@ -3,13 +3,19 @@ import type { Environment } from '../../environment/environment.ts';
 import type { AuditedHunk, Warning } from '../../events/verification.ts';
 import { placeOf } from '../../render/proof.ts';
 import { findHunks, type Hunk } from '../changes/hunks.ts';
+import { fileResultsOf } from '../suites/file-results.ts';
+import type { Outcomes } from '../suites/outcomes.ts';
 import type { Suite } from '../suites/suite.ts';
 import { hangLimitOf, TimeBudget } from '../suites/time-budget.ts';
 import { findRegressions } from '../verdict/compare.ts';
 import type { Decision } from '../verdict/decision.ts';
 import type { TestedPatch } from '../verdict/tested-patch.ts';
 import { findNeedingTest, type Revert } from './needing-test.ts';
+import type { FindRelatedTests } from './related-tests.ts';
 import { warningOf } from './warnings.ts';
+
+/** A suite that takes this long is not run whole for a hunk if some of its files are seen to reach the hunk's. */
+const LONG_SUITE_MS = 15_000;
 
 type HunkResult = Pick<AuditedHunk, 'status' | 'test'>;
 
@@ -18,10 +24,10 @@ export async function auditHunks(
   tested: TestedPatch,
   { provenIn = tested.suite, failToPass = [], flaky = [] }: Decision,
   { repository, limits }: Environment,
-  isAudited: (path: string) => boolean,
+  { isAudited, findRelated }: { isAudited: (path: string) => boolean; findRelated: FindRelatedTests },
 ): Promise<AuditedHunk[]> {
   if (limits.auditSeconds === 0) return [];
-  const { suite, focus, nearest, split, patched } = tested;
+  const { suite, narrows, focus, nearest, split, patched, after } = tested;
   const proofs = new Set(failToPass);
   const unsteady = new Set(flaky);
   const budget = new TimeBudget(limits.auditSeconds * 1000);
@@ -29,15 +35,18 @@ export async function auditHunks(
   /** Runs the tests without the hunk. Undefined when the audit has no time left for that. */
   async function tryWithout(hunk: Hunk, tests: Suite): Promise<HunkResult | undefined> {
     if (budget.leftMs <= 0) return undefined;
-    const intact = await tests.run(patched);
     const target = { ...patched, tree: await hunk.revert(), label: `the patch without ${placeOf(hunk)}` };
-    if (budget.leftMs < intact.run.durationMs && tests.known(target).length === 0) return undefined;
-    const limit = { timeoutMs: hangLimitOf(intact.run.durationMs), budget };
+    const expectedMs = tests.known(patched)[0]?.run.durationMs ?? estimateMs(tests.files ?? [], after);
+    if (budget.leftMs < expectedMs && tests.known(target).length === 0) return undefined;
+    const limit = { timeoutMs: hangLimitOf(expectedMs), budget };
     const result = await tests.probe(target, limit);
     const { run } = result;
     if (run.ending === 'timed-out' && run.durationMs < limit.timeoutMs) return undefined;
     if (run.kind === 'unprepared') return run.stage === 'build' ? { status: 'needed' } : undefined;
+    // The same tests run with the hunk only if something fails, since that may be for want of their neighbours.
+    if (tests.files && result.tests.length > 0 && result.agreesWith(after)) return { status: 'unneeded' };
 
+    const intact = await tests.run(patched);
     const lost = findRegressions(intact, result).flatMap((name) =>
       unsteady.has(name) ? [] : (intact.test(name) ?? []),
     );
@@ -53,17 +62,44 @@ export async function auditHunks(
 
   const all = await findHunks(repository, split.testsOnlyTree, patched.tree);
   const hunks = all.filter(({ path }) => isAudited(path));
-  const results = await mapSideBySide(hunks, suite.runsAtOnce, (hunk) => tryWithout(hunk, provenIn));
-  // A wider selection is slower, so it runs only after every hunk has been tried with the narrower ones.
-  const wider = provenIn.isByName ? [focus([...nearest, ...(provenIn.files ?? [])]), suite] : [suite];
-  for (const [step, tests] of [...new Set(wider)].filter((each) => each !== provenIn).entries()) {
-    const ifNoTime = step === 0 && provenIn.isByName ? 'unchecked' : 'unneeded-nearby';
-    await mapSideBySide([...hunks.entries()], suite.runsAtOnce, async ([index, hunk]) => {
-      if (results[index]?.status !== 'unneeded') return;
-      results[index] = (await tryWithout(hunk, tests)) ?? { status: ifNoTime };
+  const tried = new Map<Hunk, { result?: HunkResult; tests: Suite }>();
+  await mapSideBySide(hunks, suite.runsAtOnce, async (hunk) =>
+    tried.set(hunk, { result: await tryWithout(hunk, provenIn), tests: provenIn }),
+  );
+
+  /** Tries the hunks that no test has needed so far with more tests. */
+  async function widen(testsFor: (hunk: Hunk) => Promise<Suite>): Promise<void> {
+    await mapSideBySide([...tried], suite.runsAtOnce, async ([hunk, last]) => {
+      if (last.result?.status !== 'unneeded' || last.tests === suite) return;
+      const tests = await testsFor(hunk);
+      if (!last.tests.isByName && tests.files?.every((path) => last.tests.files?.includes(path))) return;
+      const result = await tryWithout(hunk, tests);
+      if (result || last.tests.isByName) tried.set(hunk, { result, tests });
     });
   }
-  return hunks.map(({ path, lines }, index) => ({ path, lines, status: 'unchecked', ...results[index] }));
+
+  // A wider selection is slower, so it runs only after every hunk has been tried with the narrower ones.
+  const near = [...nearest, ...(provenIn.files ?? [])];
+  if (provenIn.isByName) await widen(() => Promise.resolve(focus(near)));
+  await widen(async ({ path }) => {
+    const isLong = narrows && after.run.durationMs >= LONG_SUITE_MS;
+    const related = isLong ? await findRelated(path, after.files) : undefined;
+    return related ? focus([...near, ...related]) : suite;
+  });
+  return hunks.map((hunk): AuditedHunk => {
+    const { result, tests } = tried.get(hunk) ?? {};
+    const isOnlyNearby = result?.status === 'unneeded' && tests !== suite;
+    const status = isOnlyNearby ? 'unneeded-nearby' : (result?.status ?? 'unchecked');
+    return { path: hunk.path, lines: hunk.lines, ...result, status };
+  });
+}
+
+/** How long these files take by themselves, going by a wider run. */
+function estimateMs(files: readonly string[], wider: Outcomes): number {
+  const all = fileResultsOf(wider.run);
+  const timeOf = (paths: Iterable<string>): number =>
+    [...paths].reduce((sum, path) => sum + (all.get(path)?.durationMs ?? 0), 0);
+  return Math.max(0, wider.run.durationMs - timeOf(all.keys())) + timeOf(files);
 }
 
 export function warnOfUnneededHunks(hunks: readonly AuditedHunk[]): Warning[] {

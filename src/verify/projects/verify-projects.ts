@@ -1,4 +1,5 @@
 // Verifies a patch in a repository of several projects. Each affected project is judged as if it were the only one.
+import { mapSideBySide } from '../../base/deferred.ts';
 import type { Environment } from '../../environment/environment.ts';
 import { affectedBy, hasTestCommand, ownersOf } from '../../environment/projects.ts';
 import type { Project } from '../../environment/recipe.ts';
@@ -29,12 +30,13 @@ export async function verifyProjects(
     baseCommit === commit ? [] : (await environment.repository.diff(baseCommit, commit)).changes;
   const chosen = chooseProjects(projects, [...patch.changes, ...earlier]);
 
-  const judged = [];
-  for (const project of chosen) {
+  // One project's rejection does not cancel the others, since the next patch should mend all that is broken.
+  const { sandboxes } = environment.runSlots;
+  const judged = await mapSideBySide(chosen, sandboxes, async (project) => {
     const ownRequest = requestForProject(request, project, projects);
     const judgement = await judgePatch(suiteOf(project), ownRequest, onProgress);
-    judged.push({ project, judgement, claim: ownRequest.claim });
-  }
+    return { project, judgement, claim: ownRequest.claim };
+  });
 
   const drafts = judged.map(({ judgement }) => judgement.draft);
   const isRejected = drafts.some(({ verdict }) => verdict === 'rejected');
@@ -48,8 +50,7 @@ export async function verifyProjects(
     ) ??
     passed[0];
 
-  const verdicts: ProjectVerdict[] = [];
-  for (const entry of judged) {
+  const verdicts = await mapSideBySide(judged, sandboxes, async (entry): Promise<ProjectVerdict> => {
     const { project, judgement } = entry;
     const draft =
       isRejected || !passed.includes(entry)
@@ -60,8 +61,8 @@ export async function verifyProjects(
             claim: entry === claimant ? entry.claim : undefined,
             claimEnvironment: environment,
           });
-    verdicts.push({ project, draft: withProjectNames(draft, project), testFiles: judgement.testFiles });
-  }
+    return { project, draft: withProjectNames(draft, project), testFiles: judgement.testFiles };
+  });
   return combineVerdicts(verdicts, { projects, changedPaths: patch.changes.map(({ path }) => path) });
 }
 

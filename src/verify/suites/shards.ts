@@ -1,11 +1,10 @@
 // Splits a long run by test file. Shards only ever confirm an unsharded run's results: any difference is left to another.
-import type { ExecutedRun } from './executed-run.ts';
 import { usesSeveralCpus } from './cpu-use.ts';
+import type { ExecutedRun } from './executed-run.ts';
 import { fileResultsOf } from './file-results.ts';
+import { canNarrow } from './narrowing.ts';
 import type { Outcomes } from './outcomes.ts';
 
-/** The runners whose reporters can leave files out. */
-const SHARDING_RUNNERS = ['pytest', 'unittest', 'jest', 'vitest', 'mocha', 'node:test'];
 /** A shard is at least about this long, so that starting its sandbox and its runner stays a small part of it. */
 const SHORTEST_SHARD_MS = 6000;
 const MOST_SHARDS = 8;
@@ -61,7 +60,7 @@ export function planShards(reference: Outcomes, changed: ReadonlySet<string>, cp
 function canBeSplit({ run, ranToEnd, succeeded, failures }: Outcomes): boolean {
   if (run.kind !== 'per-test' || !ranToEnd || run.shards || usesSeveralCpus(run)) return false;
   const isExitExplained = succeeded || failures.length > 0;
-  const leavesOut = run.runners.every((runner) => SHARDING_RUNNERS.includes(runner));
+  const leavesOut = canNarrow(run, 'except');
   const report = run.output.replace(/^.*\b(plugins:|\S*coverage\S*\.\w+).*$/gm, '');
   return isExitExplained && leavesOut && !MEASURES_COVERAGE.test(`${run.command}\n${report}`);
 }
@@ -77,7 +76,9 @@ export function isAsExpected(
   return (
     shard.ranToEnd &&
     shard.succeeded === (shard.failures.length === 0 || reference.succeeded) &&
-    reference.tests.every(({ name, status, file = '' }) => others.has(file) || shard.statusOf(name) === status) &&
+    reference.tests.every(
+      ({ name, status, file = '' }) => others.has(file) || shard.statusOf(name) === status,
+    ) &&
     shard.faults.every(({ name }) => reference.statusOf(name) === 'failed') &&
     shard.tests.every(({ name, status, file = '' }) =>
       reference.test(name) ? reference.statusOf(name) === status : status !== 'failed' && changed.has(file),
@@ -89,9 +90,12 @@ export function isAsExpected(
 export function joinShards(shards: readonly Outcomes[], reference: Outcomes): ExecutedRun | undefined {
   const tests = new Map(shards.flatMap((shard) => shard.tests).map((test) => [test.name, test]));
   const faults = new Map(shards.flatMap((shard) => shard.faults).map((fault) => [fault.name, fault]));
-  const agree = shards.every((shard) => shard.tests.every(({ name, status }) => tests.get(name)?.status === status));
+  const agree = shards.every((shard) =>
+    shard.tests.every(({ name, status }) => tests.get(name)?.status === status),
+  );
   const run = (shards.find(({ succeeded }) => !succeeded) ?? shards[0])?.run;
-  if (!agree || run?.kind !== 'per-test' || reference.faults.some(({ name }) => !faults.has(name))) return undefined;
+  if (!agree || run?.kind !== 'per-test' || reference.faults.some(({ name }) => !faults.has(name)))
+    return undefined;
   return {
     ...run,
     durationMs: shards.reduce((sum, shard) => sum + shard.run.durationMs, 0),

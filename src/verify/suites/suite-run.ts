@@ -39,7 +39,7 @@ export interface SuiteOptions extends Selection {
   budget?: TimeBudget;
   /** How many CPUs the runner keeps busy. Default: 1. */
   cpus?: number;
-  /** Called when the run has its turn. */
+  /** Called when the run has its CPUs, or its setup has failed. */
   onStart?: () => void;
   signal?: AbortSignal;
 }
@@ -55,6 +55,7 @@ export async function executeSuite(
   const { signal, timeoutMs = limits.testSeconds * 1000, budget = new TimeBudget(Infinity) } = options;
 
   async function buildAndTest(workspace: Workspace): Promise<ExecutedRun> {
+    options.onStart?.();
     const build = await workspace.build(signal);
     if (build && build.exitCode !== 0)
       return { kind: 'unprepared', stage: 'build', ...executionOf(recipe.commands.build ?? '', build) };
@@ -63,13 +64,13 @@ export async function executeSuite(
   }
 
   return runSlots.run(options, async (withCpus) => {
-    options.onStart?.();
     let workspace: Workspace;
     try {
       const wanted = { ...target, committed: true, cpus: runSlots.cpusPerRun };
       workspace = await budget.spend(() => environment.open(wanted, signal));
     } catch (error) {
       if (!(error instanceof SetupError)) throw error;
+      options.onStart?.();
       return failedSetup(error);
     }
     try {

@@ -10,7 +10,7 @@ import { confirmFailures, findUnsteady, type SortedFailures, type UnconfirmedFai
 import { checkOldCommand } from './decide-by-command.ts';
 import type { Decision } from './decision.ts';
 import { explainFailures, listed } from './explain.ts';
-import { byName } from './narrowing.ts';
+import { byName } from './tests-by-name.ts';
 import { seekProof } from './seek-proof.ts';
 import { withOnlyTests, type TestedPatch } from './tested-patch.ts';
 

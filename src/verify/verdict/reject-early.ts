@@ -8,6 +8,7 @@ import { isQuick } from './confirm.ts';
 import { decideByCommand } from './decide-by-command.ts';
 import { rejectOnFailures } from './decide-by-tests.ts';
 import type { Decision } from './decision.ts';
+import { looksFine } from './head-start.ts';
 import { isNarrower, testBaseAndPatch, type TestedPatch } from './tested-patch.ts';
 
 /** A good patch runs its nearest tests twice, so they go first only if they take this long or this share of the suite. */
@@ -15,7 +16,16 @@ const MOST_EARLY = { ms: 2000, share: 0.05 };
 const ASSERTION_FAILURE =
   /^E\s+(assert |Failed: )|Assertion(Failed)?Error|\bexpect\(.*\)\.|^\s+\w+_test\.go:\d+: /m;
 
-/** Runs the nearest tests first, so that a bad patch need not wait for the others, which are cancelled. */
+/** Whether running the nearest tests first could spare a bad patch a long wait, at little cost to a good one. */
+export function areWorthRunningFirst(nearest: readonly string[], suite: Suite, base: Outcomes): boolean {
+  if (!canSelect(base) || !base.ranToEnd || isQuick(base) || !isNarrower(nearest, suite, base.files))
+    return false;
+  const files = fileResultsOf(base.run);
+  const nearestMs = nearest.reduce((sum, path) => sum + (files.get(path)?.durationMs ?? 0), 0);
+  return nearestMs <= Math.max(MOST_EARLY.ms, base.run.durationMs * MOST_EARLY.share);
+}
+
+/** The rejection, if any, that the nearest tests alone are enough for. */
 export async function rejectEarly(
   environment: Environment,
   suite: Suite,
@@ -24,28 +34,10 @@ export async function rejectEarly(
 ): Promise<{ tested: TestedPatch; decision: Decision } | undefined> {
   const { start, patched } = treesOf(request);
   const base = await suite.run(start);
-  if (!canSelect(base) || !base.ranToEnd || isQuick(base) || !isNarrower(nearest, suite, base.files))
-    return undefined;
-  const files = fileResultsOf(base.run);
-  const nearestMs = nearest.reduce((sum, path) => sum + (files.get(path)?.durationMs ?? 0), 0);
-  if (nearestMs > Math.max(MOST_EARLY.ms, base.run.durationMs * MOST_EARLY.share)) return undefined;
-
   const near = suite.within(nearest);
-  const running = near.run(patched);
-  const cancelWhole = suite.startAhead((whole) => whole.runLike(patched, start));
-  let after: Outcomes;
-  try {
-    after = await running;
-    if (looksFine(after, base, nearest)) {
-      request.onSlowRun?.({ isPerTest: true });
-      await suite.runLike(patched, start);
-      return undefined;
-    }
-  } finally {
-    await cancelWhole();
-  }
+  const after = await near.run(patched);
   // Tests that behave differently without the others are left to the whole suite.
-  if (!(await near.run(start)).agreesWith(base)) return undefined;
+  if (looksFine(after, base, nearest) || !(await near.run(start)).agreesWith(base)) return undefined;
 
   const tested = await testBaseAndPatch(environment, near, request, nearest);
   // The exit code of a narrowed run is ignored, since a coverage threshold would fail it.
@@ -58,12 +50,4 @@ export async function rejectEarly(
   const asserts = (name: string): boolean => ASSERTION_FAILURE.test(after.test(name)?.message ?? '');
   const isSure = !after.ranToEnd || regressions.length > 0 || failingNew.some(asserts);
   return isSure ? { tested, decision } : undefined;
-}
-
-function looksFine(after: Outcomes, base: Outcomes, nearest: readonly string[]): boolean {
-  return (
-    after.ranToEnd &&
-    after.failures.every(({ name }) => base.statusOf(name) === 'failed') &&
-    base.passed.every(({ name, file = '' }) => !nearest.includes(file) || after.statusOf(name) === 'passed')
-  );
 }

@@ -8,8 +8,9 @@ import type { ProvingTest } from './compare.ts';
 import { confirmProofs } from './confirm.ts';
 import type { Decision } from './decision.ts';
 import { listed } from './explain.ts';
-import { byName, testsInQuestion } from './narrowing.ts';
+import { runProofAhead } from './head-start.ts';
 import { withOnlyTests, type TestedPatch } from './tested-patch.ts';
+import { byName, testsInQuestion } from './tests-by-name.ts';
 
 /** Tells `proven` from `passing`, for a patch that nothing has rejected. */
 export async function seekProof(tested: TestedPatch): Promise<Decision> {
@@ -49,11 +50,9 @@ async function proveAlone(
   tested: TestedPatch,
   gained: readonly TestResult[],
 ): Promise<Decision | undefined> {
-  const running = part.run(tested.patched);
-  // A repeat is needed unless the tests do not even load, and is cheap where they are few.
-  const cancel = part.startAhead((ahead) => ahead.runs(withOnlyTests(tested), part.isByName ? 2 : 1));
+  const cancel = part.startAhead((ahead) => runProofAhead(ahead, tested));
   try {
-    const control = await running;
+    const control = await part.run(tested.patched);
     const agrees = control.agreesWith(tested.after) && gained.every(({ name }) => control.test(name));
     return agrees ? await proveIn(part, tested) : undefined;
   } finally {

@@ -119,6 +119,6 @@ export function withOldRunner({ patched, split }: TestedPatch): TreeToTest {
   return { ...patched, tree: split.oldRunnerTree, label: 'the patch without its changes to how tests run' };
 }
 
-export function withOnlyTests({ patched, split }: TestedPatch): TreeToTest {
+export function withOnlyTests({ patched, split }: Pick<TestedPatch, 'patched' | 'split'>): TreeToTest {
   return { ...patched, tree: split.testsOnlyTree, label: 'the base with only the test changes' };
 }

@@ -1,5 +1,10 @@
 import { packageFile } from '../../../src/base/package-files.ts';
+import { createHostProvider } from '../../../src/sandbox/host-provider.ts';
+import { RunSlots } from '../../../src/sandbox/run-slots.ts';
+import { Outcomes } from '../../../src/verify/suites/outcomes.ts';
+import { RunMemory } from '../../../src/verify/suites/run-memory.ts';
 import { executeSuite } from '../../../src/verify/suites/suite-run.ts';
+import { createSuite } from '../../../src/verify/suites/suite.ts';
 import { createEnvironment, type TestEnvironmentOptions } from '../../support/environment.ts';
 import { createProject, describeWith, warningsOf, type Project } from './project.ts';
 
@@ -118,5 +123,72 @@ describeWith('python3 --version')('tests that depend on each other', () => {
       'test_state.py': `${caseOf('assert state.ready')}    def test_too(self):\n        assert state.ready\n`,
     });
     expect(result).toMatchObject({ verdict: 'passing', failToPass: [], regressions: [] });
+  });
+});
+
+describeWith('pytest --version')('tests by name, and all files but some', () => {
+  const python = (name: string) =>
+    `import unittest\nclass ${name}(unittest.TestCase):\n${['x', 'y', 'z'].map((each) => `    def test_${each}(self): pass\n`).join('')}`;
+  const script = (header = '') =>
+    `${header}describe('a (b)', () => { for (const title of ['x?', 'y', 'z']) it(title, () => {}); });`;
+  const scripts = (header?: string) => ({ 'a.test.js': script(header), 'b.test.js': script(header) });
+
+  it.each([
+    ['pytest -p no:cacheprovider', { 'test_a.py': python('A'), 'test_b.py': python('B') }],
+    ['python3 -m unittest', { 'test_a.py': python('A'), 'test_b.py': python('B') }],
+    ['node --test', scripts("const { describe, it } = require('node:test');")],
+    [`${packageFile('node_modules/.bin/jest')} -i --config '{"transform":{}}'`, scripts()],
+  ])('are selected under `%s`', async (command, files) => {
+    const recipe = { env: { PYTEST_DISABLE_PLUGIN_AUTOLOAD: '1' } };
+    const { environment, commit, repository } = await createEnvironment({ files, recipe });
+    const [first = '', second = ''] = Object.keys(files);
+    const shard = new Outcomes(await executeSuite(environment, { commit }, { command, except: [second] }));
+    expect(shard.passed.map(({ file }) => file)).toEqual([first, first, first]);
+
+    const chosen = shard.passed.filter(({ name }) => !name.endsWith('y'));
+    const suite = createSuite({ environment, command, memory: new RunMemory() });
+    const named = await suite
+      .only(chosen)
+      .run({ commit, tree: await repository.treeOf(commit), label: 'it' });
+    expect(named.tests.map(({ name }) => name)).toEqual(chosen.map(({ name }) => name));
+    expect(named.agreesWith(shard)).toBe(true);
+  });
+});
+
+describeWith('python3 --version')('one quick test among five slow files', () => {
+  const calc = (low: string, high: string) =>
+    `def low(x):\n    return ${low}\n\n\n\ndef high(x):\n    return ${high}\n`;
+  const SLOW =
+    'import time, unittest, calc\nclass T(unittest.TestCase):\n    def test_slow(self):\n        time.sleep(1.1)\n';
+
+  it('is proven, repeated and audited by its name alone', async () => {
+    const paths = [1, 2, 3, 4, 5].map((index) => `test_${index}.py`);
+    const project = await createProject({
+      provider: { ...createHostProvider(), runSlots: new RunSlots({ cpus: 2, cpusPerRun: 1 }) },
+      files: { 'calc.py': calc('x', 'x'), ...Object.fromEntries(paths.map((path) => [path, SLOW])) },
+      commands: { test: 'python3 -m unittest' },
+    });
+    const added = '    def test_quick(self):\n        assert (calc.low(-1), calc.high(10)) == (0, 9)\n';
+    const result = await project.verify({
+      'calc.py': calc('max(x, 0)', 'min(x, 9)'),
+      ...Object.fromEntries(paths.map((path) => [path, `# Slow.\n${SLOW}`])),
+      'test_3.py': SLOW + added,
+    });
+    const needed = { status: 'needed', test: 'test_3.T.test_quick' };
+    expect(result).toMatchObject({
+      verdict: 'proven',
+      failToPass: [needed.test],
+      hunks: [needed, needed],
+      warnings: [],
+    });
+    expect(project.runs.sort()).toEqual([
+      'the base',
+      'the base with only the test changes (T.test_quick)',
+      'the base with only the test changes (T.test_quick) again, to rule out chance',
+      'the patch',
+      'the patch (T.test_quick)',
+      'the patch without calc.py:2 (T.test_quick)',
+      'the patch without calc.py:7 (T.test_quick)',
+    ]);
   });
 });

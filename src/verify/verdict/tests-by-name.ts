@@ -2,6 +2,7 @@
 import { groupBy } from '../../base/collections.ts';
 import { createTestHolders } from '../changes/test-holders.ts';
 import { findTouchedTests } from '../changes/touched-tests.ts';
+import { canNarrow } from '../suites/narrowing.ts';
 import type { TestResult } from '../suites/reports/report.ts';
 import type { Suite } from '../suites/suite.ts';
 import type { TestedPatch } from './tested-patch.ts';
@@ -9,8 +10,11 @@ import type { TestedPatch } from './tested-patch.ts';
 /** Leaving out tests that take less than this saves less than the one more run that shows that it is safe. */
 const LEAST_SAVING_MS = 250;
 
+/** `after` may be a run of only the nearest tests. */
+type Results = Pick<TestedPatch, 'suite' | 'narrows' | 'nearest' | 'split' | 'base' | 'patched' | 'after'>;
+
 /** The tests, of the base or the patch, that the patch's edits to test files can affect. */
-export function editedTests({ split, base, after }: TestedPatch): TestResult[] {
+export function editedTests({ split, base, after }: Results): TestResult[] {
   const holders = createTestHolders(split.testChanges);
   const byPath = groupBy([...after.tests, ...base.tests], (test) => holders.of(test)[0]?.path);
   return split.testChanges.flatMap((change) => findTouchedTests(change, byPath.get(change.path) ?? []));
@@ -20,7 +24,7 @@ export function editedTests({ split, base, after }: TestedPatch): TestResult[] {
  * The tests whose result without the fix is not known from the base: those that are new, fixed or edited. The nearest
  * tests that fail on both sides are among them, since a run without the fix may show that one was only flaky there.
  */
-export function testsInQuestion(tested: TestedPatch): TestResult[] {
+export function testsInQuestion(tested: Results): TestResult[] {
   const { base, after, nearest } = tested;
   const edited = new Set(editedTests(tested).map(({ name }) => name));
   return after.tests.filter(
@@ -35,11 +39,11 @@ export function testsInQuestion(tested: TestedPatch): TestResult[] {
  * @param files The wider selection that is used otherwise.
  */
 export function byName(
-  { suite, narrows, patched, after }: TestedPatch,
+  { suite, narrows, patched, after }: Results,
   tests: readonly TestResult[],
   files: Suite,
 ): Suite | undefined {
-  if (!narrows || tests.length === 0) return undefined;
+  if (!narrows || tests.length === 0 || !canNarrow(after.run, 'tests')) return undefined;
   const names = new Set(tests.map(({ name }) => name));
   const chosen = files.files && new Set(files.files);
   const others = after.tests.filter(({ name, file = '' }) => !names.has(name) && (chosen?.has(file) ?? true));

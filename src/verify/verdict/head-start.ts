@@ -1,0 +1,70 @@
+// Runs that a good patch will need are put in line early, so that their sandboxes start while other runs have the CPUs.
+// Nothing is decided here: whoever needs one of these runs asks the suite for it, as if it had not been started.
+import { allFinished } from '../../base/deferred.ts';
+import type { Environment } from '../../environment/environment.ts';
+import { splitPatch } from '../changes/split-patch.ts';
+import { treesOf, type VerifyRequest } from '../request.ts';
+import type { Outcomes } from '../suites/outcomes.ts';
+import type { Suite } from '../suites/suite.ts';
+import { isQuick } from './confirm.ts';
+import { withOnlyTests, type TestedPatch } from './tested-patch.ts';
+import { byName, testsInQuestion } from './tests-by-name.ts';
+
+/** The nearest tests, then the suite, then the proof. If the nearest tests fail, they are repeated instead. */
+export async function runAhead(
+  { repository, recipe }: Environment,
+  suite: Suite,
+  request: VerifyRequest,
+  nearest: readonly string[],
+): Promise<void> {
+  const { start, patched } = treesOf(request);
+  const base = await suite.run(start);
+  const near = suite.within(nearest);
+  const running = near.run(patched);
+  const cancelWhole = suite.startAhead((whole) => whole.runLike(patched, start));
+
+  async function runProof(after: Outcomes): Promise<void> {
+    const reported = new Set([...base.testOnlyFiles, ...after.testOnlyFiles]);
+    const split = await splitPatch(repository, recipe, request.patch, reported);
+    const soFar = { suite, narrows: true, nearest, split, base, patched, after };
+    const tests = testsInQuestion(soFar);
+    if (tests.length > 0 && split.testsOnlyTree !== patched.tree)
+      await runProofAhead(byName(soFar, tests, near) ?? near, soFar);
+  }
+
+  const after = await running.catch(() => undefined);
+  try {
+    if (after && looksFine(after, base, nearest))
+      await allFinished([suite.runLike(patched, start), runProof(after)]);
+    else if (after?.ranToEnd && isQuick(after)) await allFinished([cancelWhole(), near.runs(patched, 2)]);
+  } finally {
+    await cancelWhole();
+  }
+}
+
+/** The control run and the runs without the fix. Their repeat is cancelled where no test fails, or one hangs. */
+export async function runProofAhead(
+  part: Suite,
+  tested: Pick<TestedPatch, 'patched' | 'split'>,
+): Promise<void> {
+  const target = withOnlyTests(tested);
+  const running = allFinished([part.run(tested.patched), part.run(target)]);
+  const cancelRepeat = part.isByName ? part.startAhead((ahead) => ahead.run(target, 1)) : undefined;
+  try {
+    const [, before] = await running;
+    const hasFailed =
+      before.run.ending === 'exited' && before.tests.some(({ status }) => status === 'failed');
+    if (cancelRepeat && hasFailed) await part.run(target, 1);
+  } finally {
+    await cancelRepeat?.();
+  }
+}
+
+/** Whether the nearest tests give no cause to reject the patch. */
+export function looksFine(after: Outcomes, base: Outcomes, nearest: readonly string[]): boolean {
+  return (
+    after.ranToEnd &&
+    after.failures.every(({ name }) => base.statusOf(name) === 'failed') &&
+    base.passed.every(({ name, file = '' }) => !nearest.includes(file) || after.statusOf(name) === 'passed')
+  );
+}
