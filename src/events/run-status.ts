@@ -25,9 +25,11 @@ export type StatusName = (typeof STATUS_NAMES)[number];
 
 export interface RunStatus {
   name: StatusName;
-  /** A failure's cause as `RunSummary.failures` has it, the service that is away, a cap's scope, or GitHub's answer. */
+  /** A failure's cause as `RunSummary.failures` has it, the service that is away, a cap's scope, or GitHub's refusal. */
   cause?: string;
 }
+
+const NO_ACCESS = 'no access to the repository';
 
 /** Why an attempt at a job threw. It holds no message, which might name private hosts. */
 export interface JobFault {
@@ -53,7 +55,9 @@ export function statusOf(summary: RunSummary, job: RunJob = { kind: 'active' }):
   if (state !== 'working' && state !== 'queued') return restingStatus(summary, state);
   if (job.kind === 'paused') return { name: 'paused' };
   if (job.kind === 'capped') return { name: 'capped', cause: job.scope };
-  if (job.kind === 'none' && summary.seq > 0) return { name: 'interrupted' };
+  if (job.kind === 'none' && summary.seq > 0)
+    // Only an App that has lost the repository leaves the queue while it waits for GitHub.
+    return { name: 'interrupted', ...(summary.outage === 'GitHub' && { cause: NO_ACCESS }) };
   if (summary.outage) return { name: 'outage', cause: summary.outage };
   return { name: job.kind === 'queued' ? 'queued' : state };
 }

@@ -40,6 +40,11 @@ export function activityView(run: Run, { name, cause }: RunStatus, wait: Wait | 
         `It is tried again by itself. ${IN_THE_LOG}`,
       );
     case 'interrupted':
+      if (cause)
+        return say(
+          'GitHub no longer lets the App reach this repository.',
+          'The App was uninstalled or suspended, or the repository was deleted or taken from it. Installing it there again resumes the run.',
+        );
       return run.requests.every(({ on }) => on === null)
         ? say(
             'The log ends before the run does.',

@@ -25,6 +25,7 @@ export const STATUS_LABELS: Record<StatusName, string> = {
 
 export function statusLabel({ name, cause = '' }: RunStatus, summary: RunSummary): string {
   if (name === 'outage') return `waiting for ${cause.startsWith('space ') ? 'disk space' : cause}`;
+  if (name === 'interrupted' && cause) return cause;
   if (name === 'retrying' && cause) return `${cause}; will retry`;
   if (cause === 'doubted') return name === 'failed' ? 'patch withheld' : 'follow-up withheld';
   if (name === 'verified' && summary.isHeadRejected) return 'PR rejected';

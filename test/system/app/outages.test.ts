@@ -67,7 +67,11 @@ describeWithPostgres('trouble that outlasts a request', () => {
     const { model, repository } = await stalledByTheModel();
     expect(commentsOn(repository)).toEqual(saying('Waiting for the model, which is not available.'));
     const page = await fetch(await runLink(app.running.store, app.running.url!, await runOf(repository)));
-    expect(await page.text()).toContain('Waiting for the model');
+    expect(await page.text()).toMatch(/data-state="outage"[^]*Waiting for the model/);
+    expect(await app.running.store.statuses.jobOf(await runOf(repository))).toEqual({
+      kind: 'failed',
+      fault: { service: 'the model' },
+    });
     expect(app.logLines.join()).toMatch(/Waiting 3600 s for the model .*Down for repairs/);
 
     const writes = () =>
@@ -144,6 +148,16 @@ describeWithPostgres('trouble that outlasts a request', () => {
     await app.settle();
     expect(commentsOn(repository)).toEqual(saying('Fixwright itself failed'));
     expect(app.errors).toHaveLength(5);
+    app.logLines.length = 0;
+  });
+
+  test('a run whose repository answers 404 says so, and is not shown as working', async () => {
+    app.github.faults.fail({ method: 'GET', path: /\/repos\/[^/]+\/[^/]+$/, status: 404, times: Infinity });
+    const repository = await labelled(app);
+    await app.settle();
+    app.github.faults.clear();
+    const page = await fetch(await runLink(app.running.store, app.running.url!, await runOf(repository)));
+    expect(await page.text()).toMatch(/data-state="interrupted"[^]*>no access to the repository</);
     app.logLines.length = 0;
   });
 

@@ -186,8 +186,8 @@ describeWithChromium("a run's page", () => {
       await expectStatus('outage', 'waiting for Docker', 'goes on by itself');
       await run.setJob('later', { fault: { service: 'the model' } });
       await expectStatus('outage', 'waiting for the model', 'the model, which is not available');
-      await run.setJob('later', { fault: { gitHubStatus: 404 } });
-      await expectStatus('retrying', 'GitHub answered 404', 'tried again by itself');
+      await run.setJob('later', { fault: { gitHubStatus: 403 } });
+      await expectStatus('retrying', 'GitHub answered 403', 'tried again by itself');
       const until = new Date(Date.now() + 3_600_000).toISOString();
       await runQueue.hold(run.id, { scope: 'repository', capUsd: 5, isUnpriced: false, until });
       await run.setJob('later');
@@ -198,6 +198,8 @@ describeWithChromium("a run's page", () => {
       await runQueue.setPaused(false);
       await run.setJob('none');
       await expectStatus('interrupted', 'interrupted', 'installing it again');
+      await run.append([{ type: 'round.waiting', service: 'GitHub' }]);
+      await expectStatus('interrupted', 'no access to the repository', 'uninstalled or suspended');
 
       await run.append(publishing());
       await poll('#outcome', 'Proven');
