@@ -37,5 +37,5 @@ test('the comment and the pull request link to the run, which the operator stops
   ]);
   expect(await send('do=stop')).toBe(409);
   expect(await read('/metrics')).toContain('fixwright_runs{state="open",model="gpt-5.4"} 1');
-  expect(await read('/runs/dashboard?days=90')).toContain('1 PR open');
+  expect(await read('/runs/dashboard?days=90')).toMatch(/PR open: <a [^>]+>1</);
 });
