@@ -26,7 +26,7 @@ export function checklistPage(checks: readonly Check[], surroundings: Surroundin
 <div id="checks-connection" role="alert">
 <p class="card is-warning" data-problem="unreachable" hidden>Fixwright does not answer, so the checks below are not current. They go on when it is back.</p>
 <p class="card is-warning" data-problem="signed-out" hidden>The checks below are not current. <a href="${root}setup">Sign in</a> to follow them.</p></div>
-<div id="checks" data-source="${root}setup?checks">${checklist(checks, operator)}</div>
+<div id="checks" data-source="${root}setup?checks">${checksPart(checks, operator)}</div>
 <form id="check-again" method="post" action="${root}setup"></form>
 <h2>The dashboard</h2>
 <p>Follow runs and spending at <a href="${dashboard}">${publicUrl ? `${publicUrl}/runs/dashboard` : 'the dashboard'}</a>.
@@ -38,7 +38,7 @@ ${installUrl && markup`<a class="install" href="${installUrl}" target="_blank" r
 }
 
 /** The part of the page that changes. Its button belongs to a form outside it, whose address depends on the page's. */
-export function checklist(checks: readonly Check[], { csrf }: Operator): Html {
+export function checksPart(checks: readonly Check[], { csrf }: Operator): Html {
   return markup`${verdictOf(checks)}<ul>${checks.map(row)}</ul>
 ${
   csrf &&

@@ -4,7 +4,7 @@ import { cameThrough } from '../addresses.ts';
 import { rootOf, sendEmpty, sendHtml } from '../respond.ts';
 import type { HttpRoute } from '../server.ts';
 import type { ViewerRequest } from '../viewer-request.ts';
-import { checklist, checklistPage } from './checklist-page.ts';
+import { checklistPage, checksPart } from './checklist-page.ts';
 import type { Checklist } from './checklist.ts';
 
 /** The dashboard asks for the sign-in if need be. GitHub's way back is reloaded after a restart, when its key is void. */
@@ -31,7 +31,7 @@ export async function showChecks(
 ): Promise<void> {
   const root = rootOf(request);
   const page = url.searchParams.has('checks')
-    ? checklist(checks.read(), operator)
+    ? checksPart(checks.read(), operator)
     : checklistPage(await checks.readSoon(), { root, publicUrl: server.publicUrl, operator });
   return sendHtml(response, 200, page);
 }

@@ -1,6 +1,6 @@
 import { jest } from '@jest/globals';
 import { failure, ok, type CheckGroup, type Diagnosis } from '../../../src/base/diagnosis.ts';
-import { checklist } from '../../../src/web/setup/checklist-page.ts';
+import { checksPart } from '../../../src/web/setup/checklist-page.ts';
 import { Checklist } from '../../../src/web/setup/checklist.ts';
 
 const DOWN = failure('It is down.', 'Start it.');
@@ -51,5 +51,5 @@ test.each([
   [{ docker: ok('Up.'), installations: ok('Serves acme.') }, 'No check failed.'],
 ])('sums up %j', (findings, words) => {
   const checks = Object.entries(findings).map(([name, finding]) => ({ name, finding }));
-  expect(checklist(checks, {}).source).toContain(words);
+  expect(checksPart(checks, {}).source).toContain(words);
 });
