@@ -1,20 +1,17 @@
 // How much of a suite a patch is judged by: all where that fits the limit, and else the best-ranked files within a budget.
-import { allFinished } from '../../base/deferred.ts';
 import { textOf } from '../../git/git-process.ts';
 import { isNamedLikeTests } from '../../git/path-kinds.ts';
 import type { Patch } from '../../git/repository.ts';
 import { rankTests, type RankedTest } from '../ranking/rank-tests.ts';
 import { treesOf, type VerifyRequest } from '../request.ts';
-import { fileResultsOf } from './file-results.ts';
-import { budgetOf, fillBudget } from './fill-budget.ts';
 import { canSelect, changedTestFiles } from './neighbours.ts';
 import type { Outcomes } from './outcomes.ts';
-import { sum, type SuiteEstimate } from './record/estimate.ts';
+import type { SuiteEstimate } from './record/estimate.ts';
 import { hasOverrun, runWholeIfItFits, type RecordedSuite } from './record/learn-suite.ts';
-import type { Suite, TreeToTest } from './suite.ts';
+import { scopesOf } from './reports/report.ts';
+import { firstSelection, runBothSides, runSelection, type TestCandidates } from './run-selection.ts';
+import type { Suite } from './suite.ts';
 
-/** A selection is given up when it takes this much longer than expected. */
-const OVERRUN = { factor: 3, extraMs: 30_000, unknownStartupMs: 20_000 };
 /** The share of its limit that a suite gets which cannot be narrowed and is known not to fit. The patch may end a hang. */
 export const HOPELESS_SHARE = 0.25;
 
@@ -24,13 +21,7 @@ export type ChosenScope =
   /** Nothing that fits the limit can be run. `problem` is a clause that says why. */
   | { kind: 'none'; problem: string; lastRun?: Outcomes };
 
-export type ChangeToTest = Pick<VerifyRequest, 'commit' | 'baseCommit' | 'patch' | 'signal'>;
-
-interface Candidates {
-  ranked: RankedTest[];
-  /** The test files that the pull request changes. */
-  own: string[];
-}
+export type ChangeToTest = Pick<VerifyRequest, 'commit' | 'baseCommit' | 'patch' | 'standing' | 'signal'>;
 
 /** A `related` suite has run on the base and on the patch already. */
 export async function chooseScope(recorded: RecordedSuite, request: VerifyRequest): Promise<ChosenScope> {
@@ -48,7 +39,12 @@ export async function chooseScope(recorded: RecordedSuite, request: VerifyReques
     const fewest =
       candidates.own.length > 0 ? candidates.own : candidates.ranked.slice(0, 1).map(({ path }) => path);
     const share = !base && record.canNarrow === false ? HOPELESS_SHARE : 1;
-    const trial = await runBothSides(recorded, request, fewest, share * limitOf(recorded));
+    const trial = await runBothSides(
+      recorded,
+      request,
+      fewest,
+      share * recorded.environment.limits.testSeconds * 1000,
+    );
     if (fewest.length === 0 || !(canSelect(trial.before) || canSelect(trial.after))) {
       if (!hasOverrun(trial.after.run)) return { kind: 'whole', suite: whole };
       return { kind: 'none', problem: 'it could not be narrowed to fewer tests', lastRun: trial.after };
@@ -56,10 +52,14 @@ export async function chooseScope(recorded: RecordedSuite, request: VerifyReques
   }
 
   request.onSlowRun?.({ isPerTest: true });
-  const related = await narrow(recorded, request, candidates);
+  const { files, endsHang, before } = await runSelection(recorded, request, candidates);
+  if (files.length === 0)
+    return { kind: 'none', problem: 'no test file was found that finishes in time', lastRun: before };
   // A patch that ends a hang may make the whole suite fit.
-  const mayFit = base && related.kind === 'related' && related.endsHang;
-  return mayFit && !hasOverrun((await whole.run(patched)).run) ? { kind: 'whole', suite: whole } : related;
+  if (base && endsHang && !hasOverrun((await whole.run(patched)).run)) return { kind: 'whole', suite: whole };
+  recorded.selections.set(patched.tree, files);
+  const { estimate } = await known.at(start.tree);
+  return { kind: 'related', suite: whole.within(files), ranked: candidates.ranked, estimate };
 }
 
 /** The files that judged this change, or would be tried first for it. Undefined unless the suite is known to exceed its limit and can be narrowed. */
@@ -71,17 +71,15 @@ export async function planSelection(
   if (judgedBy) return judgedBy;
   const { exceedsLimit, record, estimate } = await recorded.known.at(change.patch.baseTree);
   if (!exceedsLimit || record.canNarrow === false) return undefined;
-  const { ranked, own } = await findCandidates(recorded, change);
-  const files = fillBudget(ranked, own, estimate.files, budgetOf(estimate, recorded.environment.limits));
-  return files.length > 0 ? files : bestOf(ranked, estimate);
+  return firstSelection(await findCandidates(recorded, change), estimate, recorded.environment.limits);
 }
 
 async function findCandidates(
   { environment, known }: RecordedSuite,
   change: ChangeToTest,
-): Promise<Candidates> {
+): Promise<TestCandidates> {
   const { repository } = environment;
-  const { commit, baseCommit = commit, patch, signal } = change;
+  const { commit, baseCommit = commit, patch, standing = [], signal } = change;
   // Earlier rounds' changes are part of the pull request, and their tests are its proof, whatever this round touches.
   const earlier: Patch['changes'] =
     baseCommit === commit ? [] : (await repository.diff(baseCommit, commit)).changes;
@@ -103,86 +101,24 @@ async function findCandidates(
     isUntrusted: !(await known.admits(commit)),
     signal,
   });
-  return { ranked, own };
-}
-
-/** Tries a full budget, then only files that have been seen to finish, and last the pull request's own. */
-async function narrow(
-  recorded: RecordedSuite,
-  request: VerifyRequest,
-  { ranked, own }: Candidates,
-): Promise<ChosenScope & { endsHang?: boolean }> {
-  const { environment, whole, known } = recorded;
-  const { baseTree } = request.patch;
-  let { estimate, record } = await known.at(baseTree);
-  const budgetMs = budgetOf(estimate, environment.limits);
-  // With no test of its own, a patch can be proven only by an old one, such as the one that hangs without it.
-  const hanging = ranked.filter(
-    ({ path, evidence }) => evidence.includes('named-after') && estimate.files.get(path)?.basis === 'stuck',
+  // An earlier round may also have been proven by an old test, whose file it did not change.
+  const proving = filesNamedBy(
+    standing.flatMap(({ tests }) => tests),
+    [...estimate.files.keys()],
   );
-  let files = [
-    ...fillBudget(ranked, own, estimate.files, budgetMs),
-    ...(own.length > 0 ? [] : hanging.slice(0, 1).map(({ path }) => path)),
-  ];
-  if (files.length === 0) files = bestOf(ranked, estimate);
-
-  let lastRun: Outcomes | undefined;
-  for (let attempt = 1; files.length > 0; attempt += 1) {
-    const isOwnOnly = files.every((path) => own.includes(path));
-    const testsMs = sum(files, (path) => Math.min(budgetMs, estimate.files.get(path)?.durationMs ?? 0));
-    const expectedMs = (record.startupMs ?? OVERRUN.unknownStartupMs) + testsMs;
-    const timeoutMs = isOwnOnly ? Infinity : OVERRUN.factor * expectedMs + OVERRUN.extraMs;
-    const { before, after } = await runBothSides(recorded, request, files, timeoutMs);
-    ({ estimate, record } = await known.at(baseTree));
-    const endsHang =
-      hasOverrun(before.run) && after.ranToEnd && after.run.durationMs < before.run.durationMs / 2;
-    if (!hasOverrun(before.run) || endsHang || isOwnOnly) {
-      recorded.selections.set(request.patch.tree, files);
-      return { kind: 'related', suite: whole.within(files), ranked, estimate, endsHang };
-    }
-
-    lastRun = before;
-    const results = fileResultsOf(before.run);
-    const finished = new Map([...estimate.files].filter(([, { basis }]) => basis === 'measured'));
-    // The record takes no run of a pull request's head, so this run's own figures are laid over it.
-    for (const [path, { durationMs, tests, wasInterrupted }] of results) {
-      if (wasInterrupted) finished.delete(path);
-      else
-        finished.set(path, {
-          durationMs: Math.max(durationMs, finished.get(path)?.durationMs ?? 0),
-          tests,
-          basis: 'measured',
-        });
-    }
-    const isOwnAtFault = own.some((path) => results.get(path)?.wasInterrupted);
-    const safe = attempt > 1 || isOwnAtFault ? [] : ranked.filter(({ path }) => finished.has(path));
-    files = fillBudget(safe, own, finished, budgetMs / 2);
-  }
-  return { kind: 'none', problem: 'no test file was found that finishes in time', lastRun };
+  return { ranked, own: [...new Set([...own, ...proving])] };
 }
 
-/** Where no file fits the budget, the best that has never been stuck. */
-function bestOf(ranked: readonly RankedTest[], { files }: SuiteEstimate): string[] {
-  const usable = ranked.filter(({ path }) => files.get(path)?.basis !== 'stuck');
-  return usable.slice(0, 1).map(({ path }) => path);
-}
-
-/** The base runs the same files beside the patch, since only its results show a test that the patch skips or makes vanish. */
-async function runBothSides(
-  recorded: RecordedSuite,
-  request: VerifyRequest,
-  files: readonly string[],
-  timeoutMs: number,
-): Promise<{ before: Outcomes; after: Outcomes }> {
-  const { start, patched } = treesOf(request);
-  const suite = files.length > 0 ? recorded.whole.within(files) : recorded.whole;
-  const run = (target: TreeToTest): Promise<Outcomes> =>
-    timeoutMs < limitOf(recorded) ? suite.attempt(target, Math.ceil(timeoutMs)) : suite.run(target);
-  const [after, before] = await allFinished([run(patched), run(start)]);
-  await recorded.known.note(start.tree, before.run, { selection: suite.files });
-  return { before, after };
-}
-
-function limitOf({ environment }: RecordedSuite): number {
-  return environment.limits.testSeconds * 1000;
+/** The files that these tests' names start with, as a path or as a Python module. */
+function filesNamedBy(tests: readonly string[], testFiles: readonly string[]): string[] {
+  const filesOf = (scope: string): string[] => {
+    const endings = [`/${scope}`, `/${scope.replaceAll('.', '/')}.py`];
+    return testFiles.filter((path) => endings.some((ending) => `/${path}`.endsWith(ending)));
+  };
+  return tests.flatMap(
+    (name) =>
+      scopesOf(name)
+        .map(filesOf)
+        .find((files) => files.length === 1) ?? [],
+  );
 }

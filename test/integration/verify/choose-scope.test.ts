@@ -14,8 +14,12 @@ import { simulatedSuite, simulateRun, type Simulation } from '../../support/simu
 import { tempDirectory } from '../../support/temp.ts';
 
 const OTHERS = Array.from({ length: 58 }, (_, index) => `far/tests/test_${index}.py`);
-const [OWN, IMPORTER] = ['tests/test_calc.py', 'shop/tests/test_till.py'];
-const SECONDS = Object.fromEntries([...OTHERS, IMPORTER, OWN].map((path) => [path, 5]));
+const [OWN, IMPORTER, LAST_IMPORTER] = [
+  'tests/test_calc.py',
+  'shop/tests/test_till.py',
+  'shop/tests/test_vat.py',
+];
+const SECONDS = Object.fromEntries([...OTHERS, IMPORTER, LAST_IMPORTER, OWN].map((path) => [path, 5]));
 const SOURCE = { 'calc.py': 'def add(a, b):\n    return a + b\n' };
 const FIX = { ...SOURCE, [OWN]: 'from calc import add\n# more\n' };
 
@@ -28,6 +32,7 @@ beforeAll(async () => {
     'calc.py': 'def add(a, b):\n    return 0\n',
     [OWN]: 'from calc import add\n',
     [IMPORTER]: 'from calc import add\n',
+    [LAST_IMPORTER]: 'from calc import add\n',
   };
   project = await createEnvironment({
     files,
@@ -51,7 +56,9 @@ async function choose(behaviour: Behaviour = () => ({}), files: Files = FIX, hea
   );
   const patch = await repository.diff(head, (await patchOf(files)).tree);
   const recorded = { environment, whole, known: new KnownSuite(environment, dataDir), selections: new Map() };
-  const scope = await chooseScope(recorded, { commit: head, baseCommit: commit, patch });
+  const standing =
+    head === commit ? [] : [{ tests: ['far.tests.test_56.T.test_it'], commit: head, origins: [] }];
+  const scope = await chooseScope(recorded, { commit: head, baseCommit: commit, patch, standing });
   if (scope.kind !== 'related') return { scope, log };
   const { files: chosen = [] } = scope.suite;
   const after = await scope.suite.run({ commit, tree: patch.tree, label: 'the patch' });
@@ -93,10 +100,31 @@ it.each(['pytest', 'jest'] as const)(
     const first = await choose(slow);
     expect(first.log.filter((line) => line.includes('timed out after 200 s'))).toHaveLength(1);
     expect(first.chosen).toContain(OWN);
-    expect(first.words).toContain('without 1 of the 2 test files that import the changed code');
+    expect(first.words).toContain(
+      runner === 'pytest'
+        ? 'without 1 of the 3 test files that import'
+        : 'without 2 of the 3 test files that import',
+    );
     expect((await choose(slow)).log.join()).not.toContain('timed out');
   },
 );
+
+it('keeps the files behind one that is stuck, where the runner tells which that is', async () => {
+  const others = Object.fromEntries(OTHERS.map((path) => [path, 5]));
+  const seconds = { ...others, [IMPORTER]: Infinity, [LAST_IMPORTER]: 1, [OWN]: 1 };
+  expect((await choose(() => ({ seconds }))).chosen).toEqual(expect.arrayContaining([OWN, LAST_IMPORTER]));
+});
+
+it.each([
+  ['is given up where the base came close too', 60, false],
+  ['stays, to reject the patch, where the base was quick', 5, true],
+])('a selection that only the patch overruns %s', async (_, baseSeconds, stays) => {
+  await choose();
+  const { chosen } = await choose((side) => ({
+    seconds: { ...SECONDS, [IMPORTER]: side === 'the base' ? baseSeconds : 500 },
+  }));
+  expect(chosen?.includes(IMPORTER)).toBe(stays);
+});
 
 it('runs the whole suite on a patch that ends a hang', async () => {
   const { scope, log } = await choose(
@@ -119,7 +147,7 @@ it("keeps an earlier round's tests, and learns nothing from the pull request's r
   const earlier = { [OTHERS[57]!]: '# a new test\n' };
   const head = await commitTree(repository, (await patchOf(earlier)).tree, [commit], 'An earlier round');
   const { chosen } = await choose(undefined, { ...earlier, ...FIX }, head);
-  expect(chosen).toEqual(expect.arrayContaining([OWN, OTHERS[57]]));
+  expect(chosen).toEqual(expect.arrayContaining([OWN, OTHERS[56], OTHERS[57]]));
   const known = new KnownSuite(project.environment, dataDir);
   await known.note((await patchOf(FIX)).tree, simulateRun({ seconds: SECONDS, limitSeconds: 200 }));
   expect(await known.admits(head)).toBe(false);
