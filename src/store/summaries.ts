@@ -78,7 +78,7 @@ export interface Summaries {
   names(): Promise<Record<'repositories' | 'models', string[]>>;
   /** The runs' figures in all and by model. With `period`, also by day or week in UTC. */
   statistics(filter: RunFilter & { period?: 'day' | 'week' }): Promise<Statistics>;
-  /** The dearest first. */
+  /** The costliest first. */
   byRepository(filter: RunFilter): Promise<({ repository: string } & Figures)[]>;
   pulls(filter: RunFilter): Promise<PullCount[]>;
   /** For each day from `since` to today, the figures of the runs that started in the seven days up to it. */

@@ -21,7 +21,7 @@ import {
   spentLink,
   trendBadge,
 } from './measures.ts';
-import { NO_RUNS } from './run-list.ts';
+import { noRunsYet } from './run-list.ts';
 import {
   dayAfter,
   filterOf,
@@ -43,14 +43,14 @@ const UNFOLDED_REPOSITORIES = 10;
 const ALL: Slice = { period: null, model: null };
 
 /** Each status is in exactly one of these, so that a bar is as high as its period has runs. */
-const OUTCOME_SERIES: { state: StateFilter; colour: string; name?: string }[] = [
-  { state: 'merged', colour: 'is-merged' },
-  { state: 'open-only', colour: 'is-open', name: 'PR open' },
-  { state: 'closed', colour: 'is-closed' },
-  { state: 'failed', colour: 'is-failed' },
-  { state: 'other', colour: 'is-plain' },
-  { state: 'unverified', colour: 'is-unverified' },
-  { state: 'unfinished', colour: 'is-working' },
+const OUTCOME_SERIES: StateFilter[] = [
+  'merged',
+  'open',
+  'closed',
+  'other',
+  'unverified',
+  'failed',
+  'unfinished',
 ];
 
 type Scope = RunQuery & { days: number };
@@ -75,7 +75,7 @@ export async function dashboard(
   if (!overall?.runs) {
     const [any] = await summaries.list({ limit: 1 });
     const none = markup`<div class="empty"><h2>No runs in the last ${count(days, 'day')}</h2><p>Choose a longer period, or see <a href="../runs">all runs</a>.</p></div>`;
-    return markup`${heading(scope)}${any ? none : NO_RUNS}`;
+    return markup`${heading(scope)}${any ? none : noRunsYet('../')}`;
   }
   const [weeks, repositories, pulls] = await Promise.all([
     summaries.weekTo({ ...filter, since: new Date(dayAfter(-Math.max(7, unit === 'day' ? days - 1 : 0))) }),
@@ -102,7 +102,7 @@ export async function dashboard(
 
   return markup`${heading(scope)}<div class="tiles">${headline(overall, scope)}</div>
 <h2>The last seven days</h2>${lastWeek(weeks, scope)}
-<div class="pair">${shareList('Where runs stand', states, hasFailedFollowUp && 'A run whose follow-up failed also counts as failed and as PR open.')}
+<div class="pair">${shareList('Where runs stand', states, hasFailedFollowUp && 'A run whose follow-up failed counts as failed too, though its pull request is open.')}
 ${shareList('Why runs failed', causes, causes.length > 0 ? 'A run counts under each cause that stopped one of its rounds, even if it recovered.' : 'No round has failed.')}</div>
 ${verdictSection(pulls, scope)}
 <h2>Spend by repository</h2>${figureTable('By repository', ['Repository'], repositoryRows)}
@@ -130,7 +130,7 @@ function headline(overall: Figures, scope: Scope): Html {
     ['Runs', countLink(scope, overall.runs)],
     ['Spent', spentLink(overall, scope)],
     ...MEASURES.map((measure) => {
-      const note = measure.of(overall) === null ? 'nothing to go by yet' : measure.note?.(overall);
+      const note = measure.of(overall) === null ? measure.missing : measure.note?.(overall);
       return [measure.title, markup`${measureLink(measure, overall, scope)} <small>${note}</small>`] as const;
     }),
   ]);
@@ -158,9 +158,9 @@ function outcomeCharts({ states, failures }: Statistics, periods: readonly Perio
     stackedChart({
       ...frame,
       title: 'Runs by outcome',
-      series: OUTCOME_SERIES.map(({ state, colour, name = stateFilter(state).label }) => ({
-        name,
-        colour,
+      series: OUTCOME_SERIES.map((state) => ({
+        name: stateFilter(state).label,
+        colour: `is-${state}`,
         values: statesIn.map((rows) => runsInState(rows, state) || null),
         links: links({ state }),
       })),

@@ -44,9 +44,9 @@ export function filterForm(query: RunQuery, names: Record<'repositories' | 'mode
       spans.map((span) => [String(span), span === 1 ? 'Today (UTC)' : `Last ${span} days`]),
     ),
   ]}</div>
-<details${[issue, from, to, pull, verdict, sort].some(Boolean) && markup` open`}><summary>More filters</summary><div class="fields">${[
+<div class="more"><details${[issue, from, to, pull, verdict, sort].some(Boolean) && markup` open`}><summary>More filters</summary><div class="fields">${[
     markup`<div><label for="issue">Issue or PR number</label><input id="issue" name="issue" inputmode="numeric" value="${issue}"></div>`,
-    select('sort', 'Order', 'Newest first', [['cost', 'Dearest first']]),
+    select('sort', 'Order', 'Newest first', [['cost', 'Costliest first']]),
     select(
       'pull',
       'Pull request',
@@ -56,7 +56,7 @@ export function filterForm(query: RunQuery, names: Record<'repositories' | 'mode
     select('verdict', 'Its verdict', 'Any', Object.entries(JUDGEMENT_LABELS)),
     date('from', 'Started from'),
     date('to', 'Started up to'),
-  ]}</div></details></form>`;
+  ]}</div></details><button>Apply filters</button></div></form>`;
 }
 
 /** A value from the address stays chosen, even if no run has it. */

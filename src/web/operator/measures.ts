@@ -23,6 +23,8 @@ export interface Measure {
   format: (value: number) => string;
   /** A few words under the figure at the top of the page. */
   note?: (figures: Figures) => string;
+  /** In their place, when there is no figure. */
+  missing?: string;
   isRate?: boolean;
   moreIsBetter?: boolean;
 }
@@ -35,6 +37,7 @@ export const MEASURES: Measure[] = [
     runs: { pull: 'decided' },
     format: wholePercent,
     note: ({ merged, closed }) => `${whole(merged)} merged, ${whole(closed)} closed`,
+    missing: 'none merged or closed',
     isRate: true,
     moreIsBetter: true,
   },
@@ -45,6 +48,7 @@ export const MEASURES: Measure[] = [
     runs: { pull: 'merged' },
     format: (rounds) => rounds.toFixed(1),
     note: () => 'on average',
+    missing: 'none merged',
   },
   {
     title: 'Cost per merged PR',
@@ -53,6 +57,7 @@ export const MEASURES: Measure[] = [
     runs: { only: 'costed' },
     format: money,
     note: () => 'failures included',
+    missing: 'none merged at a known price',
   },
   {
     title: 'Time to PR',
@@ -64,6 +69,7 @@ export const MEASURES: Measure[] = [
       return ms < 6_000_000 ? `${(ms / 60_000).toFixed(1)} min` : `${(ms / 3_600_000).toFixed(1)} h`;
     },
     note: ({ published }) => `median of ${whole(published)}`,
+    missing: 'none opened',
   },
 ];
 

@@ -11,7 +11,9 @@ import { causeLabel, spentText, whole } from './words.ts';
 
 const RUNS_A_PAGE = 50;
 
-export const NO_RUNS = markup`<div class="empty"><h2>No runs yet</h2><p>Install the App on a repository, and add its label to an issue. The run will appear here.</p></div>`;
+export function noRunsYet(root: string): Html {
+  return markup`<div class="empty"><h2>No runs yet</h2><p>Install the App on a repository, and add its label to an issue. <a href="${root}setup">Set-up</a> shows whether all is ready.</p></div>`;
+}
 
 export async function runList(
   summaries: Summaries,
@@ -25,7 +27,7 @@ export async function runList(
     summaries.names(),
   ]);
   const isFiltered = Object.keys(query).some((key) => key !== 'sort');
-  if (!isFiltered && byStatus.length === 0) return markup`<h1>Runs</h1>${NO_RUNS}`;
+  if (!isFiltered && byStatus.length === 0) return markup`<h1>Runs</h1>${noRunsYet('')}`;
 
   const shown = runs.slice(0, RUNS_A_PAGE);
   const statuses = new Map(unsettled.map(({ runId, status }) => [runId, status]));

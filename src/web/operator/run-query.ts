@@ -17,7 +17,6 @@ export const NO_NAME = '-';
 const STATUS_GROUPS = {
   queue: { label: 'in the queue', statuses: QUEUE_STATUSES },
   unfinished: { label: 'under way', statuses: ['working', 'waiting', ...QUEUE_STATUSES] },
-  'open-only': { label: 'PR open, no failed follow-up', statuses: ['open'] },
   other: { label: 'other endings', statuses: ['answered', 'pushed', 'verified', 'cancelled', 'interrupted'] },
 } satisfies Record<string, { label: string; statuses: readonly StatusName[] }>;
 export type StateFilter = StatusName | keyof typeof STATUS_GROUPS;
