@@ -8,6 +8,8 @@ import type { Outcomes } from './outcomes.ts';
 /** A shard is at least about this long, so that starting its sandbox and its runner stays a small part of it. */
 const SHORTEST_SHARD_MS = 6000;
 const MOST_SHARDS = 8;
+/** With so many CPUs, one is left for the short runs that others wait for, such as the test designer's. */
+const CPUS_TO_SPARE_ONE = 4;
 /** Shards must be expected to take at most this share of the whole run's time. */
 const WORTHWHILE_SHARE = 0.8;
 /** Changed test files run in every shard, as long as they take no more than this share of one. */
@@ -29,7 +31,7 @@ export interface Shard {
  */
 export function planShards(reference: Outcomes, changed: ReadonlySet<string>, cpus: number): Shard[] {
   const { run } = reference;
-  const count = Math.min(cpus, MOST_SHARDS, Math.floor(run.durationMs / SHORTEST_SHARD_MS));
+  const count = Math.min(cpus < CPUS_TO_SPARE_ONE ? cpus : cpus - 1, MOST_SHARDS, Math.floor(run.durationMs / SHORTEST_SHARD_MS));
   if (count < 2 || !canBeSplit(reference)) return [];
   const files = [...fileResultsOf(run)].map(([path, { durationMs }]) => ({ path, durationMs }));
   const timeOf = (some: typeof files): number => some.reduce((sum, { durationMs }) => sum + durationMs, 0);

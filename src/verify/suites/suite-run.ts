@@ -1,6 +1,7 @@
 import { allFinished } from '../../base/deferred.ts';
 import { SetupError, type Environment, type WorkspaceTarget } from '../../environment/environment.ts';
 import { environmentOfProject, hasTestCommand, ownersOf } from '../../environment/projects.ts';
+import type { RunNeeds } from '../../sandbox/run-slots.ts';
 import type { CommandResult } from '../../sandbox/sandbox.ts';
 import type { Workspace } from '../../worktree/workspace.ts';
 import { collectCoverage, withCoverage } from '../ranking/record-coverage.ts';
@@ -15,6 +16,7 @@ import { TimeBudget } from './time-budget.ts';
 /** The output limit is large, because TAP is read from the output. */
 const MAX_OUTPUT_BYTES = 4 * 1024 * 1024;
 const KEPT_OUTPUT_CHARACTERS = 16_000;
+const MOST_FILES_OF_SHORT_RUN = 5;
 
 /** Builds and tests one tree in a fresh workspace. Failures of the project are values; those of the sandbox throw. */
 export async function runSuite(
@@ -29,7 +31,7 @@ export async function runSuite(
     : { kind: 'no-command' };
 }
 
-export interface SuiteOptions extends Selection {
+export interface SuiteOptions extends Selection, Pick<RunNeeds, 'cpus'> {
   command: string;
   /** Only for a trusted tree, since later runs choose their tests by it. */
   recordsCoverage?: boolean;
@@ -37,8 +39,6 @@ export interface SuiteOptions extends Selection {
   timeoutMs?: number;
   /** A further limit, which this run shares with others. */
   budget?: TimeBudget;
-  /** How many CPUs the runner keeps busy. Default: 1. */
-  cpus?: number;
   /** Called when the run has its CPUs, or its setup has failed. */
   onStart?: () => void;
   signal?: AbortSignal;
@@ -63,7 +63,8 @@ export async function executeSuite(
     return runInWorkspace(workspace, { ...options, timeoutMs: Math.min(timeoutMs, leftMs) });
   }
 
-  return runSlots.run(options, async (withCpus) => {
+  const isLong = !options.tests && (options.files?.length ?? Infinity) > MOST_FILES_OF_SHORT_RUN;
+  return runSlots.run({ ...options, isLong }, async (withCpus) => {
     let workspace: Workspace;
     try {
       const wanted = { ...target, committed: true, cpus: runSlots.cpusPerRun };

@@ -1,4 +1,4 @@
-// Runs that a good patch will need are put in line early, so that their sandboxes start while other runs have the CPUs.
+// Runs that will probably be needed are put in line early, so that their sandboxes start while other runs have the CPUs.
 // Nothing is decided here: whoever needs one of these runs asks the suite for it, as if it had not been started.
 import { allFinished } from '../../base/deferred.ts';
 import type { Environment } from '../../environment/environment.ts';
@@ -10,7 +10,7 @@ import { isQuick } from './confirm.ts';
 import { withOnlyTests, type TestedPatch } from './tested-patch.ts';
 import { byName, testsInQuestion } from './tests-by-name.ts';
 
-/** The nearest tests, then the suite, then the proof. If the nearest tests fail, they are repeated instead. */
+/** What follows the nearest tests: the proof's runs if they pass, and otherwise their repeat. */
 export async function runAhead(
   { repository, recipe }: Environment,
   suite: Suite,
@@ -20,26 +20,18 @@ export async function runAhead(
   const { start, patched } = treesOf(request);
   const base = await suite.run(start);
   const near = suite.within(nearest);
-  const running = near.run(patched);
-  const cancelWhole = suite.startAhead((whole) => whole.runLike(patched, start));
-
-  async function runProof(after: Outcomes): Promise<void> {
-    const reported = new Set([...base.testOnlyFiles, ...after.testOnlyFiles]);
-    const split = await splitPatch(repository, recipe, request.patch, reported);
-    const soFar = { suite, narrows: true, nearest, split, base, patched, after };
-    const tests = testsInQuestion(soFar);
-    if (tests.length > 0 && split.testsOnlyTree !== patched.tree)
-      await runProofAhead(byName(soFar, tests, near) ?? near, soFar);
+  const after = await near.run(patched);
+  if (!looksFine(after, base, nearest)) {
+    if (after.ranToEnd && isQuick(after)) await near.run(patched, 1);
+    return;
   }
 
-  const after = await running.catch(() => undefined);
-  try {
-    if (after && looksFine(after, base, nearest))
-      await allFinished([suite.runLike(patched, start), runProof(after)]);
-    else if (after?.ranToEnd && isQuick(after)) await allFinished([cancelWhole(), near.runs(patched, 2)]);
-  } finally {
-    await cancelWhole();
-  }
+  const reported = new Set([...base.testOnlyFiles, ...after.testOnlyFiles]);
+  const split = await splitPatch(repository, recipe, request.patch, reported);
+  const soFar = { suite, narrows: true, nearest, split, base, patched, after };
+  const tests = testsInQuestion(soFar);
+  if (tests.length > 0 && split.testsOnlyTree !== patched.tree)
+    await runProofAhead(byName(soFar, tests, near) ?? near, soFar);
 }
 
 /** The control run and the runs without the fix. Their repeat is cancelled where no test fails, or one hangs. */

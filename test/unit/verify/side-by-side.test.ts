@@ -214,6 +214,18 @@ describe('shards', () => {
   });
 });
 
+it('lets a short run that is still opening its sandbox go before a long one', async () => {
+  const slots = new RunSlots({ cpus: 1, cpusPerRun: 1 });
+  const order: string[] = [];
+  const run = (name: string, turnsToOpen: number) =>
+    slots.run({ isLong: name === 'long' }, async (withCpus) => {
+      for (let turn = 0; turn < turnsToOpen; turn += 1) await nextTurn();
+      await withCpus(async () => order.push(name));
+    });
+  await Promise.all([run('long', 1), run('short', 5)]);
+  expect(order).toEqual(['short', 'long']);
+});
+
 it('counts a time budget only while some run spends it, and overlaps once', async () => {
   let nowMs = 0;
   const clock = jest.spyOn(performance, 'now').mockImplementation(() => nowMs);
