@@ -1,6 +1,6 @@
 import type { TestStatus } from '../../events/verification.ts';
 import { scopesOf, type Fault, type TestResult } from './reports/report.ts';
-import type { Selection } from './selection.ts';
+import type { TestSelection } from './selection.ts';
 import { ranToEnd } from './suite-run.ts';
 import type { ExecutedRun } from './executed-run.ts';
 
@@ -9,14 +9,14 @@ export class Outcomes {
   readonly run: ExecutedRun;
   readonly tests: readonly TestResult[];
   readonly faults: readonly Fault[];
-  readonly #selection: Selection;
+  readonly #selection: TestSelection;
   readonly #byName: ReadonlyMap<string, TestResult>;
   readonly #faultNames: ReadonlySet<string>;
   readonly #faultsByScope: ReadonlyMap<string, Fault>;
   #scopesThatRan: ReadonlySet<string> | undefined;
 
   /** @param selection What the run was narrowed to. */
-  constructor(run: ExecutedRun, selection: Selection = {}) {
+  constructor(run: ExecutedRun, selection: TestSelection = {}) {
     this.#selection = selection;
     this.run = run;
     this.tests = run.kind === 'per-test' ? run.tests : [];

@@ -9,7 +9,7 @@ import { parseGoTest } from './reports/go.ts';
 import { parseJunit } from './reports/junit.ts';
 import type { Report } from './reports/report.ts';
 import { parseTap } from './reports/tap.ts';
-import { selectionFiles, type Selection } from './selection.ts';
+import { selectionFiles, type TestSelection } from './selection.ts';
 
 const SCRIPT_TIMEOUT_MS = 120_000;
 const MAX_REPORT_BYTES = 128 * 1024 * 1024;
@@ -76,7 +76,7 @@ async function packReporters(): Promise<string> {
 export async function withReporters(
   sandbox: Sandbox,
   command: string,
-  { signal, ...selection }: Selection & { signal?: AbortSignal } = {},
+  { signal, ...selection }: TestSelection & { signal?: AbortSignal } = {},
 ): Promise<string> {
   const directory = directoryIn(sandbox);
   const narrowing = selectionFiles(selection, sandbox.paths.work).map(([name, text]) => `${name}\0${text}\0`);

@@ -6,7 +6,7 @@ import type { TestResult } from './reports/report.ts';
 export type NamedTest = Pick<TestResult, 'name' | 'file' | 'inline'>;
 
 /** Paths are from the repository's top. A runner that cannot be narrowed so far runs more. */
-export interface Selection {
+export interface TestSelection {
   /** The only test files to run. */
   files?: readonly string[];
   /** The only tests of those files to run. */
@@ -19,7 +19,7 @@ export interface Selection {
 const MOST_NAMED_TESTS = 200;
 
 /** The tests by name where the reporters can be given their names, and otherwise their whole files. */
-export function selectTests(tests: readonly NamedTest[]): Selection & { files: string[] } {
+export function selectTests(tests: readonly NamedTest[]): TestSelection & { files: string[] } {
   const files = [...new Set(tests.flatMap(({ file }) => file ?? []))].sort();
   const byName = new Map(tests.map(({ name, file, inline }) => [name, { name, file, inline }]));
   const canBeNamed = byName.size <= MOST_NAMED_TESTS && tests.every(({ name }) => !/[\t\n\r]/.test(name));
@@ -33,14 +33,14 @@ function titleInFile(test: NamedTest): string {
 }
 
 /** For progress lines. Empty for the whole suite. */
-export function describeSelection({ files, tests = [] }: Selection): string {
+export function describeSelection({ files, tests = [] }: TestSelection): string {
   const [first] = tests;
   if (first) return tests.length === 1 ? titleInFile(first) || first.name : count(tests.length, 'test');
   return files ? count(files.length, 'test file') : '';
 }
 
 /** The contents of the files that `assets/reporters/activate.sh` describes, by name. */
-export function selectionFiles({ files, tests, except }: Selection, top: string): [string, string][] {
+export function selectionFiles({ files, tests, except }: TestSelection, top: string): [string, string][] {
   const lines = {
     selection: files?.map((path) => `${top}/${path}`),
     tests: tests?.map((test) => [titleInFile(test), test.name, `${top}/${test.file ?? ''}`].join('\t')),

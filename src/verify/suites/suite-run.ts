@@ -10,7 +10,7 @@ import { collectReports, parseOutput, withReporters } from './reporters.ts';
 import { mergeReports, withoutSandboxPaths } from './reports/merge.ts';
 import { tieToFiles } from './reports/test-files.ts';
 import type { SuiteExecution, SuiteRun, ExecutedRun } from './executed-run.ts';
-import type { Selection } from './selection.ts';
+import type { TestSelection } from './selection.ts';
 import { TimeBudget } from './time-budget.ts';
 
 /** The output limit is large, because TAP is read from the output. */
@@ -31,7 +31,7 @@ export async function runSuite(
     : { kind: 'no-command' };
 }
 
-export interface SuiteOptions extends Selection, Pick<RunNeeds, 'cpus'> {
+export interface SuiteOptions extends TestSelection, Pick<RunNeeds, 'cpus'> {
   command: string;
   /** Only for a trusted tree, since later runs choose their tests by it. */
   recordsCoverage?: boolean;

@@ -7,7 +7,7 @@ import { Outcomes } from './outcomes.ts';
 import { tieToFiles } from './reports/test-files.ts';
 import { runInShards } from './run-in-shards.ts';
 import type { RunMemory } from './run-memory.ts';
-import { describeSelection, selectTests, type NamedTest, type Selection } from './selection.ts';
+import { describeSelection, selectTests, type NamedTest, type TestSelection } from './selection.ts';
 import { isAsExpected, planShards } from './shards.ts';
 import { executeSuite, describeSuiteRun, type SuiteOptions } from './suite-run.ts';
 
@@ -65,7 +65,7 @@ interface SuiteSetup extends Watcher {
   memory: RunMemory;
   cache?: BaseCache;
   runsToProve?: number;
-  selection?: Selection;
+  selection?: TestSelection;
 }
 
 export function createSuite(options: SuiteSetup): Suite {
@@ -114,7 +114,11 @@ export function createSuite(options: SuiteSetup): Suite {
       },
     });
     if (joined) return new Outcomes(joined, selection);
-    const whole = await execute(target, { signal, onProgress }, { why: ' without shards, as one of them differed' });
+    const whole = await execute(
+      target,
+      { signal, onProgress },
+      { why: ' without shards, as one of them differed' },
+    );
     memory.shardsMislead = isAsExpected(whole, { except: [] }, reference, changed);
     return whole;
   }

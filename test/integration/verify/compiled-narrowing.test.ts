@@ -1,13 +1,13 @@
 import { execFileSync } from 'node:child_process';
 import { canNarrow } from '../../../src/verify/suites/narrowing.ts';
-import { selectTests, type Selection } from '../../../src/verify/suites/selection.ts';
+import { selectTests, type TestSelection } from '../../../src/verify/suites/selection.ts';
 import { executeSuite } from '../../../src/verify/suites/suite-run.ts';
 import { createEnvironment, type TestEnvironmentOptions } from '../../support/environment.ts';
 import { describeWith } from './project.ts';
 
 async function createRunner(options: TestEnvironmentOptions) {
   const { environment, commit } = await createEnvironment(options);
-  return async (selection: Selection = {}) => {
+  return async (selection: TestSelection = {}) => {
     const run = await executeSuite(
       environment,
       { commit },
