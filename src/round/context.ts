@@ -100,8 +100,8 @@ export interface EarlyRoles {
   noteEdits(patch: Patch): void;
   /** The last submission, which is this patch, is being verified. */
   noteSubmission(patch: Patch): void;
-  /** Its nearest tests have not rejected it, and a slow suite is about to run. */
-  noteSlowRun(patch: Patch, suite: SuiteKind): void;
+  /** Its nearest tests have not rejected it, and a slow suite is about to run. Resolves when the suite may start. */
+  noteSlowRun(patch: Patch, suite: SuiteKind): Promise<void>;
   /** Its verification has ended, and not with its acceptance. */
   noteReturn(): Promise<void>;
   /** Keeps the early work that still applies, waits for it to stop, and drops the rest. */

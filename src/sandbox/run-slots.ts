@@ -52,6 +52,11 @@ export class RunSlots {
     return new RunSlots({ cpus: 1, cpusPerRun: this.cpusPerRun, isSerial: true }, this.#cpus);
   }
 
+  /** For one short run that must not wait for a long one. Runs that could collide with each other still wait. */
+  outOfTurn(): RunSlots {
+    return this.sandboxes === 1 ? this : new RunSlots({ cpus: this.cpusPerRun, cpusPerRun: this.cpusPerRun });
+  }
+
   /** `task` opens a sandbox, runs its commands inside `withCpus`, and closes it. `signal` ends only the waiting. */
   async run<Result>(
     { cpus = 1, isLong = false, signal }: RunNeeds,

@@ -117,7 +117,7 @@ async function runAndDecide(
         draft: { ...draftVerification(tested, decision), reason, scope: { kind: 'nearest', files: nearest } },
       };
     }
-    if (!isQuick(base)) request.onSlowRun?.({ isPerTest: base.run.kind === 'per-test' });
+    if (!isQuick(base)) await request.onSlowRun?.({ isPerTest: base.run.kind === 'per-test' });
     const tested = await testBaseAndPatch(environment, suite, request, nearest);
     return {
       tested,

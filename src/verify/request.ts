@@ -43,9 +43,9 @@ export interface VerifyRequest extends Allowances {
   extent?: 'round' | 'whole';
   /**
    * Called when the nearest tests have not rejected the patch and a slow suite is about to run, so that other work can
-   * go on beside it. It may be called more than once.
+   * go on beside it. It may be called more than once. Where runs go one at a time, the suite waits for its result.
    */
-  onSlowRun?: (suite: SuiteKind) => void;
+  onSlowRun?: (suite: SuiteKind) => Promise<void> | undefined;
   signal?: AbortSignal;
 }
 

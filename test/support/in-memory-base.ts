@@ -56,7 +56,7 @@ export class InMemoryBase implements PreparedBase {
       verify: async ({ patch, onSlowRun }) => {
         this.verified.push(patch.tree);
         if (this.slowRun) {
-          onSlowRun?.({ isPerTest: true });
+          await onSlowRun?.({ isPerTest: true });
           await this.slowRun(this.verified.length);
         }
         const draft = decide(repository.filesOf(patch.baseTree), repository.filesOf(patch.tree));

@@ -2,7 +2,7 @@
 // are the review's own, and the review does whatever the log still lacks, so a fault here costs nothing but time.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { paidShare } from '../../agent/budget.ts';
-import { unlessAborted } from '../../base/deferred.ts';
+import { deferred, unlessAborted } from '../../base/deferred.ts';
 import { messageOf } from '../../base/errors.ts';
 import { oneLine } from '../../base/text.ts';
 import { hasEndedEarly } from '../../events/early-work.ts';
@@ -72,14 +72,18 @@ export class EarlyReview implements EarlyRoles {
     if (isTestable && !isInTheWay && this.#mayStartDesigner()) this.#design(patch);
   }
 
-  noteSlowRun(patch: Patch, suite: SuiteKind): void {
+  async noteSlowRun(patch: Patch, suite: SuiteKind): Promise<void> {
     this.#suite = Promise.resolve(suite);
     this.noteSubmission(patch);
     const context = this.#context;
     const { journal } = context;
     const isRead = deservesReview(journal) && wantsReading(journal) && !makesCandidates(context);
     if (!isRead || this.#tasks.critic || !this.#mayStart()) return;
-    this.#start('critic', '', (own) => this.#read(own, suite));
+    const tried = deferred();
+    this.#start('critic', '', (own) => this.#read(own, suite, tried.resolve).finally(tried.resolve));
+    // Where runs go one at a time, the critic can read beside the suite only if the designer's tests go first.
+    const isSerial = context.prepared?.environment.runSlots.sandboxes === 1;
+    if (isSerial && (hasEndedEarly(journal.round, 'designer') || !lacksDesign(journal))) await tried.promise;
   }
 
   async noteReturn(): Promise<void> {
@@ -147,7 +151,7 @@ export class EarlyReview implements EarlyRoles {
   }
 
   /** The critic sees the results of the designer's tests, so it waits for those. */
-  async #read(context: RoundContext, { isPerTest }: SuiteKind): Promise<void> {
+  async #read(context: RoundContext, { isPerTest }: SuiteKind, onTried: () => void): Promise<void> {
     const { journal, signal } = context;
     const { round } = journal;
     const isSmall = await isSmallFollowUp(context);
@@ -162,6 +166,7 @@ export class EarlyReview implements EarlyRoles {
     if (lastSubmission(round).verification) return;
     await begin(context, 'critic', criticsBasis(journal));
     await tryDesignersTests(contextOfRole(context, 'critic'));
+    onTried();
     if (round.early.critic && this.#mayStart()) await criticize(context, isSmall);
   }
 

@@ -219,8 +219,10 @@ async function run(
   const deadline = AbortSignal.timeout(
     Math.ceil(Math.max(0, remainingMs(journal.round, environment.limits))),
   );
+  // Behind the patch's whole suite, early work would be early no more.
+  const isOutOfTurn = Boolean(only && journal.role && journal.round.early[journal.role]);
   const outcomes = await verifier.outcomesOf(
-    { commit: diffBaseOf(startOf(journal.round)), tree, label },
+    { commit: diffBaseOf(startOf(journal.round)), tree, label, isOutOfTurn },
     AbortSignal.any([signal, deadline]),
     only?.changes.map(({ path }) => path),
   );

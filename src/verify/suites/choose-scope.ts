@@ -51,7 +51,7 @@ export async function chooseScope(recorded: RecordedSuite, request: VerifyReques
     }
   }
 
-  request.onSlowRun?.({ isPerTest: true });
+  await request.onSlowRun?.({ isPerTest: true });
   const { files, endsHang, before } = await runSelection(recorded, request, candidates);
   if (files.length === 0)
     return { kind: 'none', problem: 'no test file was found that finishes in time', lastRun: before };

@@ -16,6 +16,8 @@ export interface TreeToTest {
   tree: string;
   /** The tree's name in progress lines. It completes "Testing …". */
   label: string;
+  /** The run is short and a model waits for it, so it starts beside those that have the CPUs. */
+  isOutOfTurn?: boolean;
 }
 
 type Limit = Pick<SuiteOptions, 'timeoutMs' | 'budget'>;
@@ -77,7 +79,7 @@ export function createSuite(options: SuiteSetup): Suite {
   const scope = files ? ` (${describeSelection(selection)})` : '';
 
   async function execute(
-    { commit, tree, label }: TreeToTest,
+    { commit, tree, label, isOutOfTurn }: TreeToTest,
     { signal, onProgress }: Watcher,
     { why = '', ...extras }: Limit & Pick<SuiteOptions, 'recordsCoverage' | 'except'> & { why?: string } = {},
   ): Promise<Outcomes> {
@@ -85,7 +87,8 @@ export function createSuite(options: SuiteSetup): Suite {
     const mostCpus = Math.min(environment.runSlots.cpusPerRun, (tests ?? files)?.length ?? Infinity);
     const cpus = memory.isParallel ? mostCpus : 1;
     const settings = { command, ...selection, ...extras, cpus, onStart, signal };
-    const run = withoutOthers(await executeSuite(environment, { commit, tree }, settings), tests);
+    const own = isOutOfTurn ? { ...environment, runSlots: environment.runSlots.outOfTurn() } : environment;
+    const run = withoutOthers(await executeSuite(own, { commit, tree }, settings), tests);
     onProgress?.(`Tested ${label}: ${describeSuiteRun(run)}`);
     return new Outcomes(await tieToFiles(run, environment.repository, tree), selection);
   }

@@ -169,6 +169,23 @@ describe('the critic', () => {
     expect(app.round.review?.played).toEqual([{ role: 'designer' }, { role: 'critic' }]);
   });
 
+  test("does not wait behind the suite for the designer's tests", async () => {
+    const app = new InMemoryRound({ programmer: [EDIT, late(SUBMIT)], ...APPROVING });
+    const runs: unknown[] = [];
+    const outcomesOf = app.base.verifier.outcomesOf.bind(app.base.verifier);
+    app.base.verifier.outcomesOf = (target) => {
+      runs.push([target.label, target.isOutOfTurn]);
+      return outcomesOf(target);
+    };
+    app.base.slowRun = async () => runs.push('the suite');
+    await app.advance();
+    expect(runs).toEqual([
+      ["the designer's tests on the base", true],
+      ["the designer's tests on the patch", true],
+      'the suite',
+    ]);
+  });
+
   test('is cancelled by a rejection', async () => {
     const app = await played(
       { programmer: [BREAK, ASK], ...APPROVING, critic: [untilCancelled] },

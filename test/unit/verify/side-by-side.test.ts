@@ -110,6 +110,20 @@ describe('a suite with several callers', () => {
     expect(started).toHaveLength(1);
   });
 
+  it.each([
+    ['starts a run out of turn beside one that has the CPUs', 3, ['base', 'patch']],
+    ['keeps it waiting where runs could collide', 1, ['base']],
+  ])('%s', async (_, sandboxes, trees) => {
+    const gate = deferred();
+    const runSlots = new RunSlots({ cpus: 1, cpusPerRun: 1, sandboxes });
+    const { suiteFor, started } = createRig({ gate: () => gate.promise }, { runSlots });
+    const runs = [suiteFor().run(BASE), suiteFor().run({ ...PATCH, isOutOfTurn: true })];
+    for (let turn = 0; turn < 20; turn += 1) await nextTurn();
+    expect(started.map(({ tree }) => tree)).toEqual(trees);
+    gate.resolve();
+    await Promise.all(runs);
+  });
+
   it('leaves no sandbox behind when the last caller aborts, and forgets that run', async () => {
     let isHeld = true;
     const { suiteFor, started, counts } = createRig({
