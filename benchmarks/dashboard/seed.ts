@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Sql } from '../../src/store/database.ts';
-import { catchUp } from '../../src/store/summarize.ts';
+import { summarizer } from '../../src/store/summarize.ts';
 import { begun, ENDINGS } from '../../test/system/web/history.ts';
 import { failing, logged } from '../../test/system/web/logs.ts';
 
@@ -18,7 +18,7 @@ const ENDS = [
 export async function seedRuns(sql: Sql): Promise<void> {
   for (let index = 0; index < ORIGINALS; index++) {
     const id = randomUUID();
-    const startMs = Date.now() - 60_000 - (index * YEAR_MS) / ORIGINALS;
+    const startMs = Date.now() - 600_000 - (index * YEAR_MS) / ORIGINALS;
     const model = MODELS[index % MODELS.length];
     const subject = {
       title: `Splitting a bill of $${index} three ways loses a cent`,
@@ -31,12 +31,13 @@ export async function seedRuns(sql: Sql): Promise<void> {
       [id, index + 1, new Date(startMs).toISOString()],
     );
     await sql.query(
-      `INSERT INTO fixwright.events SELECT $1, (e->>'seq')::integer, e->>'type', (e->>'at')::timestamptz, e::text
+      `INSERT INTO fixwright.events SELECT $1, (e->>'seq')::integer, e->>'type', (e->>'at')::timestamptz, e::text,
+         (e->>'at')::timestamptz
        FROM json_array_elements($2::text::json) e`,
       [id, JSON.stringify(logged([...begun(subject), ...ENDS[index % ENDS.length]!], startMs))],
     );
   }
-  await catchUp(sql);
+  await summarizer(sql)();
 }
 
 /** Copies the runs and their summaries until there are `total`. The copied events have no bodies, which no page reads. */
@@ -48,7 +49,7 @@ export async function multiplyRuns(sql: Sql, total: number): Promise<void> {
      SELECT ${idOf('id')}, copy::text, issue_number, created_at FROM fixwright.runs, ${copies}`,
   );
   await sql.query(
-    `INSERT INTO fixwright.events SELECT ${idOf('run_id')}, seq, type, at, '' FROM fixwright.events, ${copies} ORDER BY 1, 2`,
+    `INSERT INTO fixwright.events SELECT ${idOf('run_id')}, seq, type, at, '', at FROM fixwright.events, ${copies} ORDER BY 1, 2`,
   );
   const columns = await sql.query<{ name: string }>(
     `SELECT attname::text AS name FROM pg_attribute WHERE attrelid = 'fixwright.summaries'::regclass AND attnum > 0 ORDER BY attnum`,

@@ -185,6 +185,12 @@ const MIGRATIONS: readonly (readonly string[])[] = [
     'CREATE INDEX ON fixwright.summaries (started_at, run_id)',
     `CREATE INDEX ON fixwright.summaries (run_id) WHERE state IN ('queued', 'working')`,
   ],
+  [
+    // `at` is by a worker's clock. The default is set apart from the column, so that earlier events get none.
+    'ALTER TABLE fixwright.events ADD stored_at timestamptz',
+    'ALTER TABLE fixwright.events ALTER stored_at SET DEFAULT now()',
+    'CREATE INDEX ON fixwright.events (stored_at) WHERE stored_at IS NOT NULL',
+  ],
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

@@ -3,7 +3,7 @@ import type { RunState, RunSummary } from '../events/run-summary.ts';
 import type { Judgement, PullState, RunTally } from '../events/run-tally.ts';
 import type { Sql } from './database.ts';
 import { FilteredSql, SUBSETS, type RunFilter } from './run-filter.ts';
-import { catchUp } from './summarize.ts';
+import { summarizer } from './summarize.ts';
 
 export interface RunSpend {
   usd: number;
@@ -87,6 +87,8 @@ export interface Summaries {
 }
 
 const SIX_DAYS_MS = 6 * 86_400_000;
+/** A zone given by name would be looked up again for each row. */
+const STARTED_UTC = `(started_at AT TIME ZONE INTERVAL '0')`;
 const IS_DELETED = `body = '{}'`;
 const ORDER_KEYS: Record<RunOrder, string[]> = {
   newest: ['started_at', 'run_id'],
@@ -103,6 +105,7 @@ const FIGURES = `${SUMS}, (count(*) FILTER (WHERE state NOT IN ('queued', 'worki
   percentile_cont(0.5) WITHIN GROUP (ORDER BY ms_to_pull) AS "medianMsToPull"`;
 
 export function summariesOn(sql: Sql): Summaries {
+  const catchUp = summarizer(sql);
   let pass: Promise<void> | undefined;
   function select<Row>(filter: RunFilter, statement: (runs: FilteredSql) => string): Promise<Row[]> {
     const runs = new FilteredSql(filter);
@@ -110,7 +113,7 @@ export function summariesOn(sql: Sql): Summaries {
   }
 
   return {
-    catchUp: () => (pass ??= catchUp(sql).finally(() => (pass = undefined))),
+    catchUp: () => (pass ??= catchUp().finally(() => (pass = undefined))),
 
     async list({ order = 'newest', before, limit, ...filter }) {
       const keys = ORDER_KEYS[order].join(', ');
@@ -135,21 +138,19 @@ export function summariesOn(sql: Sql): Summaries {
       ),
 
     async names() {
-      const rows = await sql.query<Record<'repository' | 'model', string | null>>(
-        `SELECT repository, model FROM fixwright.summaries WHERE NOT ${IS_DELETED}
-         GROUP BY GROUPING SETS (repository, model) ORDER BY lower(repository), lower(model)`,
+      const rows = await sql.query<Record<'repository' | 'model', string>>(
+        `SELECT DISTINCT repository, model FROM fixwright.summaries WHERE NOT ${IS_DELETED}`,
       );
-      return {
-        repositories: rows.flatMap(({ repository }) => repository ?? []),
-        models: rows.flatMap(({ model }) => model ?? []),
-      };
+      const all = (column: 'repository' | 'model'): string[] =>
+        [...new Set(rows.map((row) => row[column]))].sort((a, b) => a.localeCompare(b, 'en'));
+      return { repositories: all('repository'), models: all('model') };
     },
 
     async statistics({ period, ...filter }) {
       const slice = period ? `to_char(period, 'YYYY-MM-DD') AS period, model` : 'NULL AS period, model';
       const slices = period ? 'CUBE (s.period, model)' : 'CUBE (model)';
       const chosen = (runs: FilteredSql): string =>
-        `(SELECT *, date_trunc(${runs.bind(period ?? 'day')}, started_at AT TIME ZONE 'UTC') AS period
+        `(SELECT *, date_trunc(${runs.bind(period ?? 'day')}, ${STARTED_UTC}) AS period
           FROM fixwright.summaries WHERE ${runs.where()}) s`;
       return {
         figures: await select(
@@ -196,7 +197,7 @@ export function summariesOn(sql: Sql): Summaries {
         (runs) =>
           `SELECT to_char(day, 'YYYY-MM-DD') AS period, model, ${FIGURES}
            FROM fixwright.summaries, generate_series(0, 6) later,
-             LATERAL (SELECT (started_at AT TIME ZONE 'UTC')::date + later AS day) days
+             LATERAL (SELECT ${STARTED_UTC}::date + later AS day) days
            WHERE ${runs.where()}
              AND day BETWEEN ${runs.bind(since.toISOString().slice(0, 10))}::date AND (now() AT TIME ZONE 'UTC')::date
            GROUP BY day, CUBE (model)`,

@@ -38,15 +38,37 @@ const firstItemSchema = z.object({
   }),
 });
 
-export async function catchUp(sql: Sql): Promise<void> {
+/** An append that waits for a lock is stored later than its `stored_at` says. */
+const OVERLAP_MS = 60_000;
+/** A pass over all runs also finds what no new event shows, such as a row that another version has written. */
+const FULL_PASS_EVERY_MS = 3_600_000;
+const CHANGED_RUNS = `ARRAY(
+  SELECT run_id FROM fixwright.events WHERE stored_at > $1 UNION SELECT id FROM fixwright.runs WHERE created_at > $1
+  UNION SELECT run_id FROM fixwright.summaries WHERE state IN ('queued', 'working'))`;
+
+/** Gives a function that brings the rows up to date. Most calls look only at the runs that changed since the last. */
+export function summarizer(sql: Sql): () => Promise<void> {
+  let [lastMs, lastFullMs] = [0, 0];
+  return async () => {
+    const [clock] = await sql.query<{ now: Date }>('SELECT now()');
+    const nowMs = clock!.now.getTime();
+    const isFull = nowMs < lastMs || nowMs - lastFullMs > FULL_PASS_EVERY_MS;
+    await catchUp(sql, isFull ? undefined : new Date(lastMs - OVERLAP_MS));
+    lastMs = nowMs;
+    if (isFull) lastFullMs = nowMs;
+  };
+}
+
+async function catchUp(sql: Sql, changedSince: Date | undefined): Promise<void> {
   // As a scalar subquery this is one probe of the index a run, where a join might scan every event.
   const behind = await sql.query<RunRow & { body: string | null }>(
     `SELECT r.id, r.issue_number AS "issueNumber", r.created_at AS "createdAt", s.body
      FROM fixwright.runs r LEFT JOIN fixwright.summaries s ON s.run_id = r.id AND s.version = ${SUMMARY_VERSION}
-     WHERE s.run_id IS NULL
+     WHERE ${changedSince ? `r.id = ANY (${CHANGED_RUNS})` : 'true'} AND (s.run_id IS NULL
        OR (s.seq = 0 AND s.repository = '' AND (SELECT true FROM fixwright.inbox WHERE run_id = r.id AND position = 1))
-       OR (SELECT true FROM fixwright.events WHERE run_id = r.id AND seq = s.seq + 1)
+       OR (SELECT true FROM fixwright.events WHERE run_id = r.id AND seq = s.seq + 1))
      ORDER BY r.created_at DESC`,
+    changedSince ? [changedSince.toISOString()] : [],
   );
   for (const { body, ...run } of behind) {
     const folded = body === null ? { ...emptySummary(), tally: emptyTally() } : (JSON.parse(body) as Body);

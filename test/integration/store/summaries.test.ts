@@ -1,7 +1,8 @@
 import { emptySummary } from '../../../src/events/run-summary.ts';
 import { migrateWithin } from '../../../src/store/migrations.ts';
 import { openDatabase } from '../../../src/store/open-store.ts';
-import { describeWithPostgres } from '../../support/postgres.ts';
+import { AT } from '../../support/logs.ts';
+import { describeWithPostgres, queryOnce } from '../../support/postgres.ts';
 import { open, useServer } from './harness.ts';
 
 describeWithPostgres('summaries', () => {
@@ -31,5 +32,28 @@ describeWithPostgres('summaries', () => {
       { repository: 'acme/shop', usd: 2.5, unpricedTokens: 0, usdPerMerge: 2.5 },
       { repository: '', usd: 0, unpricedTokens: 110, closed: 1 },
     ]);
+  });
+
+  test("a run that has long been at rest is read again when it gets an event, whatever its worker's clock says", async () => {
+    const settings = await newDatabase();
+    const { summaries } = await open(settings);
+    const query = (text: string, ...values: unknown[]) => queryOnce(settings.databaseUrl!, text, values);
+    const append = (seq: number, event: { type: string; [field: string]: unknown }) =>
+      query(
+        `INSERT INTO fixwright.events VALUES ('old', $1, $2, $3, $4)`,
+        ...[seq, event.type, AT, JSON.stringify({ ...event, seq, at: AT })],
+      );
+    await query(
+      `INSERT INTO fixwright.runs (id, repository_id, issue_number, created_at) VALUES ('old', '1', 7, $1)`,
+      AT,
+    );
+    await append(1, { type: 'round.started', requestIds: [] });
+    await append(2, { type: 'round.ended' });
+    await query('UPDATE fixwright.events SET stored_at = NULL');
+    await summaries.catchUp();
+    expect(await summaries.totals()).toMatchObject({ rounds: 1 });
+    await append(3, { type: 'round.started', requestIds: [] });
+    await summaries.catchUp();
+    expect(await summaries.totals()).toMatchObject({ rounds: 2 });
   });
 });
