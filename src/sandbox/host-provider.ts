@@ -47,6 +47,7 @@ count_oom_kills() { oom_kills=0; }`;
 export function createHostProvider(): SandboxProvider {
   return {
     kind: 'host',
+    runSlots: undefined,
     ensureImage: () => Promise.resolve({ name: 'host', id: 'host' }),
     open: async (spec) =>
       watchingDisk(await openHostSandbox(spec).catch(rethrowAsDiskFull('temporary')), 'temporary'),

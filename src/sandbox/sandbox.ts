@@ -153,8 +153,8 @@ export interface SandboxProvider {
     options: { signal?: AbortSignal; onProgress?: (line: string) => void },
   ): Promise<ReadyImage>;
   open(spec: SandboxSpec): Promise<Sandbox>;
-  /** Shared by all test runs in its sandboxes. Absent where sandboxes are not isolated from each other. */
-  readonly runSlots?: RunSlots;
+  /** Shared by all test runs in its sandboxes. Undefined where sandboxes are not isolated from each other. */
+  readonly runSlots: RunSlots | undefined;
   /** Absent where sandboxes cannot be saved. */
   readonly snapshots?: {
     /** Names are shared by all who use the engine, so a cache's keys must include this. */

@@ -98,6 +98,7 @@ function prepareBare(detected: EnvironmentOptions): Promise<Environment> {
   const { provider, recipe, config } = detected;
   const networked: SandboxProvider = {
     kind: provider.kind,
+    runSlots: provider.runSlots,
     snapshots: provider.snapshots,
     ensureImage: (request, options) => provider.ensureImage(request, options),
     open: (spec) => provider.open({ ...spec, services: {}, network: setupPolicy(config.network) }),

@@ -19,6 +19,7 @@ export async function loggingStages<Result>(
   let isPreparing = true;
   const logging: SandboxProvider = {
     kind: provider.kind,
+    runSlots: provider.runSlots,
     snapshots: provider.snapshots,
     sweep: () => provider.sweep(),
 
