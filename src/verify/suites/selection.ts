@@ -17,6 +17,7 @@ export interface TestSelection {
 
 /** Runners take the names as one pattern or argument, whose length is limited. */
 const MOST_NAMED_TESTS = 200;
+const MOST_FILES_OF_SHORT_RUN = 5;
 
 /** The tests by name where the reporters can be given their names, and otherwise their whole files. */
 export function selectTests(tests: readonly NamedTest[]): TestSelection & { files: string[] } {
@@ -25,6 +26,11 @@ export function selectTests(tests: readonly NamedTest[]): TestSelection & { file
   const canBeNamed = byName.size <= MOST_NAMED_TESTS && tests.every(({ name }) => !/[\t\n\r]/.test(name));
   if (!canBeNamed) return { files };
   return { files, tests: [...byName.values()].sort((a, b) => (a.name < b.name ? -1 : 1)) };
+}
+
+/** Whether the run may go before longer ones that wait for a CPU. */
+export function isShort({ files, tests }: TestSelection): boolean {
+  return tests !== undefined || (files?.length ?? Infinity) <= MOST_FILES_OF_SHORT_RUN;
 }
 
 /** A test's name within its file, without the number that tells equal names apart. */

@@ -10,13 +10,12 @@ import { collectReports, parseOutput, withReporters } from './reporters.ts';
 import { mergeReports, withoutSandboxPaths } from './reports/merge.ts';
 import { tieToFiles } from './reports/test-files.ts';
 import type { SuiteExecution, SuiteRun, ExecutedRun } from './executed-run.ts';
-import type { TestSelection } from './selection.ts';
+import { isShort, type TestSelection } from './selection.ts';
 import { TimeBudget } from './time-budget.ts';
 
 /** The output limit is large, because TAP is read from the output. */
 const MAX_OUTPUT_BYTES = 4 * 1024 * 1024;
 const KEPT_OUTPUT_CHARACTERS = 16_000;
-const MOST_FILES_OF_SHORT_RUN = 5;
 
 /** Builds and tests one tree in a fresh workspace. Failures of the project are values; those of the sandbox throw. */
 export async function runSuite(
@@ -63,8 +62,7 @@ export async function executeSuite(
     return runInWorkspace(workspace, { ...options, timeoutMs: Math.min(timeoutMs, leftMs) });
   }
 
-  const isLong = !options.tests && (options.files?.length ?? Infinity) > MOST_FILES_OF_SHORT_RUN;
-  return runSlots.run({ ...options, isLong }, async (withCpus) => {
+  return runSlots.run({ ...options, isLong: !isShort(options) }, async (withCpus) => {
     let workspace: Workspace;
     try {
       const wanted = { ...target, committed: true, cpus: runSlots.cpusPerRun };

@@ -5,12 +5,13 @@ import type { Environment } from '../../environment/environment.ts';
 import { splitPatch } from '../changes/split-patch.ts';
 import { treesOf, type VerifyRequest } from '../request.ts';
 import type { Outcomes } from '../suites/outcomes.ts';
+import { isShort } from '../suites/selection.ts';
 import type { Suite } from '../suites/suite.ts';
 import { isQuick } from './confirm.ts';
 import { withOnlyTests, type TestedPatch } from './tested-patch.ts';
 import { byName, testsInQuestion } from './tests-by-name.ts';
 
-/** What follows the nearest tests: the proof's runs if they pass, and otherwise their repeat. */
+/** The nearest tests, the suite, and then the proof. If the nearest tests fail, they are repeated instead. */
 export async function runAhead(
   { repository, recipe }: Environment,
   suite: Suite,
@@ -20,18 +21,28 @@ export async function runAhead(
   const { start, patched } = treesOf(request);
   const base = await suite.run(start);
   const near = suite.within(nearest);
-  const after = await near.run(patched);
-  if (!looksFine(after, base, nearest)) {
-    if (after.ranToEnd && isQuick(after)) await near.run(patched, 1);
-    return;
+
+  async function runProof(after: Outcomes): Promise<void> {
+    const reported = new Set([...base.testOnlyFiles, ...after.testOnlyFiles]);
+    const split = await splitPatch(repository, recipe, request.patch, reported);
+    const soFar = { suite, narrows: true, nearest, split, base, patched, after };
+    const tests = testsInQuestion(soFar);
+    if (tests.length > 0 && split.testsOnlyTree !== patched.tree)
+      await runProofAhead(byName(soFar, tests, near) ?? near, soFar);
   }
 
-  const reported = new Set([...base.testOnlyFiles, ...after.testOnlyFiles]);
-  const split = await splitPatch(repository, recipe, request.patch, reported);
-  const soFar = { suite, narrows: true, nearest, split, base, patched, after };
-  const tests = testsInQuestion(soFar);
-  if (tests.length > 0 && split.testsOnlyTree !== patched.tree)
-    await runProofAhead(byName(soFar, tests, near) ?? near, soFar);
+  const running = near.run(patched);
+  // The suite lets only a short run go first.
+  const cancelWhole = isShort({ files: nearest })
+    ? suite.startAhead((whole) => whole.runLike(patched, start))
+    : undefined;
+  try {
+    const after = await running;
+    if (looksFine(after, base, nearest)) await allFinished([suite.runLike(patched, start), runProof(after)]);
+    else if (after.ranToEnd && isQuick(after)) await allFinished([cancelWhole?.(), near.run(patched, 1)]);
+  } finally {
+    await cancelWhole?.();
+  }
 }
 
 /** The control run and the runs without the fix. Their repeat is cancelled where no test fails, or one hangs. */
