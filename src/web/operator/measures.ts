@@ -64,7 +64,7 @@ export const MEASURES: Measure[] = [
     of: ({ medianMsToPull }) => medianMsToPull,
     cases: ({ published }) => published,
     runs: { only: 'published' },
-    format(ms) {
+    format(ms: number): string {
       if (ms < 60_000) return elapsed(ms);
       return ms < 6_000_000 ? `${(ms / 60_000).toFixed(1)} min` : `${(ms / 3_600_000).toFixed(1)} h`;
     },
