@@ -18,7 +18,7 @@ xargs -0 sh -c 'find "$@" -prune -type f -size -400' sh |
 /** Compiles the product's modules of a large Python project, for its snapshot. A failure costs only time. */
 export async function compilePythonModules(
   sandbox: Sandbox,
-  { files }: Layout,
+  { files }: Pick<Layout, 'files'>,
   signal?: AbortSignal,
 ): Promise<void> {
   const paths = files.map(({ path }) => path);

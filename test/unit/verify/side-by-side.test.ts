@@ -111,11 +111,11 @@ describe('a suite with several callers', () => {
   });
 
   it.each([
-    ['starts a run out of turn beside one that has the CPUs', 3, ['base', 'patch']],
-    ['keeps it waiting where runs could collide', 1, ['base']],
-  ])('%s', async (_, sandboxes, trees) => {
+    ['starts a run out of turn beside one that has the CPUs', false, ['base', 'patch']],
+    ['keeps it waiting where runs could collide', true, ['base']],
+  ])('%s', async (_, isSerial, trees) => {
     const gate = deferred();
-    const runSlots = new RunSlots({ cpus: 1, cpusPerRun: 1, sandboxes });
+    const runSlots = new RunSlots({ cpus: 1, cpusPerRun: 1, isSerial });
     const { suiteFor, started } = createRig({ gate: () => gate.promise }, { runSlots });
     const runs = [suiteFor().run(BASE), suiteFor().run({ ...PATCH, isOutOfTurn: true })];
     for (let turn = 0; turn < 20; turn += 1) await nextTurn();

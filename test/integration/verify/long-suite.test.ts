@@ -1,0 +1,67 @@
+import { createHostProvider } from '../../../src/sandbox/host-provider.ts';
+import { RunSlots } from '../../../src/sandbox/run-slots.ts';
+import type { SandboxProvider } from '../../../src/sandbox/sandbox.ts';
+import { createProject, describeWith, type Project } from './project.ts';
+
+/** Two CPUs, and a clock on which a run that prints "slow" takes 20 seconds. */
+function withSlowClock(host: SandboxProvider): SandboxProvider {
+  return {
+    ...host,
+    runSlots: new RunSlots({ cpus: 2, cpusPerRun: 1 }),
+    async open(spec) {
+      const sandbox = await host.open(spec);
+      const run: typeof sandbox.run = async (command, options) => {
+        const result = await sandbox.run(command, options);
+        return result.output.includes('slow\n') ? { ...result, durationMs: 20_000 } : result;
+      };
+      return { ...sandbox, run };
+    },
+  };
+}
+
+describeWith('python3 --version')('a long suite', () => {
+  const GAP = '\n\n\n\n';
+  const calc = (unit: number, scale: number, spare: number) =>
+    `UNIT = ${unit}${GAP}SCALE = ${scale}${GAP}SPARE = ${spare}\n`;
+  const fileOf = (imports: string, body: string) =>
+    `import unittest\n${imports}\nclass T(unittest.TestCase):\n    def test_it(self):\n        ${body}\n`;
+  const NEAR = fileOf('import calc', 'assert calc.UNIT > 0');
+  let project: Project;
+  beforeAll(async () => {
+    project = await createProject({
+      provider: withSlowClock(createHostProvider()),
+      files: {
+        'calc.py': calc(1, 1, 1),
+        'test_calc.py': NEAR,
+        'test_far.py': fileOf('import calc', 'assert calc.UNIT == calc.SCALE'),
+        'test_other.py': fileOf('', 'print("slow")'),
+      },
+      commands: { test: 'python3 -m unittest' },
+    });
+  });
+
+  it('runs whole once, and tries a hunk only with the files that reach it', async () => {
+    const { verdict, hunks, warnings } = await project.verify({
+      'calc.py': calc(2, 2, 2),
+      'test_calc.py': `${NEAR}    def test_new(self):\n        assert calc.UNIT == 2\n`,
+    });
+    expect(verdict).toBe('proven');
+    expect(hunks.map(({ status, test }) => [status, test])).toEqual([
+      ['needed', 'test_calc.T.test_new'],
+      ['needed', 'test_far.T.test_it'],
+      ['unneeded-nearby', undefined],
+    ]);
+    expect(warnings.map(({ message }) => message)).toEqual([
+      'None of the nearest tests needs the change at `calc.py:9`.',
+    ]);
+    expect(project.runs.filter((label) => !label.includes('('))).toEqual(['the base', 'the patch']);
+  });
+
+  it('still shows an old assertion that the patch rewrites', async () => {
+    const { warnings } = await project.verify({
+      'calc.py': calc(0, 0, 1),
+      'test_calc.py': NEAR.replace('> 0', '== 0'),
+    });
+    expect(warnings.map(({ kind }) => kind)).toContain('changed-assertion');
+  });
+});
