@@ -106,7 +106,9 @@ async function runAndDecide(
 
   const goesFirst =
     scope.kind === 'whole' && request.extent !== 'whole' && areWorthRunningFirst(nearest, suite, base);
-  const cancel = goesFirst && suite.startAhead((ahead) => runAhead(environment, ahead, request, nearest));
+  const headStart = goesFirst
+    ? suite.startAhead((ahead) => runAhead(environment, ahead, request, nearest))
+    : undefined;
   try {
     const early = goesFirst && (await rejectEarly(environment, suite, request, nearest));
     if (early) {
@@ -119,12 +121,12 @@ async function runAndDecide(
     }
     if (!isQuick(base)) await request.onSlowRun?.({ isPerTest: base.run.kind === 'per-test' });
     const tested = await testBaseAndPatch(environment, suite, request, nearest);
-    return {
-      tested,
-      draft: withScope(await decide(tested, environment, request), tested, scope, environment),
-    };
+    const draft = await decide(tested, environment, request);
+    // The hunk audit will ask for what is still running.
+    if (draft.verdict === 'proven') await headStart?.ended;
+    return { tested, draft: withScope(draft, tested, scope, environment) };
   } finally {
-    if (cancel) await cancel();
+    await headStart?.cancel();
   }
 }
 

@@ -9,7 +9,7 @@ import type { Suite } from '../suites/suite.ts';
 import { hangLimitOf, TimeBudget } from '../suites/time-budget.ts';
 import { findRegressions } from '../verdict/compare.ts';
 import type { Decision } from '../verdict/decision.ts';
-import type { TestedPatch } from '../verdict/tested-patch.ts';
+import { withoutHunk, type TestedPatch } from '../verdict/tested-patch.ts';
 import { findNeedingTest, type Revert } from './needing-test.ts';
 import type { FindRelatedTests } from './related-tests.ts';
 import { warningOf } from './warnings.ts';
@@ -35,7 +35,7 @@ export async function auditHunks(
   /** Runs the tests without the hunk. Undefined when the audit has no time left for that. */
   async function tryWithout(hunk: Hunk, tests: Suite): Promise<HunkResult | undefined> {
     if (budget.leftMs <= 0) return undefined;
-    const target = { ...patched, tree: await hunk.revert(), label: `the patch without ${placeOf(hunk)}` };
+    const target = await withoutHunk(patched, hunk);
     const expectedMs = tests.known(patched)[0]?.run.durationMs ?? estimateMs(tests.files ?? [], after);
     if (budget.leftMs < expectedMs && tests.known(target).length === 0) return undefined;
     const limit = { timeoutMs: hangLimitOf(expectedMs), budget };

@@ -20,6 +20,13 @@ export interface TreeToTest {
   isOutOfTurn?: boolean;
 }
 
+export interface HeadStart {
+  /** Never rejects. */
+  ended: Promise<unknown>;
+  /** Ends the runs that nobody else waits for. It must be called. */
+  cancel(): Promise<void>;
+}
+
 type Limit = Pick<SuiteOptions, 'timeoutMs' | 'budget'>;
 
 /**
@@ -42,12 +49,8 @@ export interface Suite {
    * shards, which stand only if that is so.
    */
   runLike(target: TreeToTest, reference: TreeToTest): Promise<Outcomes>;
-  /**
-   * Starts a run that will probably be asked for, unless runs go one at a time. Its failure is left to that caller.
-   *
-   * @returns A function that cancels the run if nobody else waits for it. It must be called.
-   */
-  startAhead(start: (suite: Suite) => Promise<unknown>): () => Promise<void>;
+  /** Starts runs that will probably be asked for, unless runs go one at a time. A failure is left to whoever asks. */
+  startAhead(start: (suite: Suite) => Promise<unknown>): HeadStart;
   /** The first `count` runs of this tree. */
   runs(target: TreeToTest, count: number): Promise<Outcomes[]>;
   /** The runs of this tree so far. */
@@ -160,14 +163,16 @@ export function createSuite(options: SuiteSetup): Suite {
         return (mayBeSplit && (await inShards(target, reference, watcher))) || firstRun(target, watcher);
       }),
     startAhead(start) {
-      if (environment.runSlots.sandboxes === 1) return () => Promise.resolve();
       const unwanted = new AbortController();
       const signal = AbortSignal.any([unwanted.signal, ...(options.signal ? [options.signal] : [])]);
-      const ended = start(createSuite({ ...options, signal })).catch(() => undefined);
-      return async () => {
+      const isSerial = environment.runSlots.sandboxes === 1;
+      const running = isSerial ? Promise.resolve() : start(createSuite({ ...options, signal }));
+      const ended = running.catch(() => undefined);
+      async function cancel(): Promise<void> {
         unwanted.abort();
         await ended;
-      };
+      }
+      return { ended, cancel };
     },
     runs: (target, count) => allFinished(Array.from({ length: count }, (_, index) => run(target, index))),
     known,

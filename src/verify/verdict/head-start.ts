@@ -2,18 +2,23 @@
 // Nothing is decided here: whoever needs one of these runs asks the suite for it, as if it had not been started.
 import { allFinished } from '../../base/deferred.ts';
 import type { Environment } from '../../environment/environment.ts';
-import { splitPatch } from '../changes/split-patch.ts';
+import { findHunks } from '../changes/hunks.ts';
+import { splitPatch, type SplitPatch } from '../changes/split-patch.ts';
 import { treesOf, type VerifyRequest } from '../request.ts';
 import type { Outcomes } from '../suites/outcomes.ts';
 import { isShort } from '../suites/selection.ts';
 import type { Suite } from '../suites/suite.ts';
+import { hangLimitOf } from '../suites/time-budget.ts';
 import { isQuick } from './confirm.ts';
-import { withOnlyTests, type TestedPatch } from './tested-patch.ts';
+import { withOnlyTests, withoutHunk, type TestedPatch } from './tested-patch.ts';
 import { byName, testsInQuestion } from './tests-by-name.ts';
 
-/** The nearest tests, the suite, and then the proof. If the nearest tests fail, they are repeated instead. */
+/** These runs are wasted on a patch that is not proven. Later hunks lose nothing by waiting for the verdict. */
+const MOST_HUNKS = 3;
+
+/** The nearest tests, the suite, the proof, and then the first hunks. If the nearest tests fail, they are repeated instead. */
 export async function runAhead(
-  { repository, recipe }: Environment,
+  { repository, recipe, limits }: Environment,
   suite: Suite,
   request: VerifyRequest,
   nearest: readonly string[],
@@ -27,21 +32,35 @@ export async function runAhead(
     const split = await splitPatch(repository, recipe, request.patch, reported);
     const soFar = { suite, narrows: true, nearest, split, base, patched, after };
     const tests = testsInQuestion(soFar);
-    if (tests.length > 0 && split.testsOnlyTree !== patched.tree)
-      await runProofAhead(byName(soFar, tests, near) ?? near, soFar);
+    if (tests.length === 0 || split.testsOnlyTree === patched.tree) return;
+    const part = byName(soFar, tests, near) ?? near;
+    const isAudited =
+      request.extent !== 'round' && after.run.durationMs * MOST_HUNKS < limits.auditSeconds * 1000;
+    await allFinished([runProofAhead(part, soFar), isAudited && runHunks(part, split, after)]);
+  }
+
+  async function runHunks(part: Suite, { testsOnlyTree }: SplitPatch, after: Outcomes): Promise<void> {
+    const hunks = await findHunks(repository, testsOnlyTree, patched.tree);
+    await allFinished(
+      hunks.slice(0, MOST_HUNKS).map(async (hunk) => {
+        const target = await withoutHunk(patched, hunk);
+        if (target.tree !== testsOnlyTree) await part.attempt(target, hangLimitOf(after.run.durationMs));
+      }),
+    );
   }
 
   const running = near.run(patched);
   // The suite lets only a short run go first.
-  const cancelWhole = isShort({ files: nearest })
+  const wholeAhead = isShort({ files: nearest })
     ? suite.startAhead((whole) => whole.runLike(patched, start))
     : undefined;
   try {
     const after = await running;
     if (looksFine(after, base, nearest)) await allFinished([suite.runLike(patched, start), runProof(after)]);
-    else if (after.ranToEnd && isQuick(after)) await allFinished([cancelWhole?.(), near.run(patched, 1)]);
+    else if (after.ranToEnd && isQuick(after))
+      await allFinished([wholeAhead?.cancel(), near.run(patched, 1)]);
   } finally {
-    await cancelWhole?.();
+    await wholeAhead?.cancel();
   }
 }
 
@@ -52,14 +71,14 @@ export async function runProofAhead(
 ): Promise<void> {
   const target = withOnlyTests(tested);
   const running = allFinished([part.run(tested.patched), part.run(target)]);
-  const cancelRepeat = part.isByName ? part.startAhead((ahead) => ahead.run(target, 1)) : undefined;
+  const repeat = part.isByName ? part.startAhead((ahead) => ahead.run(target, 1)) : undefined;
   try {
     const [, before] = await running;
     const hasFailed =
       before.run.ending === 'exited' && before.tests.some(({ status }) => status === 'failed');
-    if (cancelRepeat && hasFailed) await part.run(target, 1);
+    if (repeat && hasFailed) await part.run(target, 1);
   } finally {
-    await cancelRepeat?.();
+    await repeat?.cancel();
   }
 }
 

@@ -50,13 +50,13 @@ async function proveAlone(
   tested: TestedPatch,
   gained: readonly TestResult[],
 ): Promise<Decision | undefined> {
-  const cancel = part.startAhead((ahead) => runProofAhead(ahead, tested));
+  const headStart = part.startAhead((ahead) => runProofAhead(ahead, tested));
   try {
     const control = await part.run(tested.patched);
     const agrees = control.agreesWith(tested.after) && gained.every(({ name }) => control.test(name));
     return agrees ? await proveIn(part, tested) : undefined;
   } finally {
-    await cancel();
+    await headStart.cancel();
   }
 }
 

@@ -1,5 +1,7 @@
 import { allFinished } from '../../base/deferred.ts';
 import type { Environment } from '../../environment/environment.ts';
+import { placeOf } from '../../render/proof.ts';
+import type { Hunk } from '../changes/hunks.ts';
 import { splitPatch, type SplitPatch } from '../changes/split-patch.ts';
 import { treesOf, type VerifyRequest } from '../request.ts';
 import { canSelect } from '../suites/neighbours.ts';
@@ -121,4 +123,8 @@ export function withOldRunner({ patched, split }: TestedPatch): TreeToTest {
 
 export function withOnlyTests({ patched, split }: Pick<TestedPatch, 'patched' | 'split'>): TreeToTest {
   return { ...patched, tree: split.testsOnlyTree, label: 'the base with only the test changes' };
+}
+
+export async function withoutHunk(patched: TreeToTest, hunk: Hunk): Promise<TreeToTest> {
+  return { ...patched, tree: await hunk.revert(), label: `the patch without ${placeOf(hunk)}` };
 }

@@ -55,6 +55,7 @@ describeWith('python3 --version')('a long suite', () => {
       'None of the nearest tests needs the change at `calc.py:9`.',
     ]);
     expect(project.runs.filter((label) => !label.includes('('))).toEqual(['the base', 'the patch']);
+    expect(project.runs).toEqual([...new Set(project.runs)]);
   });
 
   it('still shows an old assertion that the patch rewrites', async () => {

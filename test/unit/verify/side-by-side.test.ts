@@ -142,10 +142,12 @@ describe('a suite with several callers', () => {
   it('cancels a run that was started ahead, unless it has been asked for', async () => {
     const gate = deferred();
     const { suiteFor, started, counts } = createRig({ gate: () => gate.promise });
-    const cancel = suiteFor().startAhead((ahead) => Promise.allSettled([ahead.run(BASE), ahead.run(PATCH)]));
+    const headStart = suiteFor().startAhead((ahead) =>
+      Promise.allSettled([ahead.run(BASE), ahead.run(PATCH)]),
+    );
     const asked = suiteFor().run(PATCH);
     await until(() => started.length === 2);
-    await cancel();
+    await headStart.cancel();
     expect(counts.open).toBe(1);
     gate.resolve();
     await asked;
