@@ -73,8 +73,9 @@ export async function findUntestedFiles(
       warnings.push(warningOf('untested-change', path, message));
     } else if (noneIsNoticed || isUnnoticed[index]) {
       paths.push(path);
+      const subject = tested.suite.files ? 'None of the chosen tests runs' : 'No test runs';
       warnings.push(
-        warningOf('untested-change', path, `No test runs ${path}: none failed with it ${MESSAGE}.`),
+        warningOf('untested-change', path, `${subject} ${path}: none failed with it ${MESSAGE}.`),
       );
     }
   }

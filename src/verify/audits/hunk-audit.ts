@@ -83,12 +83,14 @@ export async function auditHunks(
   if (provenIn.isByName) await widen(() => Promise.resolve(focus(near)));
   await widen(async ({ path }) => {
     const isLong = narrows && after.run.durationMs >= LONG_SUITE_MS;
+    // What stands in for a suite is all related tests, and running it for each hunk would spend its budget many times.
+    if (isLong && suite.files) return focus(near);
     const related = isLong ? await findRelated(path, after.files) : undefined;
     return related ? focus([...near, ...related]) : suite;
   });
   return hunks.map((hunk): AuditedHunk => {
     const { result, tests } = tried.get(hunk) ?? {};
-    const isOnlyNearby = result?.status === 'unneeded' && tests !== suite;
+    const isOnlyNearby = result?.status === 'unneeded' && (tests !== suite || suite.files !== undefined);
     const status = isOnlyNearby ? 'unneeded-nearby' : (result?.status ?? 'unchecked');
     return { path: hunk.path, lines: hunk.lines, ...result, status };
   });

@@ -90,18 +90,28 @@ describe('a slow suite', () => {
           "require('node:test')('waits', () => new Promise((done) => setTimeout(done, 60_000)));",
       },
       commands: { test: 'node --test' },
-      config: { limits: { testSeconds: 6, auditSeconds: 0 } },
+      config: { limits: { testSeconds: 6 } },
     });
-    const result = await limited.verify({ 'calc.js': FIXED, [TEST]: HEADER + ADDS + NEGATIVE });
+    const result = await limited.verify({
+      'calc.js': FIXED,
+      'extra.js': 'exports.one = 1;\n',
+      [TEST]: HEADER + ADDS + NEGATIVE,
+    });
     expect(result).toMatchObject({
       verdict: 'proven',
       reason: expect.stringContaining(
         'exceeds its limit of 6 s, so only a part ran: 2 tests from 1 of 2 test files, with all that import the changed code directly.',
       ),
       scope: { kind: 'related', files: [TEST] },
-      hunks: [],
+      // The tests that did not run may need the other change.
+      hunks: [{ status: 'needed' }, { path: 'extra.js', status: 'unneeded-nearby' }],
     });
-    expect(warningsOf(result)).toEqual(['related-tests-only']);
+    expect(warningsOf(result)).toEqual([
+      'related-tests-only',
+      'untested-hunk extra.js',
+      'untested-change extra.js',
+    ]);
+    expect(result.warnings.at(-1)?.message).toMatch(/^None of the chosen tests runs extra.js/);
   });
 });
 
