@@ -22,6 +22,7 @@ import { compact, nearsWindow } from './compaction.ts';
 import { askWithImages, fitImages, withinImageLimit } from './images.ts';
 import * as notices from './prompts/notices.ts';
 import { fitActions, fitOutput } from './small-window.ts';
+import { completeNotingWaits } from './model-waits.ts';
 import { correctCourse } from './stuck.ts';
 
 const NO_TIME_LEFT = 'Not run: the time limit has been reached.';
@@ -96,12 +97,10 @@ async function askModel(loop: Loop): Promise<ModelReply | Stop> {
     try {
       return (
         overflowOf(prompt, model) ??
-        (await model.complete({
+        (await completeNotingWaits(loop, {
           ...prompt,
           cacheKey: `fixwright-${start?.at}`,
           signal: AbortSignal.any([loop.signal, deadline]),
-          onWait: (reason, waitMs) =>
-            loop.onProgress(`Waiting ${Math.ceil(waitMs / 1000)} s for the model: ${reason}`),
         }))
       );
     } catch (error) {

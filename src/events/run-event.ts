@@ -152,7 +152,7 @@ export const runEventSchema = z.discriminatedUnion('type', [
   event('round.started', { requestIds: z.array(exactText), continues: z.number().optional() }),
   /** A worker took the round up again. `isWaiting` marks what is no news: a try during an outage, or the end of a second setup. */
   event('round.resumed', { isWaiting: z.boolean().optional() }),
-  /** An outage has put the round back in the queue. The cause may name private hosts, so only the log has it. */
+  /** An outage holds the round up, in the queue or at first in its slot. The cause may name private hosts, so only the log has it. */
   event('round.waiting', {
     service: z.enum(SERVICES),
     /** The last reply found no sandbox, so none of its calls has begun. */

@@ -8,7 +8,7 @@ import { endsIdleTime } from './run-event.ts';
 import type { ShownEvent } from './shown-event.ts';
 
 /** Raise it with any change to the fold below: stored summaries are then made again from the logs. */
-export const SUMMARY_VERSION = 4;
+export const SUMMARY_VERSION = 5;
 
 export const RUN_STATES = [
   'merged',
@@ -44,6 +44,8 @@ export interface RunSummary {
   activeMs: number;
   /** The run is about someone else's pull request, which is its `issue` and never counts as one of the App's. */
   isAdopted?: boolean;
+  /** The latest news of that pull request, by GitHub's clock. It has no `fate` while it is open. */
+  adopted?: { at: string; fate?: 'merged' | 'closed' };
   /** More than verification has been asked for. The run's state is then that of its work. */
   hasWork?: boolean;
   /** No test could judge the head that was last verified. */
@@ -193,6 +195,7 @@ function receive(summary: RunSummary, request: Request): void {
     summary.issue = { number, title, url };
     summary.isAdopted = true;
   }
+  followAdopted(summary, request);
   if (request.kind === 'issue') {
     const { number, title, url } = request.issue;
     summary.issue = { number, title, url };
@@ -202,6 +205,16 @@ function receive(summary: RunSummary, request: Request): void {
   if (request.kind === 'stop' && summary.ending === 'waiting') summary.ending = 'cancelled';
   if (['issue', 'feedback', 'retry', 'approve', 'publish', 'verify'].includes(request.kind))
     summary.queued.push(request.id);
+}
+
+/** A closing may be delivered after the reopening. A merge cannot be undone. */
+function followAdopted(summary: RunSummary, request: Request): void {
+  const { adopted, isAdopted, issue } = summary;
+  const isClosing = request.kind === 'pull-closed' && isAdopted && request.on === issue?.number;
+  if (adopted?.fate === 'merged' || !(isClosing || request.seen)) return;
+  const fate = isClosing ? (request.merged ? 'merged' : 'closed') : undefined;
+  const isOutdated = adopted && Date.parse(request.at) < Date.parse(adopted.at);
+  if (fate === 'merged' || !isOutdated) summary.adopted = { at: request.at, fate };
 }
 
 function close(summary: RunSummary, merged: boolean): void {

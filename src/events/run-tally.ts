@@ -1,10 +1,9 @@
 // What the dashboard adds up of a run, beyond its summary. Raise `SUMMARY_VERSION` with any change to this fold.
 import { ownPull } from './adoption.ts';
-import { openCounterexamples, openFindings } from './review-state.ts';
-import { isAboutBehaviour } from './review.ts';
-import { lastReviewed, mendedSinceReview, reviewOfHead, type Run } from './run-state.ts';
+import type { Run } from './run-state.ts';
 import type { RunSummary } from './run-summary.ts';
 import type { ShownEvent } from './shown-event.ts';
+import { isPullDoubted } from './standing-objections.ts';
 import { isPublishable } from './verification.ts';
 
 /**
@@ -87,22 +86,5 @@ export function judgePull({ pulls }: RunTally, run: Run): void {
   const pull = pulls.find(({ number }) => number === ownPull(run)?.number);
   if (!pull) return;
   const isUnproven = run.proof && !isPublishable(run.proof.verification.verdict);
-  pull.judgement = isUnproven ? 'unproven' : isDoubted(run) ? 'doubted' : 'clear';
-}
-
-/** Whether `doubtsOfPull` has any doubt to put into words. */
-function isDoubted(run: Run): boolean {
-  const reviews = [
-    { review: lastReviewed(run)?.round.review, mended: mendedSinceReview(run) },
-    { review: run.proof && reviewOfHead(run, run.proof.commit)?.review },
-  ];
-  return (
-    Boolean(run.proof?.verification.hollowSigns?.length) ||
-    reviews.some(
-      ({ review, mended }) =>
-        review &&
-        (openCounterexamples(review, mended).length > 0 ||
-          openFindings(review, mended).some(isAboutBehaviour)),
-    )
-  );
+  pull.judgement = isUnproven ? 'unproven' : isPullDoubted(run) ? 'doubted' : 'clear';
 }

@@ -1,10 +1,15 @@
 // A patch that may be published is doubted while an objection to it stands. That never changes its verdict.
 import { backticked, clip, count, oneLine, paragraphs } from '../base/text.ts';
-import { openCounterexamples, openFindings } from '../events/review-state.ts';
-import { isAboutBehaviour, type Example, type ExampleRun, type Mended } from '../events/review.ts';
+import type { Example, ExampleRun, Mended } from '../events/review.ts';
 import type { Proof } from '../events/proof.ts';
 import type { Round } from '../events/round-state.ts';
-import { commitsOf, lastReviewed, mendedSinceReview, reviewOfHead, type Run } from '../events/run-state.ts';
+import { commitsOf, type Run } from '../events/run-state.ts';
+import {
+  groundsOfHead,
+  groundsOfPull,
+  standingObjections,
+  type GroundsForDoubt,
+} from '../events/standing-objections.ts';
 import { isPublishable, type Verification } from '../events/verification.ts';
 import { bullets, code, codeBlock, plain, plainWithCode } from './markdown.ts';
 
@@ -31,30 +36,28 @@ export function doubtsOfRound(round: Round): Doubt[] {
   return [...reviewDoubts(round), ...hollowProofDoubts(whole?.verification ?? verification)];
 }
 
-/** The doubts about the pull request's head. One that was raised on an earlier commit names that commit. */
+/** The doubts about the pull request's head. */
 export function doubtsOfPull(run: Run): Doubt[] {
-  const reviewed = lastReviewed(run);
-  const isOfHead = reviewed?.commit === (run.proof?.commit ?? commitsOf(run).at(-1)?.commit);
-  const since = isOfHead
-    ? ''
-    : ` That was at ${reviewed?.commit.slice(0, 7)}, and later commits were not reviewed.`;
-  return [
-    ...(reviewed ? reviewDoubts(reviewed.round, mendedSinceReview(run)) : []).map((doubt) => ({
-      ...doubt,
-      message: doubt.message + since,
-    })),
-    ...(run.proof ? doubtsFromVerifying(run, run.proof) : []),
-  ];
+  return doubtsFrom(groundsOfPull(run), run.proof?.commit ?? commitsOf(run).at(-1)?.commit);
 }
 
 /** The doubts about a head that was verified, which need not be that of the pull request that the run works on. */
 export function doubtsOfHead(run: Run, proof: Proof): Doubt[] {
-  return proof.commit === run.proof?.commit ? doubtsOfPull(run) : doubtsFromVerifying(run, proof);
+  return proof.commit === run.proof?.commit
+    ? doubtsOfPull(run)
+    : doubtsFrom(groundsOfHead(run, proof), proof.commit);
 }
 
-function doubtsFromVerifying(run: Run, { commit, verification }: Proof): Doubt[] {
-  const reviewed = reviewOfHead(run, commit);
-  return [...(reviewed ? reviewDoubts(reviewed) : []), ...hollowProofDoubts(verification)];
+/** A doubt that was raised on a commit before the head names that commit. */
+function doubtsFrom({ reviews, proof }: GroundsForDoubt, head: string | undefined): Doubt[] {
+  const fromReviews = reviews.flatMap(({ round, mended, commit }) => {
+    const since =
+      commit && commit !== head
+        ? ` That was at ${commit.slice(0, 7)}, and later commits were not reviewed.`
+        : '';
+    return reviewDoubts(round, mended).map((doubt) => ({ ...doubt, message: doubt.message + since }));
+  });
+  return [...fromReviews, ...(proof ? hollowProofDoubts(proof.verification) : [])];
 }
 
 export function hollowProofDoubts({ hollowSigns = [] }: Verification): Doubt[] {
@@ -68,14 +71,16 @@ export function hollowProofDoubts({ hollowSigns = [] }: Verification): Doubt[] {
 }
 
 /** What the test designer and the critic hold against the round's last patch. */
-export function reviewDoubts({ review, submissions }: Round, mended?: Mended): Doubt[] {
+export function reviewDoubts(round: Round, mended?: Mended): Doubt[] {
+  const { review, submissions } = round;
   if (!review) return [];
+  const standing = standingObjections(round, mended);
   const tree = submissions.at(-1)?.tree;
   const notRunAgain = review.trial?.tree === tree ? '' : ' It was not run again after the last edits.';
   const notReadAgain =
     review.critiques.at(-1)?.tree === tree ? '' : ' The critic has not read the last edits.';
 
-  const counterexamples = openCounterexamples(review, mended).map(
+  const counterexamples = standing.counterexamples.map(
     ({ name, file, message, isGuard, rebuttal }): Doubt => {
       const result = isGuard ? 'passes without this change and fails with it' : 'fails';
       return {
@@ -87,15 +92,13 @@ export function reviewDoubts({ review, submissions }: Round, mended?: Mended): D
       };
     },
   );
-  const findings = openFindings(review, mended)
-    .filter(isAboutBehaviour)
-    .map(({ kind, path, text, example, rebuttal }): Doubt => ({
-      kind: kind === 'regression' ? 'regression' : 'finding',
-      path: path ?? null,
-      message: `A critic objects${path ? `, on ${backticked(path, NAME_CHARACTERS)}` : ''}: ${oneLine(text, 600)}${notReadAgain}`,
-      evidence: example ? describeExample(example) : '',
-      rebuttal: rebuttal ?? null,
-    }));
+  const findings = standing.findings.map(({ kind, path, text, example, rebuttal }): Doubt => ({
+    kind: kind === 'regression' ? 'regression' : 'finding',
+    path: path ?? null,
+    message: `A critic objects${path ? `, on ${backticked(path, NAME_CHARACTERS)}` : ''}: ${oneLine(text, 600)}${notReadAgain}`,
+    evidence: example ? describeExample(example) : '',
+    rebuttal: rebuttal ?? null,
+  }));
   return [...counterexamples, ...findings];
 }
 

@@ -9,7 +9,11 @@ import type { Content } from './html.ts';
 const IN_THE_LOG = "The App's operator has the details in the log.";
 
 /** What an unfinished run is doing or waiting for, and what ends the wait. A run at rest gives nothing. */
-export function activityView(run: Run, { name, cause }: RunStatus, wait: Wait | undefined): Content {
+export function activityView(
+  run: Run,
+  { name, cause }: RunStatus,
+  { wait, isFile }: { wait: Wait | undefined; isFile: boolean },
+): Content {
   const round = activeRound(run);
   const say = (headline: string, text = ''): Content => card(name, inlineProse(headline), proseBlock(text));
   switch (name) {
@@ -45,7 +49,7 @@ export function activityView(run: Run, { name, cause }: RunStatus, wait: Wait | 
           'GitHub no longer lets the App reach this repository.',
           'The App was uninstalled or suspended, or the repository was deleted or taken from it. Installing it there again resumes the run.',
         );
-      return run.requests.every(({ on }) => on === null)
+      return isFile
         ? say(
             'The log ends before the run does.',
             'The command was interrupted, or was still at work when this page was written.',

@@ -1,12 +1,14 @@
 // The top of a run's page: how its latest round ended, and the pull request as it stands.
 import { createHash } from 'node:crypto';
+import { ownPull } from '../../events/adoption.ts';
+import type { Proof } from '../../events/proof.ts';
 import type { Round } from '../../events/round-state.ts';
 import type { LoggedEvent } from '../../events/run-event.ts';
 import { applyToRun, foldRun } from '../../events/run-state.ts';
 import type { RunSummary } from '../../events/run-summary.ts';
 import { endingView } from './ending.ts';
 import { markup, outwardLink, type Content, type Html } from './html.ts';
-import { otherHeadView, pullView } from './pull.ts';
+import { continuedPullView, pullView } from './pull.ts';
 
 /** Most of a log is of these, and they change nothing here. */
 const ROUTINE = new Set<LoggedEvent['type']>(['model.replied', 'action.finished', 'message', 'checkpoint']);
@@ -18,6 +20,8 @@ export class RunOutcome {
   readonly #summary: RunSummary;
   /** The pull request that was closed last, as it was then, with the number of rounds by then. */
   #closed: { view: Content; rounds: number } | undefined;
+  /** The last proof that is of a branch of the App's own. It must not be shown under someone else's pull request. */
+  #ownProof: Proof | undefined;
   #section: { html: Html; version: string } | undefined;
 
   /** The caller keeps `summary` current. */
@@ -37,6 +41,7 @@ export class RunOutcome {
     if (event.type === 'pull.opened') this.#closed = undefined;
     const kept = withoutConversation(event);
     applyToRun(run, kept);
+    if (ownPull(run) ?? (event.type === 'commit.pushed' && !run.pull)) this.#ownProof = run.proof;
     this.#eventCharacters += JSON.stringify(kept).length;
     if (!ROUTINE.has(event.type)) this.#section = undefined;
   }
@@ -64,12 +69,17 @@ export class RunOutcome {
       ({ number, url, merged }) =>
         markup`<p class="muted">An earlier pull request, ${outwardLink(url, `#${number}`)}, was ${merged ? 'merged' : 'closed'}.</p>`,
     );
-    return [
-      isCurrent && endingView(run, ended, ending === 'cancelled'),
-      last && otherHeadView(run, last),
-      pullView(run),
-      earlier,
-    ];
+    return [isCurrent && endingView(run, ended, ending === 'cancelled'), this.#pulls(last), earlier];
+  }
+
+  #pulls(last: Round | undefined): Content {
+    const { run } = this;
+    const fate = this.#summary.adopted?.fate;
+    if (ownPull(run)) {
+      const hasVerifiedContinued = last?.isVerification && last.proof && last.on === run.adopted?.number;
+      return [hasVerifiedContinued && continuedPullView(run, fate), pullView(run)];
+    }
+    return run.proof && run.proof === this.#ownProof ? continuedPullView(run, fate) : pullView(run, fate);
   }
 }
 

@@ -1,6 +1,6 @@
 // A pull request's verdict, doubts and whole diff.
+import { seenIn } from '../../events/adoption.ts';
 import type { Proof } from '../../events/proof.ts';
-import type { Round } from '../../events/round-state.ts';
 import { commitsOf, lastReviewed, reviewOfHead, type Run } from '../../events/run-state.ts';
 import { doubtsOfHead, doubtsOfPull } from '../../render/doubts.ts';
 import { droppedChanges } from '../../render/resolution.ts';
@@ -10,8 +10,12 @@ import { diffView } from './diff.ts';
 import { badge, list, markup, outwardLink, type Content } from './html.ts';
 import { doubtsView, proofView } from './proof.ts';
 
-/** The pull request that the run works on or is about. `fate` is given as it is being closed. */
-export function pullView(run: Run, fate?: 'merged' | 'closed'): Content {
+type Fate = 'merged' | 'closed';
+
+const NOT_VERIFIED = 'Its whole change has not been verified yet.';
+
+/** The pull request that the run works on or is about. */
+export function pullView(run: Run, fate?: Fate): Content {
   const pull = run.pull ?? run.adopted;
   if (!pull) return false;
   const { proof } = run;
@@ -28,6 +32,7 @@ export function pullView(run: Run, fate?: 'merged' | 'closed'): Content {
   const account = pull.number === run.adopted?.number ? undefined : commits[0]?.submission.summary;
   return [
     heading(pull, proof, fate),
+    pull.number === run.adopted?.number && newerHead(run, proof),
     proseBlock(account),
     doubtsView(doubtsOfPull(run)),
     gaps.length > 0 && card('warning', 'Not in this pull request', list(gaps.map(proseBlock))),
@@ -40,24 +45,38 @@ export function pullView(run: Run, fate?: 'merged' | 'closed'): Content {
               reviewedCommit === proof.commit ? undefined : reviewedCommit?.slice(0, 7),
             ),
         )
-      : proseBlock('Its whole change has not been verified yet.'),
+      : proseBlock(NOT_VERIFIED),
     wholeDiff(run, pull, proof),
   ];
 }
 
-/** While the run works on a continuation, a round may verify the pull request that is continued. */
-export function otherHeadView(run: Run, { isVerification, proof, on }: Round): Content {
-  const { adopted, pull } = run;
-  if (!isVerification || !proof || !pull || pull.number === on || adopted?.number !== on) return false;
+/** Someone else's pull request, where the run's own proof is of the App's continuation of it. */
+export function continuedPullView(run: Run, fate?: Fate): Content {
+  const { adopted } = run;
+  if (!adopted) return false;
+  const proof = run.rounds.findLast((round) => round.proof && round.on === adopted.number)?.proof;
+  if (!proof) return [heading(adopted, proof, fate), proseBlock(NOT_VERIFIED)];
   return [
-    heading(adopted, proof),
+    heading(adopted, proof, fate),
+    newerHead(run, proof),
     doubtsView(doubtsOfHead(run, proof)),
     wholeProof(proof),
-    proof.patch && diffView('The whole diff', proof.patch, { isFolded: true }),
+    proof.patch && diffView('The whole diff', proof.patch, { isFolded: run.pull !== undefined }),
   ];
 }
 
-function heading({ number, url }: { number: number; url: string }, proof?: Proof, fate?: string): Content {
+/** A push whose verification is under way, or has failed, leaves the proof of the commit before it. */
+function newerHead({ rounds }: Run, proof: Proof | undefined): Content {
+  const since = rounds.slice(rounds.findLastIndex((round) => round.proof ?? round.pushed) + 1);
+  const head = seenIn(
+    since.flatMap(({ isVerification, requests }) => (isVerification ? requests : [])),
+  )?.commit;
+  if (!proof || !head || head === proof.commit) return false;
+  const text = `The verdict and the diff below are of \`${proof.commit.slice(0, 7)}\`, which is no longer its head.`;
+  return card('warning', `Its head ${head.slice(0, 7)} has no verdict`, proseBlock(text));
+}
+
+function heading({ number, url }: { number: number; url: string }, proof?: Proof, fate?: Fate): Content {
   return markup`<div class="section"><h2>${outwardLink(url, `Pull request #${number}`)} ${fate && badge(fate)}</h2>
 ${proof && markup`<span class="muted">The whole change at <code>${proof.commit.slice(0, 7)}</code>, against <code>${proof.base.slice(0, 7)}</code></span>`}</div>`;
 }

@@ -27,7 +27,7 @@ export function runPage(
     ...extras
   }: Extras & { navigation?: Content; notice?: Content; isFile: boolean },
 ): Html {
-  const body = markup`${navigation}<p id="connection" role="alert"></p><main>${notice}${header(timeline, extras)}${timeline.outcome.section().html}
+  const body = markup`${navigation}<p id="connection" role="alert"></p><main>${notice}${header(timeline, extras, isFile)}${timeline.outcome.section().html}
 <div class="section"><h2>Timeline</h2><a href="#end">Jump to the latest</a></div>
 <ol id="timeline" ${!isFile && markup`data-live`}>${timeline.entriesAfter(0)}</ol>
 <footer id="end" class="muted"><a href="#run">Back to the top</a>
@@ -48,17 +48,18 @@ export function runUpdate(
   extras: Extras,
 ): Html {
   const { html, version } = timeline.outcome.section();
-  return markup`${header(timeline, extras)}${version !== shown.outcome && html}<ol>${timeline.entriesAfter(shown.seq)}</ol>`;
+  return markup`${header(timeline, extras, false)}${version !== shown.outcome && html}<ol>${timeline.entriesAfter(shown.seq)}</ol>`;
 }
 
 function header(
   { summary, outcome }: Timeline,
   { controls, wait, status = statusOf(summary, { kind: 'none' }) }: Extras,
+  isFile: boolean,
 ): Html {
   const { repository, issue, model, reviewModel, rounds, steps, usage, activeMs, seq } = summary;
   const subject = outwardLink(issue?.url, `${repository}${issue?.number ? `#${issue.number}` : ''}`);
   return markup`<header id="run" data-seq="${seq}" data-state="${status.name}" data-wait="${waitKey(status, wait)}">
-${controls}<h1>${runTitle(summary) ?? 'Waiting for a worker'}</h1>
+${controls}<h1>${runTitle(summary) ?? (status.name === 'interrupted' ? 'A run that has not begun' : 'Waiting for a worker')}</h1>
 <p class="links"><span class="state">${statusBadge(status, summary)}</span><span>${subject}</span></p>
 ${facts([
   ['Model', model],
@@ -67,5 +68,5 @@ ${facts([
   ['Steps', steps],
   ['Cost', costOf(usage)],
   ['Time', elapsed(activeMs)],
-])}<div id="activity" role="status">${activityView(outcome.run, status, wait)}</div></header>`;
+])}<div id="activity" role="status">${activityView(outcome.run, status, { wait, isFile })}</div></header>`;
 }

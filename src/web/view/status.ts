@@ -28,7 +28,10 @@ export function statusLabel({ name, cause = '' }: RunStatus, summary: RunSummary
   if (name === 'interrupted' && cause) return cause;
   if (name === 'retrying' && cause) return `${cause}; will retry`;
   if (cause === 'doubted') return name === 'failed' ? 'patch withheld' : 'follow-up withheld';
-  if (name === 'verified' && summary.isHeadRejected) return 'PR rejected';
+  if (name === 'verified' || name === 'pushed') {
+    const label = name === 'verified' && summary.isHeadRejected ? 'PR rejected' : STATUS_LABELS[name];
+    return summary.adopted?.fate ? `${label}, then ${summary.adopted.fate}` : label;
+  }
   // `solve` makes a patch and opens nothing.
   return name === 'open' && !summary.pull ? 'patch ready' : STATUS_LABELS[name];
 }

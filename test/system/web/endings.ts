@@ -76,6 +76,18 @@ const criticized = (tree: string): RunEvent[] => [
 const FIXED = [...OPENING, ...publishing()];
 const FOLLOWED = [...FIXED, ...asking(COMMENT)];
 const LOCAL = [STARTED, ...asking({ ...LABEL, actor: null, on: null })];
+const VERIFY = { kind: 'verify', id: 'verify', at: '', actor: 'ann', on: 7, seen: SEEN } satisfies Request;
+const THEIR_HEAD: RunEvent = {
+  type: 'head.verified',
+  proof: {
+    base: BASE,
+    commit: SEEN.commit,
+    verification: verificationOf('rejected'),
+    patch: diffOf('theirs'),
+  },
+};
+const THEIRS_VERIFIED = [STARTED, ...asking(VERIFY), THEIR_HEAD, ...ending({ kind: 'verified' })];
+const MEND = { ...COMMENT, on: 7, seen: SEEN };
 const SETUP_FAILED = stopped(
   'setup',
   'The command `npm ci` failed.',
@@ -134,19 +146,29 @@ export const LOGS = {
     },
     ...ending({ kind: 'tested' }),
   ],
-  verification: [
-    STARTED,
-    ...asking({ kind: 'verify', id: 'verify', at: '', actor: 'ann', on: 7, seen: SEEN }),
+  verification: THEIRS_VERIFIED,
+  mergedAfterVerification: [
+    ...THEIRS_VERIFIED,
     {
-      type: 'head.verified',
-      proof: {
-        base: BASE,
-        commit: SEEN.commit,
-        verification: verificationOf('rejected'),
-        patch: diffOf('theirs'),
-      },
+      type: 'request.received',
+      position: 3,
+      request: { kind: 'pull-closed', id: 'closed', at: '', actor: 'ann', on: 7, merged: true },
     },
-    ...ending({ kind: 'verified' }),
+  ],
+  unverifiedPush: [
+    ...THEIRS_VERIFIED,
+    ...asking({ ...VERIFY, id: 'push', seen: { ...SEEN, commit: 'f'.repeat(40) } }),
+    ...ending(SETUP_FAILED),
+  ],
+  closedContinuation: [
+    STARTED,
+    ...asking(MEND),
+    THEIR_HEAD,
+    ...verified('ours', 'proven', { patch: diffOf('theirs', 'ours') }),
+    ...opened(8),
+    closing(false),
+    ...asking({ ...MEND, id: 'again' }),
+    ...ending(SETUP_FAILED),
   ],
   backport: [
     STARTED,

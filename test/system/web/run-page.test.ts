@@ -113,6 +113,14 @@ describeWithChromium("a run's page", () => {
         /^Pull request #7\s+The whole change at eeeeeee[^]*Rejected/,
         ['theirs'],
       ],
+      ['mergedAfterVerification', 'PR rejected, then merged', /^Pull request #7 merged/, ['theirs']],
+      ['unverifiedPush', 'failed', /#7[^]*Its head fffffff has no verdict[^]*Rejected/, ['theirs']],
+      [
+        'closedContinuation',
+        'failed',
+        /Pull request #7\s+The whole change at eeeeeee(?![^]*Proven)[^]*#8, was closed/,
+        ['theirs'],
+      ],
       [
         'backport',
         'PR open',
@@ -208,6 +216,13 @@ describeWithChromium("a run's page", () => {
       await run.append([{ type: 'request.dismissed', requestIds: ['x'], reason: 'it is late' }]);
       await poll('#timeline', 'it is late');
       expect(await (await update).text()).not.toContain('id="outcome"');
+    });
+
+    test('does not blame a command when the App lost the repository before the first round', async () => {
+      const run = await web.addRun(UNDER_WAY.slice(0, 1));
+      await run.setJob('none');
+      await page.goto(run.link);
+      expect(await text('#run')).toMatch(/has not begun\s+interrupted[^]*loses the repository/);
     });
 
     test('stops looking live while the server is away, and once its link is revoked', async () => {

@@ -1,6 +1,7 @@
 import { statusOf, type RunJob } from '../../../src/events/run-status.ts';
 import { applyToSummary, emptySummary } from '../../../src/events/run-summary.ts';
 import type { ShownEvent } from '../../../src/events/shown-event.ts';
+import { othersPull } from '../../system/web/history.ts';
 import {
   closing,
   failing,
@@ -42,4 +43,43 @@ test.each<[string, Events, RunJob | undefined]>([
   for (const event of logged([...opening('A bug'), ...events], 0))
     applyToSummary(summary, event as ShownEvent);
   expect(Object.values(statusOf(summary, job)).join(' ')).toBe(expected);
+});
+
+test.each<[string | undefined, [news: 'merged' | 'closed' | 'seen', minute: number][]]>([
+  ['closed', [['closed', 1]]],
+  [
+    undefined,
+    [
+      ['closed', 1],
+      ['seen', 2],
+    ],
+  ],
+  [
+    undefined,
+    [
+      ['seen', 2],
+      ['closed', 1],
+    ],
+  ],
+  [
+    'merged',
+    [
+      ['seen', 2],
+      ['merged', 1],
+      ['seen', 3],
+    ],
+  ],
+])("someone else's pull request ends as %s after %j, and counts as none of the App's", (fate, news) => {
+  const verified = logged(othersPull('Theirs', 0), 0) as ShownEvent[];
+  const asked = verified.find((event) => event.type === 'request.received')!;
+  const later = news.map(([kind, minute]) => {
+    const closed = kind !== 'seen' && { kind: 'pull-closed', seen: undefined, merged: kind === 'merged' };
+    return {
+      ...asked,
+      request: { ...asked.request, ...closed, at: new Date(minute * 60_000).toISOString() },
+    };
+  });
+  const summary = emptySummary();
+  for (const event of [...verified, ...later]) applyToSummary(summary, event as ShownEvent);
+  expect([summary.adopted?.fate, summary.merged, summary.closedUnmerged]).toEqual([fate, 0, []]);
 });
