@@ -8,7 +8,7 @@ import { endsIdleTime } from './run-event.ts';
 import type { ShownEvent } from './shown-event.ts';
 
 /** Raise it with any change to the fold below: stored summaries are then made again from the logs. */
-export const SUMMARY_VERSION = 5;
+export const SUMMARY_VERSION = 6;
 
 export const RUN_STATES = [
   'merged',
@@ -114,7 +114,9 @@ export function applyToSummary(summary: RunSummary, event: ShownEvent): void {
   summary.startedAt ??= event.at;
   summary.updatedAt = event.at;
   if ('requestIds' in event) summary.queued = summary.queued.filter((id) => !event.requestIds?.includes(id));
-  if (ADVANCES.has(event.type) || event.type === 'round.ended') summary.outage = undefined;
+  // A stage of setup takes minutes. If the service fails again meanwhile, the run's job says so.
+  if (ADVANCES.has(event.type) || ['setup.progressed', 'round.ended'].includes(event.type))
+    summary.outage = undefined;
 
   switch (event.type) {
     case 'run.started':

@@ -20,7 +20,8 @@ export function activityView(
     case 'working':
       if (round?.outcome && round.outcome.kind !== 'accepted') return say('Reporting the result…');
       if (!round || round.isVerification) return say('Verifying the pull request…');
-      return card(name, inlineProse(progressHeadline(round)), planView(round.plan));
+      // The round keeps an outage until its setup has ended, so as to time it. The status knows that it is over.
+      return card(name, inlineProse(progressHeadline({ ...round, outage: undefined })), planView(round.plan));
     case 'queued':
       return say(wait ? waitHeadline(wait) : 'Waiting for its turn.', 'It starts by itself.');
     case 'paused':

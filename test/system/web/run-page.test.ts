@@ -192,6 +192,9 @@ describeWithChromium("a run's page", () => {
 
       await run.append([{ type: 'round.waiting', service: 'Docker' }]);
       await expectStatus('outage', 'waiting for Docker', 'goes on by itself');
+      await run.append([{ type: 'setup.progressed', stage: 'image' }]);
+      await poll('.state', 'working');
+      expect(await text('#activity')).not.toContain('Docker');
       await run.setJob('later', { fault: { service: 'the model' } });
       await expectStatus('outage', 'waiting for the model', 'the model, which is not available');
       await run.setJob('later', { fault: { gitHubStatus: 403 } });
