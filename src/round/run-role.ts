@@ -10,7 +10,7 @@ import type { Journal } from '../events/journal.ts';
 import { stopped, type Outcome, type Postponed, type Stop } from '../events/outcome.ts';
 import type { Role } from '../events/review.ts';
 import { addUsage, NO_USAGE } from '../events/round-state.ts';
-import { endsIdleTime, eventsOf, type EventOf, type LoggedEvent } from '../events/run-event.ts';
+import { eventsOf, type EventOf, type LoggedEvent } from '../events/run-event.ts';
 import type { Model } from '../model/model.ts';
 import { ROLE_NAMES } from '../render/phrases.ts';
 import { contextOfRole, type RoundContext } from './context.ts';
@@ -87,7 +87,7 @@ export async function runRole(
     model: isReviewModel && replies.length > 0 ? model.name : undefined,
     steps: replies.length,
     usage: replies.map(({ reply }) => reply.usage).reduce(addUsage, NO_USAGE),
-    durationMs: activeMs(own()),
+    durationMs: timeOfSteps(own()),
   });
   return undefined;
 }
@@ -192,9 +192,8 @@ function withFewWaits(model: Model): Model {
   };
 }
 
-function activeMs(events: readonly LoggedEvent[]): number {
-  const gaps = events.map((event, index) =>
-    endsIdleTime(event) ? 0 : Date.parse(event.at) - Date.parse(events[index - 1]?.at ?? event.at),
-  );
-  return gaps.reduce((sum, gapMs) => sum + gapMs, 0);
+/** Between its steps a role may wait for the suite, for budget or for a worker, and none of that is its own time. */
+function timeOfSteps(conversation: readonly LoggedEvent[]): number {
+  const timed = [...eventsOf(conversation, 'model.replied'), ...eventsOf(conversation, 'action.finished')];
+  return timed.reduce((sum, { durationMs }) => sum + durationMs, 0);
 }

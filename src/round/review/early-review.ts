@@ -165,9 +165,10 @@ export class EarlyReview implements EarlyRoles {
 
     if (lastSubmission(round).verification) return;
     await begin(context, 'critic', criticsBasis(journal));
-    await tryDesignersTests(contextOfRole(context, 'critic'));
+    // The tests are not run once a reading has begun, so after a fault here both are left to the review.
+    const isTried = await tryDesignersTests(contextOfRole(context, 'critic'));
     onTried();
-    if (round.early.critic && this.#mayStart()) await criticize(context, isSmall);
+    if (isTried && round.early.critic && this.#mayStart()) await criticize(context, isSmall);
   }
 
   #start(role: EarlyRole, basis: string, work: (context: RoundContext) => Promise<void>): void {

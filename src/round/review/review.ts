@@ -60,20 +60,25 @@ async function isOutdated({ journal, inbox }: RoundContext): Promise<boolean> {
   return !awaitedRole(journal.round) && unreadRequests(journal.run, journal.round).length > 0;
 }
 
-/** Runs the designer's tests on the last submission. If that fails, the pull request says that they were not run. */
-export async function tryDesignersTests(context: RoundContext): Promise<void> {
+/**
+ * Runs the designer's tests on the last submission, if they are due. False if they could not be run, which the pull
+ * request then says.
+ */
+export async function tryDesignersTests(context: RoundContext): Promise<boolean> {
   const { journal, onProgress } = context;
   const { run, round } = journal;
   const submission = lastSubmission(round);
   const review = round.review || round.early.critic ? expectedReview(run, round) : undefined;
   const design = review && testsToTry(run, review);
-  if (!design || !hasTests(design)) return;
-  if (review.trial?.tree === submission.tree || isPlaying(round, 'critic') || isLastChance(context)) return;
+  if (!design || !hasTests(design)) return true;
+  if (review.trial?.tree === submission.tree || isPlaying(round, 'critic') || isLastChance(context)) return true;
   try {
     await journal.append({ type: 'tests.tried', trial: await tryOnPatch(context, design, submission) });
+    return true;
   } catch (error) {
     rethrowIfFatal(error, context);
     onProgress(`The designer's tests could not be run: ${oneLine(messageOf(error), 300)}`);
+    return false;
   }
 }
 

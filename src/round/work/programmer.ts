@@ -117,8 +117,9 @@ function programmersArea(context: RoundContext): WorkArea {
   }
   async function afterChange(workspace: Workspace): Promise<void> {
     if (!early?.awaitsFirstEdit()) return;
-    const capture = await workspace.capture(signal);
-    if (capture.kind === 'patch') early.noteEdits(capture.patch);
+    // Only the designer's head start depends on this, and the work area would pass a failure on to the next action.
+    const capture = await workspace.capture(signal).catch(() => undefined);
+    if (capture?.kind === 'patch') early.noteEdits(capture.patch);
   }
   return new WorkArea({ open, journal, afterChange, limits: config.limits, signal });
 }

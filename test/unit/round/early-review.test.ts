@@ -142,6 +142,21 @@ describe('the test designer', () => {
     expect(app.round.review?.played).toEqual([{ role: 'designer' }, { role: 'critic' }]);
   });
 
+  test('starts at the submission if the first edit cannot be read, and the programmer goes on', async () => {
+    const app = new InMemoryRound({ programmer: [EDIT, late(SUBMIT)], ...APPROVING });
+    const { environment } = app.base;
+    const open = environment.open.bind(environment);
+    const faults = [new Error('Git could not write an object.')];
+    environment.open = async (target) => {
+      const workspace = await open(target);
+      const capture = () => (faults.length > 0 ? Promise.reject(faults.pop()!) : workspace.capture());
+      return { ...workspace, capture };
+    };
+    await app.advance();
+    expect(orderOf(app, 'tests.designed', 'patch.submitted')).toEqual(['patch.submitted', 'tests.designed']);
+    expect(app.greetings).toEqual(['hello world']);
+  });
+
   test('leaves the programmer a budget that is low, or half spent', async () => {
     const low = await played(
       { programmer: [EDIT, late(SUBMIT)], ...APPROVING },
@@ -184,6 +199,20 @@ describe('the critic', () => {
       ["the designer's tests on the patch", true],
       'the suite',
     ]);
+  });
+
+  test("leaves the designer's tests to the review if their early run fails", async () => {
+    const script = { programmer: [FIX, REVISE], designer: [HAND_IN_FAILING], critic: [NO_FINDINGS, NO_FINDINGS] };
+    const app = new InMemoryRound(script);
+    const outcomesOf = app.base.verifier.outcomesOf.bind(app.base.verifier);
+    app.base.verifier.outcomesOf = (target) =>
+      target.isOutOfTurn && target.label.endsWith('on the patch')
+        ? Promise.reject(new Error('The engine has no room for another sandbox.'))
+        : outcomesOf(target);
+    app.base.slowRun = slowly;
+    await app.advance();
+    expect(app.round.review?.revision?.counterexamples).toMatchObject([{ name: 'tests/welcome.sh' }]);
+    expect(app.greetings).toEqual(['hello world, welcome']);
   });
 
   test('is cancelled by a rejection', async () => {
@@ -279,6 +308,17 @@ describe('a round whose roles overlap', () => {
       const app = await played(script, { isSlow: true, earlier, repository: uncut.repository });
       expectSameEnd(app, earlier, uncut.log.events);
     }
+  });
+
+  test("counts no time without a worker as a role's", async () => {
+    const { events } = uncut.log;
+    const cutAt = events.findIndex(({ type, by }) => type === 'action.finished' && by === 'designer');
+    const earlier = events
+      .slice(0, cutAt + 1)
+      .map((event) => ({ ...event, at: new Date(Date.parse(event.at) - 3_600_000).toISOString() }));
+    const app = await played(script, { isSlow: true, earlier, repository: uncut.repository });
+    const ending = eventsOf(app.log.events, 'role.ended').find(({ role }) => role === 'designer');
+    expect(ending?.durationMs).toBeLessThan(60_000);
   });
 
   test("extends each role's conversation, and no other's", () => {
