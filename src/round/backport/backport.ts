@@ -1,11 +1,9 @@
 // Carries a merged pull request to the run's base with git alone. The model gets only what that leaves undone.
-import type { SubmitArguments } from '../../agent/actions/conclude.ts';
 import type { AppliedChange } from '../../events/backport.ts';
 import { stopped, type Outcome, type Postponed } from '../../events/outcome.ts';
 import { pack, unpack } from '../../events/packed-text.ts';
 import { notesOf } from '../../events/request.ts';
 import { lastSubmission, startOf } from '../../events/round-state.ts';
-import { removalsIn } from '../../events/verification.ts';
 import { authorsOf, findEarlierCopy, pickChange, type CommitRange } from '../../git/merged-change.ts';
 import { forbiddenPathRule } from '../../git/patch-policy.ts';
 import { SUBMODULE_MODE } from '../../git/repository.ts';
@@ -15,6 +13,7 @@ import { prepare } from '../prepare/prepare.ts';
 import { answerVerdict } from '../verify/answer-verdict.ts';
 import { recordSubmission } from '../verify/submit.ts';
 import { verifyPatch } from '../verify/verify-patch.ts';
+import { verifyWithRemovals } from '../verify/with-removals.ts';
 
 /** The backport phase. Without a result, the round goes on to the programmer, whose work tree holds git's result. */
 export async function backport(context: RoundContext): Promise<Outcome | Postponed | undefined> {
@@ -81,21 +80,14 @@ async function prove(context: RoundContext, applied: AppliedChange): Promise<Out
   const { journal, repoState } = context;
   const { run, round } = journal;
   const patch = await repoState.repository.applyPatch(startOf(round).commit, unpack(applied.patch));
-  const submitted: SubmitArguments = { summary: 'The change applied without conflicts.' };
-  if (round.submissions.length === 0) await recordSubmission(journal, submitted, patch);
-  for (;;) {
-    const submission = lastSubmission(round);
-    const { verification } = submission;
-    if (!verification) await verifyPatch(context, submission, patch);
-    else if (verification.verdict !== 'rejected')
-      return (await answerVerdict(context, verification, patch)).outcome;
-    else {
-      // A merged pull request may remove a test. The verifier still refuses one that is absent because its file broke.
-      const removes = submission.removes
-        ? []
-        : removalsIn(verification, `Removed or skipped by #${run.issue?.number}.`);
-      if (removes.length === 0) return undefined;
-      await recordSubmission(journal, { ...submitted, removes }, patch);
-    }
-  }
+  const reason = `Removed or skipped by #${run.issue?.number}.`;
+  const { verification } = await verifyWithRemovals(reason, async (removes) => {
+    const logged = round.submissions.at(-1);
+    if (!logged || (removes && !logged.removes))
+      await recordSubmission(journal, { summary: 'The change applied without conflicts.', removes }, patch);
+    if (!lastSubmission(round).verification) await verifyPatch(context, lastSubmission(round), patch);
+    return lastSubmission(round);
+  });
+  if (!verification || verification.verdict === 'rejected') return undefined;
+  return (await answerVerdict(context, verification, patch)).outcome;
 }

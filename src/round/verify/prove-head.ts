@@ -3,7 +3,6 @@ import { ConfigError, messageOf } from '../../base/errors.ts';
 import { SetupError } from '../../environment/environment.ts';
 import type { Proof } from '../../events/proof.ts';
 import type { EventOf } from '../../events/run-event.ts';
-import { removalsIn } from '../../events/verification.ts';
 import type { Repository } from '../../git/repository.ts';
 import { ImageError } from '../../sandbox/sandbox.ts';
 import { toVerification } from '../../verify/verdict/decision.ts';
@@ -11,6 +10,7 @@ import type { PreparedBase, RunContext } from '../context.ts';
 import { detailsOf, isWaitedOut } from '../faults.ts';
 import { findMended } from './recheck-doubts.ts';
 import { verifyWhole } from './whole-change.ts';
+import { verifyWithRemovals } from './with-removals.ts';
 
 const REMOVED_BY_A_PERSON = 'Removed or skipped by a commit that someone else pushed.';
 
@@ -51,10 +51,7 @@ export async function proveStart(
 
 async function prove(context: RunContext, prepared: PreparedBase, change: HeadAndBase): Promise<ProvenHead> {
   const subject = { base: change.base, treeish: change.commit };
-  let whole = await verifyWhole(context, prepared, subject, {});
-  // Whoever can push may remove a test. It is shown as a declared removal is; the runs are not made again.
-  const removes = removalsIn(whole.verification, REMOVED_BY_A_PERSON);
-  if (removes.length > 0) whole = await verifyWhole(context, prepared, subject, { removes });
+  const whole = await verifyWithRemovals(REMOVED_BY_A_PERSON, (removes) => verifyWhole(context, prepared, subject, { removes }));
   const { kind } = await context.resources.sandboxes();
   const proof = { ...change, ...whole, sandbox: kind, substitution: prepared.environment.substitution };
   return { proof, mended: await findMended(context, prepared, change) };
