@@ -20,6 +20,10 @@ export interface BuildTool {
   notices(difference: Difference): boolean;
   /** A harness script that outdates the output of the other differences. It reads their paths, each ended by NUL. */
   outdate?: string;
+  /** The tool's own command that discards its output, where that lies outside the checkout. */
+  clean?: string;
+  /** Matches the files whose settings the tool stores with its output, and does not read again. */
+  remembers?: RegExp;
   /** Matches the files that leave no output behind when they are deleted. */
   leavesNothing?: RegExp;
 }
@@ -80,7 +84,8 @@ function writes(files: RegExp): BuildTool['notices'] {
     ['edited', 'added'].includes(difference.kind) && (files.test(difference.path) || isProse(difference));
 }
 
-const C_SOURCES = /\.([ch](pp|xx)?|cc|hh|inl|ipp|cmake)$|(^|\/)(CMakeLists\.txt|meson\.build)$/;
+const C_SOURCES = /\.([ch](pp|xx)?|cc|hh|inl|ipp)$/;
+const C_BUILD_FILES = /\.cmake$|(^|\/)(CMakeLists\.txt|meson(\.build|\.options|_options\.txt))$/;
 
 const BUILD_TOOLS: readonly BuildTool[] = [
   {
@@ -93,8 +98,9 @@ const BUILD_TOOLS: readonly BuildTool[] = [
   {
     step: /^go test\b/,
     compile: (step) => step.replace('go test', 'go test -exec true'),
-    // Go's cache is keyed by the files' contents.
-    notices: () => true,
+    // Go's cache is keyed by the files' contents, but not by what cgo includes from another folder or a submodule.
+    notices: ({ path, kind }) => kind !== 'other' && !C_SOURCES.test(path),
+    clean: 'go clean -cache',
   },
   {
     step: /^(gradle|(bash |sh |\.\/)gradlew) /,
@@ -118,7 +124,9 @@ const BUILD_TOOLS: readonly BuildTool[] = [
   {
     step: /^(cmake (?!-E |-P |--install )|meson (setup|compile)\b)/,
     compile: (step) => (/\b(test|check|install)\b/.test(step) ? undefined : step),
-    notices: writes(C_SOURCES),
+    notices: (difference) => writes(C_SOURCES)(difference) || writes(C_BUILD_FILES)(difference),
+    // An option keeps its stored value when its default changes.
+    remembers: C_BUILD_FILES,
     outdate: TOUCH_ALL,
   },
   {
@@ -160,13 +168,13 @@ export function compilationOf(
 
 /** Whether the output can be brought up to date, or must be left aside. */
 export function canUpdate({ tools }: Compilation, differences: readonly Difference[]): boolean {
-  return tools.every((tool) =>
-    differences.every(
-      (difference) =>
-        tool.notices(difference) ||
-        (tool.outdate !== undefined &&
-          (['edited', 'added'].includes(difference.kind) ||
-            (difference.kind === 'deleted' && tool.leavesNothing?.test(difference.path)))),
-    ),
-  );
+  return tools.every((tool) => differences.every((difference) => canFollow(tool, difference)));
+}
+
+function canFollow(tool: BuildTool, difference: Difference): boolean {
+  const { path, kind } = difference;
+  if (tool.remembers?.test(path)) return false;
+  if (tool.notices(difference)) return true;
+  if (!tool.outdate || kind === 'other') return false;
+  return kind !== 'deleted' || Boolean(tool.leavesNothing?.test(path));
 }

@@ -6,6 +6,7 @@ import type { Sandbox } from '../../sandbox/sandbox.ts';
 import { nulSeparated, runInCheckout } from '../../worktree/harness-git.ts';
 import type { Compilation, Difference } from './build-tools.ts';
 
+const CLEAN_TIMEOUT_MS = 5 * 60_000;
 const KINDS: Record<string, Difference['kind']> = { M: 'edited', A: 'added', D: 'deleted' };
 /** Stands for the differences from a tree that the repository no longer has. */
 const UNKNOWN: Difference = { path: '.', kind: 'other' };
@@ -36,7 +37,8 @@ export async function outdateOutput(
 ): Promise<void> {
   for (const tool of tools) {
     const paths = differences.filter((difference) => !tool.notices(difference)).map(({ path }) => path);
-    if (tool.outdate && paths.length > 0)
-      await runInCheckout(sandbox, tool.outdate, { input: nulSeparated(paths), signal });
+    if (paths.length === 0) continue;
+    if (tool.outdate) await runInCheckout(sandbox, tool.outdate, { input: nulSeparated(paths), signal });
+    if (tool.clean) await sandbox.run(tool.clean, { timeoutMs: CLEAN_TIMEOUT_MS, signal });
   }
 }

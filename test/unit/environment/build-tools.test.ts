@@ -3,7 +3,9 @@ import {
   compilationOf,
   type Difference,
 } from '../../../src/environment/base-build/build-tools.ts';
+import { outdateOutput } from '../../../src/environment/base-build/outdate.ts';
 import type { Recipe } from '../../../src/environment/recipe.ts';
+import type { Sandbox } from '../../../src/sandbox/sandbox.ts';
 
 const MODULES = ['pom.xml', 'core/pom.xml'];
 
@@ -40,10 +42,25 @@ it.each<[string, Difference['kind'], string, boolean]>([
   ['cargo test', 'deleted', 'schema.proto', false],
   ['cargo test', 'other', 'src/link.rs', false],
   ['go test', 'deleted', 'page.html', true],
+  ['go test', 'edited', 'src/parser.c', false],
+  ['go test', 'other', 'third_party/zlib', false],
   ['gradle test', 'deleted', 'core/src/main/resources/a.txt', true],
   ['gradle test', 'edited', 'schemas/a.json', false],
   ['mvn test', 'deleted', 'core/src/main/resources/a.txt', true],
   ['cmake --build out', 'deleted', 'data/a.txt', false],
+  ['cmake --build out', 'edited', 'src/a.c', true],
+  ['cmake --build out', 'edited', 'CMakeLists.txt', false],
+  ['meson compile -C out', 'edited', 'meson_options.txt', false],
 ])('`%s` after the %s file %s may start from the output: %s', (test, kind, path, expected) => {
   expect(canUpdate(compilationOf({ test }, MODULES)!, [{ kind, path }])).toBe(expected);
+});
+
+it.each([
+  ['include/calc.h', ['go clean -cache']],
+  ['calc.go', []],
+])("empties Go's cache after an edit of %s with %j", async (path, expected) => {
+  const commands: string[] = [];
+  const sandbox = { run: async (command: string) => commands.push(command) } as unknown as Sandbox;
+  await outdateOutput(sandbox, compilationOf({ test: 'go test ./...' }, [])!, [{ path, kind: 'edited' }]);
+  expect(commands).toEqual(expected);
 });
