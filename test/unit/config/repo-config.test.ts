@@ -25,6 +25,8 @@ test('defaults', () => {
     submodules: true,
     network: 'learned',
     review: true,
+    parallel: true,
+    shards: true,
     limits: {
       steps: 150,
       minutes: 45,
