@@ -34,7 +34,8 @@ run_node() {
   ((destinations > 0)) || added+=(--test-reporter-destination=stdout)
   if [[ -f $FIXWRIGHT_REPORTERS/tests ]]; then
     # Every version matches a test's own title, which is the last part of its name.
-    added+=("--test-name-pattern=^($(sed -E 's/\t.*//; s/.* › //; s/[][\\^$.*+?(){}|]/\\&/g' "$FIXWRIGHT_REPORTERS/tests" | paste -sd'|'))\$")
+    # A title comes without a closing number such as " #2", which may be its own.
+    added+=("--test-name-pattern=^($(sed -E 's/\t.*//; s/.* › //; s/[][\\^$.*+?(){}|]/\\&/g' "$FIXWRIGHT_REPORTERS/tests" | paste -sd'|'))( #[0-9]+)?\$")
   fi
   exec "$real" "${added[@]}" "$@"
 }

@@ -50,9 +50,15 @@ function isSelected(file) {
   return (!lists.only || only.has(real(file))) && !excluded.has(real(file));
 }
 
+/** A title comes without a closing number such as ` #2`, which may tell equal titles apart or be its own. */
+function titlesIn(line) {
+  const [title, name] = line.split('\t');
+  return [title].concat((/ #\d+$/.exec(name) || []).map((number) => title + number));
+}
+
 const tests = linesOf('tests');
 /** The only tests to run, by their names within their files. */
-const onlyTitles = tests && tests.map((line) => line.split('\t')[0]);
+const onlyTitles = tests && [].concat(...tests.map(titlesIn));
 
 function nameOf(file, titles) {
   return [file].concat(titles).filter(Boolean).join(' › ');

@@ -47,6 +47,8 @@ export async function auditHunks(
     if (tests.files && result.tests.length > 0 && result.agreesWith(after)) return { status: 'unneeded' };
 
     const intact = await tests.run(patched);
+    // The limit may come from an estimate that was too low.
+    if (run.ending === 'timed-out' && intact.run.durationMs > limit.timeoutMs / 2) return undefined;
     const lost = findRegressions(intact, result).flatMap((name) =>
       unsteady.has(name) ? [] : (intact.test(name) ?? []),
     );
@@ -68,26 +70,36 @@ export async function auditHunks(
   );
 
   /** Tries the hunks that no test has needed so far with more tests. */
-  async function widen(testsFor: (hunk: Hunk) => Promise<Suite>): Promise<void> {
+  async function widen(
+    testsFor: (hunk: Hunk) => Promise<Suite>,
+    { mayBeLeftOut = false } = {},
+  ): Promise<void> {
     await mapSideBySide([...tried], suite.runsAtOnce, async ([hunk, last]) => {
       if (last.result?.status !== 'unneeded' || last.tests === suite) return;
-      const tests = await testsFor(hunk);
+      let tests = await testsFor(hunk);
       if (!last.tests.isByName && tests.files?.every((path) => last.tests.files?.includes(path))) return;
-      const result = await tryWithout(hunk, tests);
-      if (result || last.tests.isByName) tried.set(hunk, { result, tests });
+      let result = await tryWithout(hunk, tests);
+      // A test that fails for want of the others cannot show that it needs the hunk.
+      const [intact] = tests === suite ? [] : tests.known(patched);
+      if (result?.status === 'unneeded' && intact && !intact.agreesWith(after)) {
+        tests = suite;
+        result = await tryWithout(hunk, tests);
+      }
+      if (result || !mayBeLeftOut) tried.set(hunk, { result, tests });
     });
   }
 
   // A wider selection is slower, so it runs only after every hunk has been tried with the narrower ones.
   const near = [...nearest, ...(provenIn.files ?? [])];
-  if (provenIn.isByName) await widen(() => Promise.resolve(focus(near)));
-  await widen(async ({ path }) => {
+  async function widestFor({ path }: Hunk): Promise<Suite> {
     const isLong = narrows && after.run.durationMs >= LONG_SUITE_MS;
     // What stands in for a suite is all related tests, and running it for each hunk would spend its budget many times.
     if (isLong && suite.files) return focus(near);
     const related = isLong ? await findRelated(path, after.files) : undefined;
     return related ? focus([...near, ...related]) : suite;
-  });
+  }
+  await widen(() => Promise.resolve(focus(near)));
+  await widen(widestFor, { mayBeLeftOut: true });
   return hunks.map((hunk): AuditedHunk => {
     const { result, tests } = tried.get(hunk) ?? {};
     const isOnlyNearby = result?.status === 'unneeded' && (tests !== suite || suite.files !== undefined);

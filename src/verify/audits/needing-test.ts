@@ -3,7 +3,7 @@ import type { Outcomes } from '../suites/outcomes.ts';
 import type { TestResult } from '../suites/reports/report.ts';
 import { splitName } from '../verdict/identity/name-parts.ts';
 
-/** The runners that our reporters can narrow to one test. */
+/** The runners under which a failing test is run again alone. Under the others, the order of the failures decides. */
 const ISOLATING_RUNNERS = ['pytest', 'unittest', 'jest', 'vitest', 'mocha'];
 /** The runners that blame an uncaught error on whichever test is running. */
 const BLAMING_RUNNERS = ['jest', 'mocha'];

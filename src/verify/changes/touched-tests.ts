@@ -1,7 +1,8 @@
 // Which tests of a test file an edit can affect. It reads indentation, so that it serves any language. In doubt, all.
 import { diffLines } from 'diff';
 import type { TestResult } from '../suites/reports/report.ts';
-import { splitName, wordsOf } from '../verdict/identity/name-parts.ts';
+import { splitName } from '../verdict/identity/name-parts.ts';
+import { IMPORT, keepsMeaningOfNames } from './imported-names.ts';
 import type { TestChange } from './split-patch.ts';
 
 /** A file with more edited lines than this is not compared, and all its tests count as touched. */
@@ -9,7 +10,6 @@ const MOST_EDITED_LINES = 2000;
 const BLANK_OR_COMMENT = /^\s*($|#( |$)|\/\/|\/\*|\* |\*\/)/;
 const CLOSER = /^\s*[)\]}]/;
 const DECORATOR = /^\s*(@|#\[)/;
-const IMPORT = /^(import\b|from \S+ import |use |(const|let|var) .*= require\()/;
 const DEFINITION = /\b(?:def|class|func|function|fn|fun|void)\s+(\w+)|^(?:(?:const|let|var) )?(\w+)\s*=/;
 const TITLED_CALL = /\b(?:it|test|describe|context|suite|specify)(?:\.\w+)*\(\s*(['"`])(.*?)\1/;
 /** What a runner applies to every test, though no test names it. */
@@ -38,7 +38,7 @@ export function findTouchedTests(change: TestChange, tests: readonly TestResult[
   const titles = new Set(tests.flatMap(titlesOf));
   const [oldLines, newLines] = [beforeText.split('\n'), afterText.split('\n')];
   const oldNames = new Set(beforeText.match(/\w+/g));
-  const newImports = edited.after.map((at) => newLines[at] ?? '').filter((line) => IMPORT.test(line));
+  if (!keepsMeaningOfNames(beforeText, afterText)) return [...tests];
   const touched = new Set<string>();
 
   /** False when the line belongs to no test or group, and may matter to any. */
@@ -51,12 +51,10 @@ export function findTouchedTests(change: TestChange, tests: readonly TestResult[
   }
   const isUnusedByOldTests = (top: string): boolean =>
     IMPORT.test(top) || (declaredIn(top) !== '' && !oldNames.has(declaredIn(top)) && !IMPLICIT.test(top));
-  const isWidenedImport = (top: string): boolean =>
-    IMPORT.test(top) && newImports.some((line) => wordsOf(top).every((word) => wordsOf(line).includes(word)));
 
   const isPlaced =
     edited.after.every((at) => place(newLines, at, isUnusedByOldTests)) &&
-    edited.before.every((at) => place(oldLines, at, isWidenedImport));
+    edited.before.every((at) => place(oldLines, at, (top) => IMPORT.test(top)));
   return tests.filter((test) => !isPlaced || titlesOf(test).some((title) => touched.has(title)));
 }
 

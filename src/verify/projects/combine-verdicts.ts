@@ -77,7 +77,8 @@ export function combineVerdicts(verdicts: readonly ProjectVerdict[], facts: Fact
     untouchedProjects,
     scope: combineScopes(scopes),
     hunks,
-    auditMs: drafts.reduce((sum, { auditMs = 0 }) => sum + auditMs, 0),
+    // The projects' audits overlap, so their sum could exceed the whole verification's time.
+    auditMs: Math.max(0, ...drafts.map(({ auditMs = 0 }) => auditMs)),
     hollowSigns:
       verdict === 'proven' ? distinct(drafts.flatMap((draft) => draft.hollowSigns ?? [])) : undefined,
     warnings: [...combineWarnings(ordered, changed, facts), ...warnOfUnneededHunks(hunks)],

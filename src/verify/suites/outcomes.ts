@@ -35,6 +35,10 @@ export class Outcomes {
     return ranToEnd(this.run);
   }
 
+  get isByName(): boolean {
+    return this.#selection.tests !== undefined;
+  }
+
   get succeeded(): boolean {
     return this.ranToEnd && this.run.exitCode === 0;
   }

@@ -23,7 +23,7 @@ const MOST_FILES_OF_SHORT_RUN = 5;
 export function selectTests(tests: readonly NamedTest[]): TestSelection & { files: string[] } {
   const files = [...new Set(tests.flatMap(({ file }) => file ?? []))].sort();
   const byName = new Map(tests.map(({ name, file, inline }) => [name, { name, file, inline }]));
-  const canBeNamed = byName.size <= MOST_NAMED_TESTS && tests.every(({ name }) => !/[\t\n\r]/.test(name));
+  const canBeNamed = byName.size <= MOST_NAMED_TESTS && tests.every(({ name }) => !/[\t\n\r\0]/.test(name));
   if (!canBeNamed) return { files };
   return { files, tests: [...byName.values()].sort((a, b) => (a.name < b.name ? -1 : 1)) };
 }

@@ -113,8 +113,10 @@ function ownerOf({ file, name }: TestResult): string | undefined {
  * A build or a runner that gave up before reaching some files, as Maven does at a module that does not compile. A
  * failed setup or a timeout says nothing about the tests.
  */
-function faultOfWholeRun({ run, tests, failures }: Outcomes): Fault | undefined {
+function faultOfWholeRun({ run, tests, failures, isByName }: Outcomes): Fault | undefined {
   if (failures.length > 0) return undefined;
+  // A runner that finds no test of those names may fail for that alone, or for a coverage threshold.
+  if (isByName && run.kind === 'per-test' && run.complete) return undefined;
   if (run.ending !== 'exited' || (tests.length > 0 && run.kind === 'per-test' && !run.complete))
     return undefined;
   if (run.kind === 'unprepared' && run.stage === 'setup') return undefined;

@@ -97,22 +97,26 @@ function passesIn(name: string, run: Outcomes, first: Outcomes): boolean {
   return isFault ? run.statusOf(name) !== 'failed' : run.statusOf(name) === 'passed';
 }
 
-/**
- * Keeps the proofs that hold in every run of both trees.
- *
- * @param wider The patch's wider run, if `suite` is narrowed. It counts as one of the repeats.
- */
+interface EarlierRuns {
+  /** The patch's wider run, if the suite is narrowed. It counts as one of the repeats. */
+  wider?: Outcomes;
+  /** Whether a narrower run gave this test the opposite result. That may have been chance, so it costs a repeat. */
+  isContradicted?: (name: string) => boolean;
+}
+
+/** Keeps the proofs that hold in every run of both trees. */
 export async function confirmProofs(
   suite: Suite,
   targets: { before: TreeToTest; patched: TreeToTest },
   sides: Sides,
   split: SplitPatch,
-  wider?: Outcomes,
+  { wider, isContradicted = () => false }: EarlierRuns = {},
 ): Promise<{ proofs: ProvingTest[]; flaky: string[]; confirmed: boolean }> {
   const candidates = findProvingTests(sides, split);
   if (candidates.length === 0) return { proofs: [], flaky: [], confirmed: true };
   const confirmed = sides.after.run.durationMs < SLOW_SUITE_MS;
-  const count = confirmed ? (suite.runsToProve ?? runsToAgree(wider ?? sides.after)) : 1;
+  const extra = Number(candidates.some(({ name }) => isContradicted(name)));
+  const count = confirmed ? (suite.runsToProve ?? runsToAgree(wider ?? sides.after)) + extra : 1;
 
   // The run before the fix is not repeated for an import error, which is never flaky, or for a hang, which is slow.
   const repeatBefore =

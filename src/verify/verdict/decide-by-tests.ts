@@ -10,12 +10,12 @@ import { confirmFailures, findUnsteady, type SortedFailures, type UnconfirmedFai
 import { checkOldCommand } from './decide-by-command.ts';
 import type { Decision } from './decision.ts';
 import { explainFailures, listed } from './explain.ts';
-import { byName } from './tests-by-name.ts';
-import { seekProof } from './seek-proof.ts';
+import { seekProof, type RejectAlone } from './seek-proof.ts';
 import { withOnlyTests, type TestedPatch } from './tested-patch.ts';
+import { byName } from './tests-by-name.ts';
 
 /** Decides on a patch whose run reached its end and reported test by test. */
-export async function decideByTests(tested: TestedPatch): Promise<Decision> {
+export async function decideByTests(tested: TestedPatch, rejectAlone: RejectAlone): Promise<Decision> {
   const { suite, base, baselines, patched, after } = tested;
   const { unconfirmed, unknown, removed } = findUnconfirmedFailures(tested);
   const nothingEverPassed =
@@ -30,7 +30,7 @@ export async function decideByTests(tested: TestedPatch): Promise<Decision> {
     (await rejectUnexplainedExit(tested)) ??
     unverifiedIfUnknown(tested, unknown) ??
     (base.run.kind === 'exit-code' && base.succeeded ? await checkOldCommand(tested) : undefined);
-  const decision = objection ?? (await seekProofOrRegression(tested));
+  const decision = objection ?? (await seekProofOrRegression(tested, rejectAlone));
   const unsteady = [...flaky, ...(decision.flaky ?? []), ...findUnsteady(suite.known(patched))];
   const gaps = !isPublishable(decision.verdict) ? [] : await findGaps(tested, unsteady);
   const brokenNames = new Set(broken.map(({ name }) => name));
@@ -43,9 +43,9 @@ export async function decideByTests(tested: TestedPatch): Promise<Decision> {
 }
 
 /** Seeks the proof. Its run without the fix can also reveal a regression in a test that was flaky on the base. */
-async function seekProofOrRegression(tested: TestedPatch): Promise<Decision> {
+async function seekProofOrRegression(tested: TestedPatch, rejectAlone: RejectAlone): Promise<Decision> {
   const { suite, split, base, patched, after } = tested;
-  const decision = await seekProof(tested);
+  const decision = await seekProof(tested, rejectAlone);
   const passedOn = withOnlyTests(tested);
   const unconfirmed = after.failures
     .filter(({ name }) => base.statusOf(name) === 'failed' && decision.before?.statusOf(name) === 'passed')

@@ -8,6 +8,7 @@ import { isQuick } from './confirm.ts';
 import { decideByCommand } from './decide-by-command.ts';
 import { rejectOnFailures } from './decide-by-tests.ts';
 import type { Decision } from './decision.ts';
+import { listed } from './explain.ts';
 import { looksFine } from './head-start.ts';
 import { isNarrower, testBaseAndPatch, type TestedPatch } from './tested-patch.ts';
 
@@ -18,11 +19,28 @@ const ASSERTION_FAILURE =
 
 /** Whether running the nearest tests first could spare a bad patch a long wait, at little cost to a good one. */
 export function areWorthRunningFirst(nearest: readonly string[], suite: Suite, base: Outcomes): boolean {
-  if (!canSelect(base) || !base.ranToEnd || isQuick(base) || !isNarrower(nearest, suite, base.files))
-    return false;
+  if (!canRunAlone(nearest, suite, base)) return false;
   const files = fileResultsOf(base.run);
   const nearestMs = nearest.reduce((sum, path) => sum + (files.get(path)?.durationMs ?? 0), 0);
   return nearestMs <= Math.max(MOST_EARLY.ms, base.run.durationMs * MOST_EARLY.share);
+}
+
+function canRunAlone(nearest: readonly string[], suite: Suite, base: Outcomes): boolean {
+  return canSelect(base) && base.ranToEnd && !isQuick(base) && isNarrower(nearest, suite, base.files);
+}
+
+/** As `rejectEarly`, for a patch that the whole suite has passed, and whose tests gave another result by themselves. */
+export async function rejectDependentTests(
+  environment: Environment,
+  suite: Suite,
+  request: VerifyRequest,
+  nearest: readonly string[],
+): Promise<Decision | undefined> {
+  if (request.extent === 'whole' || !canRunAlone(nearest, suite, await suite.run(treesOf(request).start)))
+    return undefined;
+  const { decision } = (await rejectEarly(environment, suite, request, nearest)) ?? {};
+  const advice = `That happens when only the nearest tests run: ${listed(nearest)}. It does not in the whole suite, but a test must not depend on the others.`;
+  return decision && { ...decision, reason: `${decision.reason} ${advice}` };
 }
 
 /** The rejection, if any, that the nearest tests alone are enough for. */

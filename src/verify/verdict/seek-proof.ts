@@ -12,65 +12,87 @@ import { runProofAhead } from './head-start.ts';
 import { withOnlyTests, type TestedPatch } from './tested-patch.ts';
 import { byName, testsInQuestion } from './tests-by-name.ts';
 
-/** Tells `proven` from `passing`, for a patch that nothing has rejected. */
-export async function seekProof(tested: TestedPatch): Promise<Decision> {
-  const { suite, focus, split, base, patched, after, nearest } = tested;
-  if (split.testsOnlyTree === patched.tree) {
-    const kinds = [
-      split.testChanges.length > 0 && 'tests',
-      split.changesProse && 'documentation or comments',
-    ];
-    return {
-      verdict: 'passing',
-      reason: `${noRegression(tested)}. The patch changes only ${kinds.filter(Boolean).join(' and ')}, so it proves no fix.`,
-    };
-  }
-  const gained = after.passed.filter(({ name }) => base.statusOf(name) !== 'passed');
-  if (gained.length === 0 && split.testChanges.length === 0) return proveIn(suite, tested);
+/** Gives the rejection, if any, of a patch whose tests have another result by themselves than within the suite. */
+export type RejectAlone = () => Promise<Decision | undefined>;
+
+/** Tells `proven` from `passing`, for a patch that the whole suite has not rejected. */
+export async function seekProof(tested: TestedPatch, rejectAlone: RejectAlone): Promise<Decision> {
+  const { suite, focus, split, patched, after, nearest } = tested;
+  const gained = gainedTests(tested);
   const files = focus([...nearest, ...gained.flatMap(({ file }) => file ?? [])]);
   const named = byName(tested, testsInQuestion(tested), files);
-  let decision = named && (await proveAlone(named, tested, gained));
+  if (split.testsOnlyTree === patched.tree) {
+    const isIndependent = gained.length === 0 || (await agreesAlone(named ?? files, tested));
+    return (isIndependent ? undefined : await rejectAlone()) ?? passWithoutFix(tested);
+  }
+  if (gained.length === 0 && split.testChanges.length === 0) return proveIn(suite, tested);
+
+  let decision = named && (await proveAlone(named, tested));
   // A test may need its neighbours to fail, or have another name without the fix. A flaky one gets no second chance.
   if (!decision || (decision.verdict === 'passing' && !decision.flaky?.length)) {
-    decision = files === suite ? undefined : await proveAlone(files, tested, gained);
+    const differsByName = named !== undefined && !decision;
+    decision = files === suite ? undefined : await proveAlone(files, tested, named);
+    const differsAlone = files === suite ? differsByName : !decision;
+    if (differsAlone) decision = await rejectAlone();
   }
   // A changed fixture, snapshot or helper can turn a test in any file into a proving test.
   const mayLieElsewhere = split.testChanges.some(
     ({ path }) => !nearest.includes(path) || !after.files.includes(path),
   );
-  return !decision || (decision.verdict === 'passing' && mayLieElsewhere) ? proveIn(suite, tested) : decision;
+  return !decision || (decision.verdict === 'passing' && mayLieElsewhere)
+    ? proveIn(suite, tested, named)
+    : decision;
 }
 
-/**
- * Seeks the proof in a part of the suite. A test may fail just because it runs without the others, so the part is used
- * only if the patch gets the same results there as in the whole suite. Undefined otherwise.
- */
-async function proveAlone(
-  part: Suite,
-  tested: TestedPatch,
-  gained: readonly TestResult[],
-): Promise<Decision | undefined> {
+function gainedTests({ base, after }: TestedPatch): TestResult[] {
+  return after.passed.filter(({ name }) => base.statusOf(name) !== 'passed');
+}
+
+function passWithoutFix(tested: TestedPatch): Decision {
+  const { testChanges, changesProse } = tested.split;
+  const kinds = [testChanges.length > 0 && 'tests', changesProse && 'documentation or comments'];
+  return {
+    verdict: 'passing',
+    reason: `${noRegression(tested)}. The patch changes only ${kinds.filter(Boolean).join(' and ')}, so it proves no fix.`,
+  };
+}
+
+/** Whether the patch gets the same results in this part of the suite as in the whole. */
+async function agreesAlone(part: Suite, tested: TestedPatch): Promise<boolean> {
+  if (part === tested.suite) return true;
+  const control = await part.run(tested.patched);
+  return control.agreesWith(tested.after) && gainedTests(tested).every(({ name }) => control.test(name));
+}
+
+/** Seeks the proof in a part of the suite. Undefined where a test may fail just because it runs without the others. */
+async function proveAlone(part: Suite, tested: TestedPatch, named?: Suite): Promise<Decision | undefined> {
   const headStart = part.startAhead((ahead) => runProofAhead(ahead, tested));
   try {
-    const control = await part.run(tested.patched);
-    const agrees = control.agreesWith(tested.after) && gained.every(({ name }) => control.test(name));
-    return agrees ? await proveIn(part, tested) : undefined;
+    return (await agreesAlone(part, tested)) ? await proveIn(part, tested, named) : undefined;
   } finally {
     await headStart.cancel();
   }
 }
 
-async function proveIn(suite: Suite, tested: TestedPatch): Promise<Decision> {
+/** @param named The run by name that found no proof, if there was one. */
+async function proveIn(suite: Suite, tested: TestedPatch, named?: Suite): Promise<Decision> {
   const { split, base, patched, testLimitMs } = tested;
   const target = withOnlyTests(tested);
   const after = await suite.run(patched);
   const before = await suite.run(target);
   const wider = suite === tested.suite ? undefined : tested.after;
+  const isContradicted = (name: string): boolean =>
+    named !== undefined &&
+    (named.known(patched).some((run) => run.statusOf(name) === 'failed') ||
+      named.known(target).some((run) => run.statusOf(name) === 'passed'));
   // A timeout proves nothing for a suite that is near its limit anyway: the running test may not have hung.
   const isMerelySlow = before.run.ending === 'timed-out' && after.run.durationMs > testLimitMs / 2;
   const { proofs, flaky, confirmed } = isMerelySlow
     ? { proofs: [], flaky: [], confirmed: true }
-    : await confirmProofs(suite, { before: target, patched }, { base, before, after }, split, wider);
+    : await confirmProofs(suite, { before: target, patched }, { base, before, after }, split, {
+        wider,
+        isContradicted,
+      });
 
   if (proofs.length === 0) {
     const ranTests = before.ranToEnd && before.run.kind === 'per-test';

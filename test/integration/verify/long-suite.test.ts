@@ -65,4 +65,43 @@ describeWith('python3 --version')('a long suite', () => {
     });
     expect(warnings.map(({ kind }) => kind)).toContain('changed-assertion');
   });
+
+  describe('with state that its first file sets, and nearest tests that are too slow to go first', () => {
+    const SLOW_NEAR = fileOf(
+      'import calc, state, time',
+      'time.sleep(2.1 if state.ready and calc.UNIT == 1 else 0)',
+    );
+    const patchWith = (assertion: string) => ({
+      'calc.py': calc(2, 2, 1),
+      'test_calc.py': `${SLOW_NEAR}    def test_new(self):\n        assert ${assertion}\n`,
+    });
+    let stateful: Project;
+    beforeAll(async () => {
+      stateful = await createProject({
+        provider: withSlowClock(createHostProvider()),
+        files: {
+          'calc.py': calc(1, 1, 1),
+          'state.py': 'ready = False\n',
+          'test_a.py': fileOf('import state', 'print("slow"); state.ready = True'),
+          'test_calc.py': SLOW_NEAR,
+          'test_far.py': fileOf('import calc, state', 'assert state.ready and calc.UNIT == calc.SCALE'),
+        },
+        commands: { test: 'python3 -m unittest' },
+      });
+    });
+
+    it('rejects a new test that needs that state', async () => {
+      expect(await stateful.verify(patchWith('state.ready and calc.UNIT == 2'))).toMatchObject({
+        verdict: 'rejected',
+        failingNew: ['test_calc.T.test_new'],
+        reason: expect.stringContaining('must not depend on the others'),
+      });
+      expect(stateful.runs.slice(0, 2)).toEqual(['the base', 'the patch']);
+    });
+
+    it('tries a hunk with all files where those that reach it need that state', async () => {
+      const { hunks } = await stateful.verify(patchWith('calc.UNIT == 2'));
+      expect(hunks.map(({ test }) => test)).toEqual(['test_calc.T.test_new', 'test_far.T.test_it']);
+    });
+  });
 });

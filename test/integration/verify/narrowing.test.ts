@@ -140,7 +140,7 @@ describeWith('pytest --version')('tests by name, and all files but some', () => 
   const python = (name: string) =>
     `import unittest\nclass ${name}(unittest.TestCase):\n${['x', 'y', 'z'].map((each) => `    def test_${each}(self): pass\n`).join('')}`;
   const script = (header = '') =>
-    `${header}describe('a (b)', () => { for (const title of ['x?', 'y', 'z']) it(title, () => {}); });`;
+    `${header}describe('a (b)', () => { for (const title of ['x?', 'y', 'z #12']) it(title, () => {}); });`;
   const scripts = (header?: string) => ({ 'a.test.js': script(header), 'b.test.js': script(header) });
 
   it.each([

@@ -26,3 +26,13 @@ test("a changed project whose tests could not run is untested, though another's 
     untouchedProjects: [],
   });
 });
+
+test('audits that ran side by side count once', () => {
+  const projects = [project('lib'), project('app')];
+  const verdicts = projects.map((each, index) => ({
+    project: each,
+    draft: { verdict: 'proven' as const, reason: 'Proven.', auditMs: 900 + index },
+    testFiles: [],
+  }));
+  expect(combineVerdicts(verdicts, { projects, changedPaths: [] }).auditMs).toBe(901);
+});

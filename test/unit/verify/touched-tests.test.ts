@@ -51,6 +51,12 @@ class TestMore:
     ['a widened import', ['import add', 'import add, sub'], ''],
     ['a new helper, and a comment', ['LIMIT = 3\n', 'LIMIT = 3\n# Why.\ndef helper():\n    return 1\n'], ''],
     ['an import from elsewhere', ['from calc', 'from maths'], ALL],
+    ['an import from a submodule', ['from calc', 'from calc.legacy'], ALL],
+    ['another function under the old name', ['import add', 'import plus as add'], ALL],
+    ['an import that hides the old one', ['import add\n', 'import add\nfrom old import add\n'], ALL],
+    ['a wildcard', ['import add\n', 'import add\nfrom old import *\n'], ALL],
+    ['a new import', ['from calc', 'import os.path\nfrom calc'], ''],
+    ['an import that grows to several lines', ['import add', 'import (  # noqa\n    add,\n    sub,\n)'], ''],
     ['a constant', ['LIMIT = 3', 'LIMIT = 4'], ALL],
     [
       'a fixture for all',
@@ -62,7 +68,11 @@ class TestMore:
     expect(touched(PYTHON, edit, PYTHON_TESTS)).toBe(expected);
   });
 
-  const SCRIPT = `describe('calc', () => {
+  const SCRIPT = `import {
+  add,
+} from './calc.js';
+const { reset } = require('./state');
+describe('calc', () => {
   beforeEach(() => reset(1));
   it('adds a', () => {
     expect(add(1)).toBe(1);
@@ -78,6 +88,9 @@ test('c', () => {});
       'new',
     ],
     ['an expected value', ['toBe(1)', 'toBe(9)'], 'a'],
+    ['a widened import', ['  add,\n', '  add,\n  sub,\n'], ''],
+    ['a widened `require`', ['{ reset }', '{ reset, undo }'], ''],
+    ['an import from elsewhere', ['./calc.js', './calc/old.js'], 'a b c new'],
     ['a hook', ['reset(1)', 'reset(2)'], 'a b new'],
   ])('in JavaScript: %s', (_, edit, expected) => {
     const names = ['calc › adds a', 'calc › adds b', 'c', 'calc › new'].map((title) => `f.js › ${title}`);
