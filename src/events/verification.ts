@@ -50,7 +50,7 @@ const scopeSchema = z.object({
   filesLeftOut: z.number().optional(),
   /** An estimate from earlier runs. Absent while most of those files have never been seen to run. */
   testsLeftOut: z.number().optional(),
-  /** The test files that import a changed file directly. Absent if the run was cut short. */
+  /** The test files that import a changed file directly. Absent if the run was cut short or named no test. */
   importers: z.object({ all: z.number(), leftOut: z.number() }).optional(),
 });
 export type TestScope = z.infer<typeof scopeSchema>;

@@ -4,11 +4,11 @@ import { isNamedLikeTests } from '../../git/path-kinds.ts';
 import type { Patch } from '../../git/repository.ts';
 import { rankTests, type RankedTest } from '../ranking/rank-tests.ts';
 import { treesOf, type VerifyRequest } from '../request.ts';
+import { filesNamedBy } from './file-results.ts';
 import { canSelect, changedTestFiles } from './neighbours.ts';
 import type { Outcomes } from './outcomes.ts';
 import type { SuiteEstimate } from './record/estimate.ts';
 import { hasOverrun, runWholeIfItFits, type RecordedSuite } from './record/learn-suite.ts';
-import { scopesOf } from './reports/report.ts';
 import { firstSelection, runBothSides, runSelection, type TestCandidates } from './run-selection.ts';
 import type { Suite } from './suite.ts';
 
@@ -107,18 +107,4 @@ async function findCandidates(
     [...estimate.files.keys()],
   );
   return { ranked, own: [...new Set([...own, ...proving])] };
-}
-
-/** The files that these tests' names start with, as a path or as a Python module. */
-function filesNamedBy(tests: readonly string[], testFiles: readonly string[]): string[] {
-  const filesOf = (scope: string): string[] => {
-    const endings = [`/${scope}`, `/${scope.replaceAll('.', '/')}.py`];
-    return testFiles.filter((path) => endings.some((ending) => `/${path}`.endsWith(ending)));
-  };
-  return tests.flatMap(
-    (name) =>
-      scopesOf(name)
-        .map(filesOf)
-        .find((files) => files.length === 1) ?? [],
-  );
 }

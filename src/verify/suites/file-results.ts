@@ -1,7 +1,7 @@
 // A run's results, summed up for each test file.
 import { groupBy } from '../../base/collections.ts';
 import type { ExecutedRun } from './executed-run.ts';
-import { UNFINISHED_MESSAGE } from './reports/report.ts';
+import { scopesOf, UNFINISHED_MESSAGE } from './reports/report.ts';
 
 export interface FileResult {
   /** The time of its tests, without the runner's start. Files that ran side by side each count their own. */
@@ -38,4 +38,18 @@ export function fileResultsOf(run: ExecutedRun): Map<string, FileResult> {
     results.set(file, { ...result, failures: result.failures + faults.length });
   }
   return results;
+}
+
+/** The files that these tests' names start with, as a path or as a Python module. */
+export function filesNamedBy(tests: readonly string[], testFiles: readonly string[]): string[] {
+  const filesOf = (scope: string): string[] => {
+    const endings = [`/${scope}`, `/${scope.replaceAll('.', '/')}.py`];
+    return testFiles.filter((path) => endings.some((ending) => `/${path}`.endsWith(ending)));
+  };
+  return tests.flatMap(
+    (name) =>
+      scopesOf(name)
+        .map(filesOf)
+        .find((files) => files.length === 1) ?? [],
+  );
 }

@@ -1,7 +1,7 @@
 // A repository's suite and those of its projects, each with its runs and its record, and the runs that lead to no verdict.
 import { allFinished } from '../../base/deferred.ts';
 import type { Environment } from '../../environment/environment.ts';
-import { environmentOfProject, hasTestCommand } from '../../environment/projects.ts';
+import { hasTestCommand } from '../../environment/projects.ts';
 import type { Project } from '../../environment/recipe.ts';
 import { textOf } from '../../git/git-process.ts';
 import { openCodeIndex } from '../../locate/code-index.ts';
@@ -34,15 +34,8 @@ export class RepositorySuites {
     const { dataDir, runsToProve } = this.#options;
     let kept = this.#kept.get(project);
     if (!kept) {
-      const own = project
-        ? environmentOfProject(this.#options.environment, project)
-        : this.#options.environment;
-      kept = {
-        environment: own,
-        known: new KnownSuite(own, dataDir),
-        memory: new RunMemory(),
-        selections: new Map(),
-      };
+      const known = new KnownSuite(this.#options.environment, dataDir, project);
+      kept = { environment: known.environment, known, memory: new RunMemory(), selections: new Map() };
       this.#kept.set(project, kept);
     }
     const { environment, known, memory, selections } = kept;

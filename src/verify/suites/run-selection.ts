@@ -12,6 +12,8 @@ import type { TreeToTest } from './suite.ts';
 
 /** A selection is given up when it takes this much longer than expected. */
 const OVERRUN = { factor: 3, extraMs: 30_000, unknownStartupMs: 20_000 };
+/** With this share of a run that reached the limit, the pull request's own test files leave no selection a chance. */
+const HOPELESS_OWN_SHARE = 0.9;
 
 export interface TestCandidates {
   ranked: RankedTest[];
@@ -45,6 +47,7 @@ export async function runSelection(
   const { ranked, own } = candidates;
   let facts = await known.at(request.patch.baseTree);
   const budgetMs = budgetOf(facts.estimate, environment.limits);
+  const limitMs = environment.limits.testSeconds * 1000;
   let files = firstSelection(candidates, facts.estimate, environment.limits);
   // With no test of its own, a patch can be proven only by an old one, such as the one that hangs without it.
   const hanging = ranked.find(
@@ -71,12 +74,23 @@ export async function runSelection(
     // Where the base itself came close, a timeout with the patch is no sign of a hang, and must not reject it.
     const isTooLong =
       hasOverrun(before.run) || (hasOverrun(after.run) && before.run.durationMs > after.run.durationMs / 2);
-    if (!isTooLong || endsHang || isOwnOnly) return { files, endsHang };
+    const isHopeless = [before, after].every(
+      (side) => timeOfInterrupted(own, side) >= HOPELESS_OWN_SHARE * limitMs,
+    );
+    if (!isTooLong || endsHang || isOwnOnly || isHopeless) return { files, endsHang };
 
     facts = await known.at(request.patch.baseTree);
-    files = smallerSelection(candidates, facts.estimate, { before, overruns, budgetMs });
+    files = smallerSelection(candidates, facts.estimate, { before, overruns, budgetMs, limitMs });
   }
   return { files, endsHang: false, before };
+}
+
+/** The time of these files' tests, if one of them was still running at the end. Otherwise 0. */
+function timeOfInterrupted(files: readonly string[], { run }: Outcomes): number {
+  const results = [...fileResultsOf(run)].flatMap(([path, result]) => (files.includes(path) ? result : []));
+  return results.some(({ wasInterrupted }) => wasInterrupted)
+    ? sum(results, ({ durationMs }) => durationMs)
+    : 0;
 }
 
 /**
@@ -86,14 +100,22 @@ export async function runSelection(
 function smallerSelection(
   { ranked, own }: TestCandidates,
   estimate: SuiteEstimate,
-  { before, overruns, budgetMs }: { before: Outcomes; overruns: number; budgetMs: number },
+  {
+    before,
+    overruns,
+    budgetMs,
+    limitMs,
+  }: { before: Outcomes; overruns: number; budgetMs: number; limitMs: number },
 ): string[] {
   const results = fileResultsOf(before.run);
   const interrupted = [...results.keys()].filter((path) => results.get(path)?.wasInterrupted);
   const isStuck =
     interrupted.length > 0 &&
     sum(results.values(), ({ durationMs }) => durationMs) < before.run.durationMs / 2;
-  if (overruns > 2 || (isStuck && interrupted.some((path) => own.includes(path)))) return own;
+  const isOwnFault = isStuck
+    ? interrupted.some((path) => own.includes(path))
+    : timeOfInterrupted(own, before) > limitMs / 2;
+  if (overruns > 2 || isOwnFault) return own;
 
   // The record takes no run of a pull request's head, so this run's own figures are laid over it.
   const files = new Map(estimate.files);

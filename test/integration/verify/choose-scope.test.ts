@@ -7,7 +7,8 @@ import { pruneVerifierCaches } from '../../../src/verify/suites/cache-files.ts';
 import { chooseScope } from '../../../src/verify/suites/choose-scope.ts';
 import { relatedScopeOf } from '../../../src/verify/suites/describe-scope.ts';
 import { KnownSuite } from '../../../src/verify/suites/record/known-suite.ts';
-import { sampleOfLongSuites } from '../../../src/verify/suites/record/trials.ts';
+import { noteWholeRuns, sampleOfLongSuites } from '../../../src/verify/suites/record/trials.ts';
+import { RepositorySuites } from '../../../src/verify/suites/repository-suites.ts';
 import { createEnvironment } from '../../support/environment.ts';
 import type { Files } from '../../support/git.ts';
 import { simulatedSuite, simulateRun, type Simulation } from '../../support/simulated-suite.ts';
@@ -124,6 +125,63 @@ it.each([
     seconds: { ...SECONDS, [IMPORTER]: side === 'the base' ? baseSeconds : 500 },
   }));
   expect(chosen?.includes(IMPORTER)).toBe(stays);
+});
+
+it.each([
+  ['once where they take nearly all of it', 0.1, 1],
+  ['twice where others took a part', 20, 2],
+])("waits out the limit for the pull request's own slow test files %s", async (_, importerSeconds, waits) => {
+  const seconds = { [IMPORTER]: importerSeconds, [OWN]: 205 };
+  const run = simulateRun({ seconds: { [IMPORTER]: 1, [OWN]: 205 }, limitSeconds: 200 });
+  await new KnownSuite(project.environment, dataDir).note(project.environment.trustedTree, run);
+  const { log, chosen } = await choose(() => ({ seconds }));
+  expect(chosen).toContain(OWN);
+  expect(log.filter((line) => /^the patch.*timed out/.test(line))).toHaveLength(waits);
+});
+
+it("gives a suite that may have timed out by chance no new try on a patch's tree", async () => {
+  const { environment, patchOf } = project;
+  const known = new KnownSuite(environment, dataDir);
+  for (const seconds of [{ [OWN]: 1 }, SECONDS])
+    await known.note(environment.trustedTree, simulateRun({ seconds, limitSeconds: 200 }));
+  expect(await known.at((await patchOf(FIX)).tree)).toMatchObject({
+    record: { whole: { mayBeChance: true } },
+    exceedsLimit: true,
+  });
+});
+
+it('keeps a record for each project, without the files of a project inside it', async () => {
+  const { commit, patchOf } = project;
+  const projects = ['', 'far'].map((directory) => ({
+    name: directory || 'top',
+    directory,
+    commands: { test: 'pytest' },
+    env: {},
+    sources: {},
+    needs: [],
+  }));
+  const environment = { ...project.environment, recipe: { ...project.environment.recipe, projects } };
+  const runOf = (files: string[]) =>
+    simulateRun({ seconds: Object.fromEntries(files.map((path) => [path, 5])), limitSeconds: 200 });
+  const top = [IMPORTER, LAST_IMPORTER, OWN];
+  await noteWholeRuns(environment, dataDir, [
+    { project: 'top', run: runOf(top), problem: undefined },
+    { project: 'far', run: runOf(OTHERS), problem: undefined },
+  ]);
+
+  const suites = new RepositorySuites({ environment, dataDir });
+  const facts = await Promise.all(
+    projects.map((each) => suites.of(each, undefined).known.at(environment.trustedTree)),
+  );
+  expect(facts.map(({ exceedsLimit, testFiles }) => [exceedsLimit, testFiles.length])).toEqual([
+    [false, top.length],
+    [true, OTHERS.length],
+  ]);
+  const selection = await suites.selectionFor({ commit, patch: await patchOf(FIX) });
+  for (const files of [selection, await sampleOfLongSuites(environment, dataDir)]) {
+    expect(files).toEqual(expect.arrayContaining(top));
+    expect(files?.length).toBeLessThan(15);
+  }
 });
 
 it('runs the whole suite on a patch that ends a hang', async () => {

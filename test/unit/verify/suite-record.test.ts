@@ -1,7 +1,8 @@
 import { describeScope } from '../../../src/render/scope.ts';
 import type { RankedTest } from '../../../src/verify/ranking/rank-tests.ts';
-import { combineScopes } from '../../../src/verify/suites/describe-scope.ts';
+import { combineScopes, relatedScopeOf } from '../../../src/verify/suites/describe-scope.ts';
 import { budgetOf, fillBudget } from '../../../src/verify/suites/fill-budget.ts';
+import { Outcomes } from '../../../src/verify/suites/outcomes.ts';
 import { addRun } from '../../../src/verify/suites/record/add-run.ts';
 import {
   estimateSuite,
@@ -10,6 +11,7 @@ import {
 } from '../../../src/verify/suites/record/estimate.ts';
 import { nextPiece } from '../../../src/verify/suites/record/learn-suite.ts';
 import { emptyRecord, type SuiteRecord } from '../../../src/verify/suites/record/suite-record.ts';
+import type { Fault } from '../../../src/verify/suites/reports/report.ts';
 import { simulateRun, type Simulation } from '../../support/simulated-suite.ts';
 
 const DAY_MS = 24 * 3_600_000;
@@ -31,7 +33,7 @@ function recordOf(...runs: Run[]): SuiteRecord {
       tree,
       atMs,
       entries: filesOf(run.seconds),
-      directory: '',
+      isInside: () => true,
     };
     return addRun(record, { ...observed, run: simulateRun({ ...run, limitSeconds }) });
   }, emptyRecord());
@@ -95,7 +97,19 @@ describe('whether a suite fits', () => {
     expect(exceeds(record, hanging)).toBe(true);
     expect(exceedsLimit(record, edited, { limitMs: 100_000, tree: 'two', nowMs: 0 })).toBe(false);
     expect(exceeds(record, hanging, { nowMs: 4 * DAY_MS })).toBe(false);
-    expect(exceeds(recordOf({ seconds }), seconds, { nowMs: 40 * DAY_MS })).toBe(true);
+  });
+
+  it('is asked again in three days after a timeout on a busy machine', () => {
+    const [usual, busy] = [evenSuite(30, 2), evenSuite(30, 20)];
+    for (const record of [recordOf({ seconds: busy }), recordOf({ seconds: usual }, { seconds: busy })])
+      expect([2, 4].map((days) => exceeds(record, usual, { nowMs: days * DAY_MS }))).toEqual([true, false]);
+  });
+
+  it('is asked again in a month where finished files explain the timeout, and never where they exceed the limit', () => {
+    const after = (record: SuiteRecord) =>
+      [4, 40].map((days) => exceeds(record, seconds, { nowMs: days * DAY_MS }));
+    expect(after(recordOf({ seconds }, ...inPieces(seconds).slice(0, 2)))).toEqual([true, false]);
+    expect(after(recordOf({ seconds }, ...inPieces(seconds)))).toEqual([true, true]);
   });
 
   it('takes two timeouts to change for a suite that fitted with ease', () => {
@@ -135,6 +149,20 @@ describe("a file's record", () => {
     expect(record.files.get(nameOf(1))).toMatchObject({ state: 'finished', durationMs: 40_000 });
     expect(record.files.has(nameOf(2))).toBe(false);
     expect(record.startupMs).toBe(3000);
+  });
+
+  it('is not stuck any more once the whole suite has had another try', () => {
+    const stuck = { seconds: suiteOf(200, Infinity), selection: [nameOf(1)] };
+    const whole = { seconds: suiteOf(200, 1) };
+    const stateAfter = (run: Run) => recordOf(stuck, run).files.get(nameOf(1))?.state;
+    expect(stateAfter({ ...whole, limitSeconds: 60, limitMs: 100_000 })).toBe('stuck');
+    expect(stateAfter(whole)).toBeUndefined();
+  });
+
+  it("takes nothing from the base's run of only the files that a patch adds", () => {
+    expect(recordOf({ seconds: suiteOf(1), selection: ['test_new.py'], startup: 200 })).toEqual(
+      emptyRecord(),
+    );
   });
 
   it.each(['pytest', 'jest'] as const)('shows where a narrowed run of %s was stuck', (runner) => {
@@ -213,6 +241,48 @@ describe('the budget', () => {
 
   it("always holds the pull request's own tests, and leaves room beside slow ones", () => {
     expect(fill({ a: [30, true], b: [30, true], own: [500, true, 'stuck'] }, ['own'])).toEqual(['own', 'a']);
+  });
+});
+
+describe('the count of what ran', () => {
+  const seconds = suiteOf(1, 1, 1);
+  const [first, second, third] = [nameOf(0), nameOf(1), nameOf(2)];
+  const ranked = [first, second].map((path): RankedTest => ({ path, evidence: ['imports'] }));
+  const estimate = estimateSuite(recordOf({ seconds }), filesOf(seconds));
+
+  function scopeOf(
+    chosen: string[],
+    reported: string[],
+    more: { faults?: Fault[]; runners?: string[] } = {},
+  ) {
+    const run = { ...simulateRun({ seconds, limitSeconds: 100, selection: reported }), ...more };
+    return relatedScopeOf(chosen, new Outcomes(run), { ranked, estimate });
+  }
+
+  it.each([
+    ['by its path', { name: second, scope: second, file: second, message: '' }],
+    ['as a module', { name: 'test_1', scope: 'test_1', message: '' }],
+    ['not at all', { name: 'build', scope: '', message: '' }],
+  ])('has no importer that failed to load, and is named %s', (_, fault) => {
+    expect(scopeOf([first, second], [first], { faults: [fault] }).importers).toEqual({ all: 2, leftOut: 1 });
+  });
+
+  it('has no chosen file in which the command finds no test', () => {
+    expect(scopeOf([first, second, 'test_data.json'], [first])).toMatchObject({
+      files: [first],
+      filesLeftOut: 1,
+      importers: { all: 1, leftOut: 0 },
+    });
+  });
+
+  it('has a file that ran unasked, but not one whose test class a chosen file imports', () => {
+    const under = (runner: string) => scopeOf([first], [first, second, third], { runners: [runner] });
+    expect(under('go')).toMatchObject({ filesLeftOut: 0, importers: { all: 2, leftOut: 0 } });
+    expect(under('unittest')).toMatchObject({ filesLeftOut: 2, importers: { all: 2, leftOut: 1 } });
+  });
+
+  it('says nothing of the importers after a run that named no test', () => {
+    expect(scopeOf([first, second], []).importers).toBeUndefined();
   });
 });
 

@@ -14,8 +14,8 @@ export interface ObservedRun {
   tree: string;
   /** All files of that tree. */
   entries: readonly SizedFile[];
-  /** The project's folder. */
-  directory: string;
+  /** Whether the file belongs to the suite's project. */
+  isInside: (path: string) => boolean;
   limitMs: number;
   atMs: number;
   /** The run was made to learn these files, with coverage where the runner gives it. */
@@ -23,14 +23,16 @@ export interface ObservedRun {
 }
 
 export function addRun(record: SuiteRecord, observed: ObservedRun): SuiteRecord {
-  const { run, selection, entries, directory } = observed;
-  if (run.kind === 'unprepared') return record;
+  const { run, selection, entries, isInside } = observed;
   const present = new Set(entries.map(({ path }) => path));
-  const next = {
-    ...record,
-    writtenMs: observed.atMs,
-    files: new Map([...record.files].filter(([path]) => present.has(path))),
-  };
+  // A run of only the files that a patch adds has nothing to run here, and shows nothing of the runner.
+  if (run.kind === 'unprepared' || selection?.every((path) => !present.has(path))) return record;
+  // No selection runs a stuck file, so one that a busy machine held up gets its next try when the whole suite does.
+  const isRetry = !selection && usedTheLimit(observed);
+  const kept = [...record.files].filter(
+    ([path, { state }]) => present.has(path) && !(isRetry && state === 'stuck'),
+  );
+  const next = { ...record, writtenMs: observed.atMs, files: new Map(kept) };
   if (run.kind === 'per-test')
     Object.assign(next, { runners: run.runners, canNarrow: canSelect(new Outcomes(run)) });
   else if (selection && (run.ending === 'exited' ? run.exitCode === 0 : usedTheLimit(observed)))
@@ -41,7 +43,7 @@ export function addRun(record: SuiteRecord, observed: ObservedRun): SuiteRecord 
   const selected = selection && new Set(selection);
   const due = selected
     ? entries.filter(({ path }) => selected.has(path))
-    : testFilesAmong(entries, next, directory);
+    : testFilesAmong(entries, next, isInside);
   // A file that was not selected may still report the few tests that another file inherits from it.
   const own = new Map([...results].filter(([path]) => (selected ?? present).has(path) && present.has(path)));
   const isNarrowed = selected !== undefined && next.canNarrow === true;
@@ -141,12 +143,12 @@ function wholeRunOf(
   timedMs: number,
   stuck: SizedFile | undefined,
 ): WholeRun | undefined {
-  const { run, tree, entries, directory, atMs } = observed;
+  const { run, tree, entries, isInside, atMs } = observed;
   const earlier = record.whole;
   const timedOut = run.ending === 'timed-out';
   // A crash says nothing of the suite's length, and a trial with a shorter limit says less than a full run.
   if (timedOut ? earlier && !usedTheLimit(observed) : !ranToEnd(run)) return earlier;
-  const testFiles = testFilesAmong(entries, record, directory);
+  const testFiles = testFilesAmong(entries, record, isInside);
   return {
     timedOut,
     durationMs: run.durationMs,

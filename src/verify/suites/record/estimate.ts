@@ -1,14 +1,15 @@
 // What a record says of one tree: how long its test files take, and whether they all fit the limit.
 import { isNamedLikeTests } from '../../../git/path-kinds.ts';
 import type { TreeEntry } from '../../../git/repository.ts';
-import type { SuiteRecord } from './suite-record.ts';
+import type { FileRecord, SuiteRecord } from './suite-record.ts';
 
-/** The measured files must take this many times the limit to settle that the suite cannot fit. */
+/** The finished files must take this many times the limit to settle that the suite cannot fit. */
 const CLEAR_EXCESS = 1.2;
 /** A suite counts as shrunk at this share of what it was. */
 const SHRUNK = 0.8;
-/** A timeout that the files' own times do not explain is put to the test again after this long. */
-const UNEXPLAINED_LIFETIME_MS = 3 * 24 * 3_600_000;
+const DAY_MS = 24 * 3_600_000;
+/** Any other timeout is put to the test again after this long, by whether the finished files' speed explains it. */
+const TIMEOUT_LIFETIME_MS = { unexplained: 3 * DAY_MS, explained: 30 * DAY_MS };
 /** For a suite of which nothing at all is known. */
 const GUESSED_MS_PER_BYTE = 0.1;
 
@@ -31,13 +32,12 @@ export interface SuiteEstimate {
   startupMs: number;
 }
 
-/** The files below `directory` that look like tests, and any file that has been seen to hold some. */
+/** The project's files that look like tests, and any file that has been seen to hold some. */
 export function testFilesAmong(
   entries: readonly SizedFile[],
   record: SuiteRecord,
-  directory: string,
+  isInside: (path: string) => boolean,
 ): SizedFile[] {
-  const isInside = (path: string): boolean => directory === '' || path.startsWith(`${directory}/`);
   return entries.filter(
     ({ path }) =>
       !path.includes('\n') &&
@@ -54,14 +54,15 @@ export function totalBytes(files: readonly SizedFile[]): number {
   return sum(files, ({ sizeBytes }) => sizeBytes + 1);
 }
 
-/** The sums of the files that have been seen to run and were not stuck. */
+/** The sums of the files in these states. */
 function measuredOf(
   record: SuiteRecord,
   testFiles: readonly SizedFile[],
+  states: readonly FileRecord['state'][],
 ): { ms: number; tests: number; bytes: number } {
   const measured = testFiles.flatMap((file) => {
     const known = record.files.get(file.path);
-    return known && known.state !== 'stuck' ? { ...file, ...known } : [];
+    return known && states.includes(known.state) ? { ...file, ...known } : [];
   });
   return {
     ms: sum(measured, ({ durationMs }) => durationMs),
@@ -87,7 +88,7 @@ export function estimateSuite(record: SuiteRecord, testFiles: readonly SizedFile
   }
 
   const unknown = testFiles.filter(({ path }) => !files.has(path));
-  const measured = measuredOf(record, testFiles);
+  const measured = measuredOf(record, testFiles, ['finished', 'partial']);
   // The unknown files took at least what the others leave of the last whole run, and more if it timed out.
   const wholeMs = whole ? whole.durationMs * (whole.timedOut ? 1.5 : 1) - startupMs : 0;
   const leftMs =
@@ -118,9 +119,10 @@ export function exceedsLimit(
   if (!whole) return false;
   if (!whole.timedOut && whole.durationMs <= limitMs) return false;
   if (whole.mayBeChance && whole.tree !== tree) return false;
-  const measured = measuredOf(record, testFiles);
+  // A busy machine slows every file of the run that it times out, so that run's own figures cannot confirm it.
+  const finished = measuredOf(record, testFiles, ['finished']);
   const clearMs = CLEAR_EXCESS * limitMs * whole.parallelism;
-  if (measured.ms > clearMs) return true;
+  if (finished.ms > clearMs) return true;
   // The limit has been raised since.
   if (whole.durationMs < 0.95 * limitMs) return false;
 
@@ -134,6 +136,6 @@ export function exceedsLimit(
       allMs < SHRUNK * testMs &&
       startupMs + allMs / whole.parallelism < SHRUNK * limitMs);
   if (hasShrunk) return false;
-  const isExplained = (measured.ms / Math.max(1, measured.bytes)) * totalBytes(testFiles) > clearMs;
-  return isExplained || nowMs - whole.atMs < UNEXPLAINED_LIFETIME_MS;
+  const isExplained = (finished.ms / Math.max(1, finished.bytes)) * totalBytes(testFiles) > clearMs;
+  return nowMs - whole.atMs < TIMEOUT_LIFETIME_MS[isExplained ? 'explained' : 'unexplained'];
 }

@@ -1,6 +1,8 @@
 // Keeps one suite's record and coverage, and lets only the runs of trusted trees add to them.
 import { KeyedLock } from '../../../base/serial-queue.ts';
 import type { Environment } from '../../../environment/environment.ts';
+import { environmentOfProject, ownersOf } from '../../../environment/projects.ts';
+import type { Project } from '../../../environment/recipe.ts';
 import { isAncestor } from '../../../git/merge.ts';
 import { coverageSchema, mergeCoverage, type RecordedCoverage } from '../../ranking/coverage.ts';
 import { cacheFile, type CacheFile } from '../cache-files.ts';
@@ -32,7 +34,9 @@ export interface SuiteFacts {
 export class KnownSuite {
   /** Undefined where nothing is kept beyond this object's life. */
   readonly dataDir: string | undefined;
-  readonly #environment: Environment;
+  /** As if the repository had only this suite's project. */
+  readonly environment: Environment;
+  readonly #isInside: (path: string) => boolean;
   readonly #key: string;
   readonly #files: { record: CacheFile; coverage: CacheFile } | undefined;
   readonly #trustedTrees: Set<string>;
@@ -41,8 +45,12 @@ export class KnownSuite {
   #record = emptyRecord();
   #coverage: RecordedCoverage | undefined;
 
-  /** @param environment One project's. Its commit and its dependencies' versions may differ from run to run. */
-  constructor(environment: Environment, dataDir?: string) {
+  /**
+   * @param whole The repository's environment. Its commit and its dependencies' versions may differ from run to run.
+   * @param project Undefined for the repository's own test command.
+   */
+  constructor(whole: Environment, dataDir?: string, project?: Project) {
+    const environment = project ? environmentOfProject(whole, project) : whole;
     const { repository, recipe, image, trustedTree } = environment;
     const variables = Object.entries(recipe.env).sort();
     this.#key = JSON.stringify([
@@ -61,13 +69,16 @@ export class KnownSuite {
             coverage: cacheFile(dataDir, 'suite-records', [this.#key, 'coverage']),
           };
     this.dataDir = dataDir;
-    this.#environment = environment;
+    this.environment = environment;
+    const owner = project ?? recipe;
+    const owners: Pick<Project, 'directory'>[] = (project && whole.recipe.projects) ?? [owner];
+    this.#isInside = (path) => ownersOf(owners, path).some(({ directory }) => directory === owner.directory);
     this.#trustedTrees = new Set([trustedTree]);
   }
 
   /** Whether the commit is the trusted one or lies in its history. From then on, the runs of its tree are noted. */
   async admits(commit: string): Promise<boolean> {
-    const { repository, trustedCommit } = this.#environment;
+    const { repository, trustedCommit } = this.environment;
     const tree = await repository.treeOf(commit);
     if (this.#trustedTrees.has(tree)) return true;
     if (!(await isAncestor(repository, commit, trustedCommit))) return false;
@@ -76,10 +87,12 @@ export class KnownSuite {
   }
 
   async at(tree: string): Promise<SuiteFacts> {
-    const { repository, recipe, limits } = this.#environment;
+    const { repository, limits, trustedTree } = this.environment;
     const [record, entries] = await Promise.all([this.#read(), repository.listFiles(tree)]);
-    const testFiles = testFilesAmong(entries, record, recipe.directory);
-    const now = { limitMs: limits.testSeconds * 1000, tree, nowMs: Date.now() };
+    const testFiles = testFilesAmong(entries, record, this.#isInside);
+    // A patch is no new commit of the base: its run is not noted, so each patch would wait out the limit anew.
+    const baseTree = this.#trustedTrees.has(tree) ? tree : trustedTree;
+    const now = { limitMs: limits.testSeconds * 1000, tree: baseTree, nowMs: Date.now() };
     return {
       record,
       testFiles,
@@ -100,14 +113,14 @@ export class KnownSuite {
   ): Promise<void> {
     if (!this.#trustedTrees.has(tree) || this.#noted.has(run)) return;
     this.#noted.add(run);
-    const { repository, recipe, limits } = this.#environment;
+    const { repository, limits } = this.environment;
     const entries = await repository.listFiles(tree);
     const observed = {
       ...how,
       run,
       tree,
       entries,
-      directory: recipe.directory,
+      isInside: this.#isInside,
       limitMs: limits.testSeconds * 1000,
     };
     await updates.run(this.#key, undefined, async () => {

@@ -1,6 +1,6 @@
 // What a trial of an environment takes from its suites' records, and adds to them.
 import type { Environment } from '../../../environment/environment.ts';
-import { environmentOfProject, hasTestCommand } from '../../../environment/projects.ts';
+import { hasTestCommand } from '../../../environment/projects.ts';
 import type { ExecutedRun } from '../executed-run.ts';
 import type { ProjectRun } from '../project-runs.ts';
 import { tieToFiles } from '../reports/test-files.ts';
@@ -12,12 +12,9 @@ const MOST_SAMPLED_FILES = 30;
 
 /** The files to run in place of all, on the trusted tree. Undefined unless a suite is known to exceed the trial's limit. */
 export async function sampleOfLongSuites(trial: Environment, dataDir: string): Promise<string[] | undefined> {
-  const { projects } = trial.recipe;
-  const environments = projects
-    ?.filter(hasTestCommand)
-    .map((project) => environmentOfProject(trial, project)) ?? [trial];
+  const projects = trial.recipe.projects?.filter(hasTestCommand) ?? [undefined];
   const suites = await Promise.all(
-    environments.map((own) => new KnownSuite(own, dataDir).at(trial.trustedTree)),
+    projects.map((project) => new KnownSuite(trial, dataDir, project).at(trial.trustedTree)),
   );
   if (!suites.some(({ exceedsLimit }) => exceedsLimit)) return undefined;
   const budgetMs = SAMPLE_SHARE * trial.limits.testSeconds * 1000;
@@ -56,6 +53,6 @@ export async function noteWholeRuns(
     );
   for (const project of recipe.projects ?? []) {
     const run = runs.find((part) => part.project === project.name)?.run;
-    if (run) await new KnownSuite(environmentOfProject(environment, project), dataDir).note(trustedTree, run);
+    if (run) await new KnownSuite(environment, dataDir, project).note(trustedTree, run);
   }
 }
