@@ -2,7 +2,7 @@
 import { count } from '../base/text.ts';
 import type { TestScope } from '../events/verification.ts';
 
-/** Such as "412 of about 16,000 tests: all that import the changed code directly". Older logs have only the files. */
+/** Such as "412 of about 16,000 tests, with all that import the changed code directly". Older logs have only the files. */
 export function describeScope(scope: TestScope): string {
   const { files, testsRun, testsLeftOut, filesLeftOut = 0, importers } = scope;
   if (testsRun === undefined) return count(files.length, 'related test file');

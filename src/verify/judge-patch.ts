@@ -9,7 +9,7 @@ import { treesOf, type VerifyRequest } from './request.ts';
 import { chooseScope, type ChosenScope } from './suites/choose-scope.ts';
 import { relatedScopeOf } from './suites/describe-scope.ts';
 import { findNearest } from './suites/neighbours.ts';
-import type { RecordedSuite } from './suites/record/learn-suite.ts';
+import type { RecordedSuite } from './suites/record/recorded-suite.ts';
 import { isQuick } from './verdict/confirm.ts';
 import { decideByCommand } from './verdict/decide-by-command.ts';
 import { decideByTests } from './verdict/decide-by-tests.ts';

@@ -13,7 +13,7 @@ import { verifyProjects } from './projects/verify-projects.ts';
 import type { SuiteKind, VerifyRequest } from './request.ts';
 import type { ChangeToTest } from './suites/choose-scope.ts';
 import type { Outcomes } from './suites/outcomes.ts';
-import type { RecordedSuite } from './suites/record/learn-suite.ts';
+import type { RecordedSuite } from './suites/record/recorded-suite.ts';
 import { RepositorySuites } from './suites/repository-suites.ts';
 import type { TreeToTest } from './suites/suite.ts';
 import { refuse, toVerification, type VerificationDraft } from './verdict/decision.ts';

@@ -1,8 +1,7 @@
 // Which test files can need a change to a file, so that an audit need not run a long suite for each hunk.
-import { textOf } from '../../git/git-process.ts';
-import { rankTests, type TestEvidence } from '../ranking/rank-tests.ts';
+import type { TestEvidence } from '../ranking/rank-tests.ts';
 import type { VerifyRequest } from '../request.ts';
-import type { RecordedSuite } from '../suites/record/learn-suite.ts';
+import { rankByRecord, type RecordedSuite } from '../suites/record/recorded-suite.ts';
 
 /** What shows that a test reaches the file, as opposed to being near it. */
 const REACHING: readonly TestEvidence[] = ['executes', 'executes-file', 'imports', 'imports-indirectly'];
@@ -11,18 +10,14 @@ const REACHING: readonly TestEvidence[] = ['executes', 'executes-file', 'imports
 export type FindRelatedTests = (path: string, testFiles: readonly string[]) => Promise<string[] | undefined>;
 
 export function createRelatedTestFinder(
-  { environment: { repository }, known }: RecordedSuite,
+  recorded: RecordedSuite,
   { commit, patch, signal }: VerifyRequest,
 ): FindRelatedTests {
   return async (path, testFiles) => {
-    const ranked = await rankTests({
-      repository,
-      commit: textOf(await repository.git(['rev-parse', `${commit}^{commit}`])),
+    const ranked = await rankByRecord(recorded, {
+      commit,
       patch: { changes: patch.changes.filter((change) => change.path === path) },
       testFiles,
-      coverage: await known.coverage(),
-      dataDir: known.dataDir,
-      isUntrusted: !(await known.admits(commit)),
       signal,
     });
     const having = (kinds: readonly TestEvidence[]): string[] =>

@@ -8,7 +8,7 @@ import { isCode } from '../../git/path-kinds.ts';
 import type { Change } from '../../git/repository.ts';
 import { judgePatch } from '../judge-patch.ts';
 import type { VerifyRequest } from '../request.ts';
-import type { RecordedSuite } from '../suites/record/learn-suite.ts';
+import type { RecordedSuite } from '../suites/record/recorded-suite.ts';
 import type { VerificationDraft } from '../verdict/decision.ts';
 import { combineVerdicts, type ProjectVerdict } from './combine-verdicts.ts';
 import { requestForProject, withProjectNames } from './test-names.ts';

@@ -1,14 +1,13 @@
 // How much of a suite a patch is judged by: all where that fits the limit, and else the best-ranked files within a budget.
-import { textOf } from '../../git/git-process.ts';
 import { isNamedLikeTests } from '../../git/path-kinds.ts';
 import type { Patch } from '../../git/repository.ts';
-import { rankTests, type RankedTest } from '../ranking/rank-tests.ts';
+import type { RankedTest } from '../ranking/rank-tests.ts';
 import { treesOf, type VerifyRequest } from '../request.ts';
-import { filesNamedBy } from './file-results.ts';
+import { testFilesHolding } from './file-results.ts';
 import { canSelect, changedTestFiles } from './neighbours.ts';
 import type { Outcomes } from './outcomes.ts';
 import type { SuiteEstimate } from './record/estimate.ts';
-import { hasOverrun, runWholeIfItFits, type RecordedSuite } from './record/learn-suite.ts';
+import { hasOverrun, rankByRecord, runWholeIfItFits, type RecordedSuite } from './record/recorded-suite.ts';
 import { firstSelection, runBothSides, runSelection, type TestCandidates } from './run-selection.ts';
 import type { Suite } from './suite.ts';
 
@@ -74,35 +73,28 @@ export async function planSelection(
   return firstSelection(await findCandidates(recorded, change), estimate, recorded.environment.limits);
 }
 
-async function findCandidates(
-  { environment, known }: RecordedSuite,
-  change: ChangeToTest,
-): Promise<TestCandidates> {
-  const { repository } = environment;
+async function findCandidates(recorded: RecordedSuite, change: ChangeToTest): Promise<TestCandidates> {
+  const { repository } = recorded.environment;
   const { commit, baseCommit = commit, patch, standing = [], signal } = change;
   // Earlier rounds' changes are part of the pull request, and their tests are its proof, whatever this round touches.
   const earlier: Patch['changes'] =
     baseCommit === commit ? [] : (await repository.diff(baseCommit, commit)).changes;
   const latest = new Set(patch.changes.map(({ path }) => path));
   const changes = [...patch.changes, ...earlier.filter(({ path }) => !latest.has(path))];
-  const [{ estimate }, coverage] = await Promise.all([known.at(patch.baseTree), known.coverage()]);
+  const { estimate } = await recorded.known.at(patch.baseTree);
   const own = changedTestFiles([...patch.changes, ...earlier], estimate.files);
-  const ranked = await rankTests({
-    repository,
-    commit: textOf(await repository.git(['rev-parse', `${commit}^{commit}`])),
+  const ranked = await rankByRecord(recorded, {
+    commit,
     patch: { changes },
     // A changed product file with tests inside must be ranked as a change, and not as a test file.
     testFiles: [...estimate.files.keys(), ...own].filter(
       (path) => !own.includes(path) || isNamedLikeTests(path),
     ),
     durationsMs: new Map([...estimate.files].map(([path, { durationMs }]) => [path, durationMs])),
-    coverage,
-    dataDir: known.dataDir,
-    isUntrusted: !(await known.admits(commit)),
     signal,
   });
   // An earlier round may also have been proven by an old test, whose file it did not change.
-  const proving = filesNamedBy(
+  const proving = testFilesHolding(
     standing.flatMap(({ tests }) => tests),
     [...estimate.files.keys()],
   );

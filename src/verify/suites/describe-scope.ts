@@ -1,7 +1,7 @@
 // How much of a suite ran, for a verdict that only a part of it gave.
 import type { TestScope } from '../../events/verification.ts';
 import type { RankedTest } from '../ranking/rank-tests.ts';
-import { filesNamedBy } from './file-results.ts';
+import { testFilesHolding } from './file-results.ts';
 import type { Outcomes } from './outcomes.ts';
 import { sum, type SuiteEstimate } from './record/estimate.ts';
 
@@ -44,7 +44,7 @@ function silentFilesOf(
 ): { unloaded: Set<string>; withoutTests: Set<string> } {
   const reported = new Set(after.files);
   const silent = chosen.filter((path) => !reported.has(path));
-  const faulty = after.faults.map(({ file, scope }) => file ?? filesNamedBy([scope], chosen)[0]);
+  const faulty = after.faults.map(({ file, scope }) => file ?? testFilesHolding([scope], chosen)[0]);
   // A fault that names no file, as of a package that does not build, may have stopped any of them.
   const unloaded = new Set(silent.filter((path) => faulty.includes(path) || faulty.includes(undefined)));
   const isTold = after.ranToEnd && after.tests.length > 0 && after.tests.every(({ file }) => file);

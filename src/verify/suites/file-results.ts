@@ -41,7 +41,7 @@ export function fileResultsOf(run: ExecutedRun): Map<string, FileResult> {
 }
 
 /** The files that these tests' names start with, as a path or as a Python module. */
-export function filesNamedBy(tests: readonly string[], testFiles: readonly string[]): string[] {
+export function testFilesHolding(tests: readonly string[], testFiles: readonly string[]): string[] {
   const filesOf = (scope: string): string[] => {
     const endings = [`/${scope}`, `/${scope.replaceAll('.', '/')}.py`];
     return testFiles.filter((path) => endings.some((ending) => `/${path}`.endsWith(ending)));

@@ -10,7 +10,8 @@ import { createBaseCache } from './base-cache.ts';
 import { HOPELESS_SHARE, planSelection, type ChangeToTest } from './choose-scope.ts';
 import type { Outcomes } from './outcomes.ts';
 import { KnownSuite } from './record/known-suite.ts';
-import { learnSuite, runWholeIfItFits, type RecordedSuite } from './record/learn-suite.ts';
+import { learnSuite } from './record/learn-suite.ts';
+import { runWholeIfItFits, type RecordedSuite } from './record/recorded-suite.ts';
 import { RunMemory } from './run-memory.ts';
 import { createSuite, type TreeToTest } from './suite.ts';
 
@@ -39,16 +40,17 @@ export class RepositorySuites {
       this.#kept.set(project, kept);
     }
     const { environment, known, memory, selections } = kept;
+    const cache = dataDir === undefined ? undefined : createBaseCache(dataDir, environment);
     const whole = createSuite({
       environment,
       command: environment.recipe.commands.test?.trim() ?? '',
       memory,
-      cache: dataDir === undefined ? undefined : createBaseCache(dataDir, environment),
+      cache,
       runsToProve,
       onProgress: this.#progressOf(project),
       signal,
     });
-    return { environment, known, whole, selections };
+    return { environment, known, whole, cache, selections };
   }
 
   /** Where the suite does not fit, nothing is run, since the tests that a patch needs are not known yet. */

@@ -7,7 +7,7 @@ import { fileResultsOf } from './file-results.ts';
 import { budgetOf, fillBudget } from './fill-budget.ts';
 import type { Outcomes } from './outcomes.ts';
 import { sum, type SuiteEstimate } from './record/estimate.ts';
-import { hasOverrun, type RecordedSuite } from './record/learn-suite.ts';
+import { hasOverrun, type RecordedSuite } from './record/recorded-suite.ts';
 import type { TreeToTest } from './suite.ts';
 
 /** A selection is given up when it takes this much longer than expected. */

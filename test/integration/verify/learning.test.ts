@@ -46,3 +46,23 @@ describeWith('python3 --version')('a suite that exceeds its limit', () => {
     expect(lines.join()).not.toContain('timed out');
   });
 });
+
+describeWith('python3 --version')('a suite that fits, with a failing test', () => {
+  it('is learned once, and then a later verifier has its results', async () => {
+    const failing = 'import unittest\nclass T(unittest.TestCase):\n    def test_fails(self): self.fail()\n';
+    const project = await createEnvironment({
+      files: { 'test_old.py': failing },
+      commands: { test: 'python3 -m unittest' },
+    });
+    // The host's environment has no identity, and so no cache.
+    const environment = { ...project.environment, identify: async () => 'one' };
+    const dataDir = tempDirectory();
+    async function runsOfLearning() {
+      const lines: string[] = [];
+      const onProgress = (line: string) => lines.push(line);
+      await createVerifier({ environment, protectedPaths: [], dataDir, onProgress }).learn(project.commit);
+      return lines.filter((line) => line.startsWith('Testing')).length;
+    }
+    expect([await runsOfLearning(), await runsOfLearning()]).toEqual([2, 0]);
+  });
+});

@@ -1,14 +1,13 @@
 // Runs a trusted commit's tests only to fill the record.
 import type { Watcher } from '../../../base/shared-work.ts';
 import { count } from '../../../base/text.ts';
-import type { Environment } from '../../../environment/environment.ts';
 import type { ExecutedRun } from '../executed-run.ts';
 import { fileResultsOf } from '../file-results.ts';
-import type { Outcomes } from '../outcomes.ts';
 import { tieToFiles } from '../reports/test-files.ts';
 import { describeSuiteRun, executeSuite, ranToEnd } from '../suite-run.ts';
-import type { Suite, TreeToTest } from '../suite.ts';
-import type { KnownSuite, SuiteFacts } from './known-suite.ts';
+import type { TreeToTest } from '../suite.ts';
+import type { SuiteFacts } from './known-suite.ts';
+import { hasOverrun, runWholeIfItFits, type RecordedSuite } from './recorded-suite.ts';
 
 /** A piece is planned to take this share of the limit, since estimates err and coverage slows the tests. */
 const PIECE_SHARE = 0.4;
@@ -17,33 +16,12 @@ const LONGEST_PIECE_MS = 120_000;
 /** Learning gives up after so many pieces in a row that report nothing. */
 const MOST_FRUITLESS_PIECES = 8;
 
-/** A project's suite with what is known of it. */
-export interface RecordedSuite {
-  environment: Environment;
-  whole: Suite;
-  known: KnownSuite;
-  /** The files that have judged each patch, by its tree, where the whole suite did not fit. */
-  selections: Map<string, string[]>;
-}
-
-/** The whole suite's run, which is noted. Undefined, at once, where it is known to exceed its limit. */
-export async function runWholeIfItFits(
-  { whole, known }: RecordedSuite,
-  target: TreeToTest,
-): Promise<Outcomes | undefined> {
-  if (whole.known(target).length === 0 && (await known.at(target.tree)).exceedsLimit) return undefined;
-  const outcomes = await whole.run(target);
-  await known.note(target.tree, outcomes.run);
-  return outcomes;
-}
-
 /** Runs the whole suite where it fits. Otherwise it runs each file that has not been learned at this tree, the stalest first. */
 export async function learnSuite(suite: RecordedSuite, target: TreeToTest, watcher: Watcher): Promise<void> {
-  const { environment, whole, known } = suite;
+  const { environment, known } = suite;
   const first = await runWholeIfItFits(suite, target);
   if (first && !hasOverrun(first.run)) {
-    // The base's failures are cached only once they have been seen twice.
-    if (first.ranToEnd && first.failures.length > 0) await whole.run(target, 1);
+    if (first.ranToEnd && first.failures.length > 0) await cacheFailures(suite, target);
     return;
   }
 
@@ -87,9 +65,13 @@ export async function learnSuite(suite: RecordedSuite, target: TreeToTest, watch
   }
 }
 
-/** Whether the tests themselves, and not their build, ran into the limit. */
-export function hasOverrun(run: ExecutedRun): boolean {
-  return run.kind !== 'unprepared' && run.ending === 'timed-out';
+/** The base's failures are cached only once they have been seen twice, and the suite gives the cache only its first run. */
+async function cacheFailures(
+  { environment, whole, cache }: RecordedSuite,
+  target: TreeToTest,
+): Promise<void> {
+  const isCacheable = target.tree === environment.trustedTree && (await environment.identify()) !== undefined;
+  if (cache && isCacheable && !(await cache.read())) await cache.write((await whole.run(target, 1)).run);
 }
 
 interface PiecePlan {
