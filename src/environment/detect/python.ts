@@ -12,6 +12,7 @@ import {
 } from './python-metadata.ts';
 import { allowsPython } from './python-range.ts';
 import { toxDjangoCommand, toxVariables } from './python-tox.ts';
+import { readSettingsFiles } from './settings-files.ts';
 import { chooseVersion, numberIn, pinnedVersion, type Runtime } from './versions.ts';
 
 const DEFAULT_IMAGE_VERSION = 11;
@@ -114,7 +115,7 @@ async function plan(project: ProjectContext): Promise<ProjectPlan> {
       ...commands,
       ...commandsFrom(installation.source, {
         setup: installation.steps,
-        build: compiles && 'pip install --no-deps -e .',
+        build: [compiles && 'pip install --no-deps -e .', await collectStaticFiles(folder)],
       }),
     },
     env: { ...env, ...installation.env },
@@ -171,6 +172,12 @@ function testsBelongToInnerProjects(folder: Folder): boolean {
     .flatMap((file) => /^((?!tests?\/)[^/]+\/)(?:requirements\.txt|Pipfile)$/.exec(file)?.[1] ?? []);
   const tests = folder.files.filter((file) => python.testFile.test(file) && isOwn(file));
   return tests.length > 0 && tests.every((file) => homes.some((home) => file.startsWith(home)));
+}
+
+/** With a storage that hashes names, Django fails every page that links to a static file until those are collected. */
+async function collectStaticFiles(folder: Folder): Promise<string | undefined> {
+  const hashesNames = folder.has('manage.py') && /Manifest\w*Storage/.test(await readSettingsFiles(folder));
+  return hashesNames ? 'python3 manage.py collectstatic --noinput || true' : undefined;
 }
 
 /** A manage.py that names no settings leaves them to each developer's shell, so the module for tests is named. */

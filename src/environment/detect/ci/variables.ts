@@ -1,5 +1,6 @@
 // Chooses which of CI's variables the sandbox gets, and fills in those whose values are secrets.
-import { isAuxiliary, type Folder } from '../folder.ts';
+import type { Folder } from '../folder.ts';
+import { readSettingsFiles } from '../settings-files.ts';
 import { isResolved } from './expressions.ts';
 import type { Variables } from '../../../sandbox/variables.ts';
 import { serverOf } from './servers.ts';
@@ -23,8 +24,6 @@ const OWN_KEY =
   /^((DJANGO|FLASK|APP)_)?SECRET(_KEY(_BASE)?)?$|^(JWT|SESSION|COOKIE|(NEXT)?AUTH|(ACCESS|REFRESH)_TOKEN)(_ACCESS|_REFRESH)?_SECRET(_KEY)?$/;
 const MADE_UP_KEY = 'made-up-for-tests-made-up-for-tests-made-up-for-tests';
 const RUNNER_MARKERS = { GITHUB_ACTIONS: 'true', GITHUB_WORKFLOW: 'CI' };
-const SETTINGS_FILE = /(^|\/)(settings|config|conftest)\w*(\/[\w/]+)?\.py$|^config\/database\.yml$/;
-const MAX_SETTINGS_FILES = 40;
 
 /** `examples` are the values of `.env.example`, which stand in for unknown ones where the tests have services. */
 export function usableVariables(
@@ -53,9 +52,8 @@ export function usableVariables(
  * because test runners change their output for them.
  */
 export async function runnerMarkersReadBy(folder: Folder): Promise<Variables> {
-  const files = folder.files.filter((file) => SETTINGS_FILE.test(file) && !isAuxiliary(file));
-  const texts = await Promise.all(files.slice(0, MAX_SETTINGS_FILES).map((file) => folder.text(file)));
-  const isRead = ([name]: [string, string]): boolean => texts.some((text) => text.includes(name));
+  const settings = await readSettingsFiles(folder);
+  const isRead = ([name]: [string, string]): boolean => settings.includes(name);
   return Object.fromEntries(Object.entries(RUNNER_MARKERS).filter(isRead));
 }
 

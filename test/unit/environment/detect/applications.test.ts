@@ -22,6 +22,15 @@ describe('layout', () => {
       { ...FLASK, 'requirements_for_test.txt': 'moto' },
       { setup: containing('-r requirements_for_test.txt') },
     ],
+    ...['ManifestStaticFilesStorage', 'StaticFilesStorage'].map((storage): Case => [
+      `static files are collected only where their names are hashed: ${storage}`,
+      {
+        'requirements.txt': 'django\n',
+        'manage.py': '',
+        'shop/settings.py': `BACKEND = "storage.${storage}"`,
+      },
+      { build: storage.startsWith('Manifest') ? containing('manage.py collectstatic') : undefined },
+    ]),
     [
       'a Django site below its requirements',
       INNER_SITE,
