@@ -8,7 +8,11 @@ export function indexDirectory(dataDir: string, repositoryKey: string): string {
 }
 
 /** Whether indexing of the repository began before this time, so that only what has changed since may be left to do. */
-export async function wasIndexedBefore(dataDir: string, repositoryKey: string, atMs: number): Promise<boolean> {
+export async function wasIndexedBefore(
+  dataDir: string,
+  repositoryKey: string,
+  atMs: number,
+): Promise<boolean> {
   const stats = await stat(indexDirectory(dataDir, repositoryKey)).catch(() => undefined);
   return stats !== undefined && stats.birthtimeMs < atMs;
 }

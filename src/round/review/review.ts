@@ -71,7 +71,8 @@ export async function tryDesignersTests(context: RoundContext): Promise<boolean>
   const review = round.review || round.early.critic ? expectedReview(run, round) : undefined;
   const design = review && testsToTry(run, review);
   if (!design || !hasTests(design)) return true;
-  if (review.trial?.tree === submission.tree || isPlaying(round, 'critic') || isLastChance(context)) return true;
+  if (review.trial?.tree === submission.tree || isPlaying(round, 'critic') || isLastChance(context))
+    return true;
   try {
     await journal.append({ type: 'tests.tried', trial: await tryOnPatch(context, design, submission) });
     return true;

@@ -51,7 +51,9 @@ export async function proveStart(
 
 async function prove(context: RunContext, prepared: PreparedBase, change: HeadAndBase): Promise<ProvenHead> {
   const subject = { base: change.base, treeish: change.commit };
-  const whole = await verifyWithRemovals(REMOVED_BY_A_PERSON, (removes) => verifyWhole(context, prepared, subject, { removes }));
+  const whole = await verifyWithRemovals(REMOVED_BY_A_PERSON, (removes) =>
+    verifyWhole(context, prepared, subject, { removes }),
+  );
   const { kind } = await context.resources.sandboxes();
   const proof = { ...change, ...whole, sandbox: kind, substitution: prepared.environment.substitution };
   return { proof, mended: await findMended(context, prepared, change) };

@@ -129,7 +129,8 @@ export class CodeHintFinder {
 
 async function briefsWaitMs({ journal, repoState, resources, prepared }: RoundContext): Promise<number> {
   const startedMs = Date.parse(journal.round.events[0]?.at ?? '');
-  if (await wasIndexedBefore(resources.dataDir, repoState.repository.key, startedMs)) return WAIT_MS.seenBefore;
+  if (await wasIndexedBefore(resources.dataDir, repoState.repository.key, startedMs))
+    return WAIT_MS.seenBefore;
   return prepared?.environment.warm === false ? WAIT_MS.cold : WAIT_MS.warm;
 }
 

@@ -40,8 +40,7 @@ export async function measureClaim(
       'repeats',
       await repeatTest(tested, { name: claim.flakyTest, baseTree: patch.baseTree, budgetMs }),
     );
-  if (claim.fasterCommand)
-  {
+  if (claim.fasterCommand) {
     const timing = { command: claim.fasterCommand, budgetMs, signal };
     // No test run may compete with the timings.
     const measured = environment.runSlots.run({ cpus: Infinity, signal }, (withCpus) =>

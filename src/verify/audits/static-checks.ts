@@ -127,17 +127,17 @@ async function checkIn(
   const rewritten = async (): Promise<string[]> =>
     (await rewrittenAmong(files, sandbox, repository, signal)).map(({ path }) => path);
   const results: Results = {};
-    await workspace.build(signal);
-    for (const check of checks) {
-      const already = await rewritten();
-      const result = await sandbox.run(stoppingAtFirstFailure(recipe.commands[check] ?? ''), options);
-      results[check] = {
-        ...result,
-        output: withoutSandboxPaths(result.output, { ...sandbox.paths, project: cwd }),
-        rewritten: (await rewritten()).filter((path) => !already.includes(path)),
-      };
-    }
-    return results;
+  await workspace.build(signal);
+  for (const check of checks) {
+    const already = await rewritten();
+    const result = await sandbox.run(stoppingAtFirstFailure(recipe.commands[check] ?? ''), options);
+    results[check] = {
+      ...result,
+      output: withoutSandboxPaths(result.output, { ...sandbox.paths, project: cwd }),
+      rewritten: (await rewritten()).filter((path) => !already.includes(path)),
+    };
+  }
+  return results;
 }
 
 /** The errors that only `after` has. Undefined when the two runs cannot be compared. */

@@ -11,7 +11,11 @@ interface ShardedRun {
   /** The whole run's limit. */
   limitMs: number;
   signal: AbortSignal;
-  execute: (shard: Shard, index: number, how: { timeoutMs: number; signal: AbortSignal }) => Promise<Outcomes>;
+  execute: (
+    shard: Shard,
+    index: number,
+    how: { timeoutMs: number; signal: AbortSignal },
+  ) => Promise<Outcomes>;
 }
 
 /** The joined shards, or undefined as soon as one differs from the reference: the others are then cancelled. */

@@ -31,7 +31,11 @@ export interface Shard {
  */
 export function planShards(reference: Outcomes, changed: ReadonlySet<string>, cpus: number): Shard[] {
   const { run } = reference;
-  const count = Math.min(cpus < CPUS_TO_SPARE_ONE ? cpus : cpus - 1, MOST_SHARDS, Math.floor(run.durationMs / SHORTEST_SHARD_MS));
+  const count = Math.min(
+    cpus < CPUS_TO_SPARE_ONE ? cpus : cpus - 1,
+    MOST_SHARDS,
+    Math.floor(run.durationMs / SHORTEST_SHARD_MS),
+  );
   if (count < 2 || !canBeSplit(reference)) return [];
   const files = [...fileResultsOf(run)].map(([path, { durationMs }]) => ({ path, durationMs }));
   const timeOf = (some: typeof files): number => some.reduce((sum, { durationMs }) => sum + durationMs, 0);

@@ -202,7 +202,11 @@ describe('the critic', () => {
   });
 
   test("leaves the designer's tests to the review if their early run fails", async () => {
-    const script = { programmer: [FIX, REVISE], designer: [HAND_IN_FAILING], critic: [NO_FINDINGS, NO_FINDINGS] };
+    const script = {
+      programmer: [FIX, REVISE],
+      designer: [HAND_IN_FAILING],
+      critic: [NO_FINDINGS, NO_FINDINGS],
+    };
     const app = new InMemoryRound(script);
     const outcomesOf = app.base.verifier.outcomesOf.bind(app.base.verifier);
     app.base.verifier.outcomesOf = (target) =>

@@ -46,13 +46,13 @@ export async function findHollowSigns(
       edited.push({ path, after: await storeFile(repository, Buffer.from(withEdits(afterText, own)), mode) });
     }
     const tree = await repository.withChanges(tested.patched.tree, edited);
-    return confirms(
-      await suite.probe({ ...tested.patched, tree, label: `the patch ${label}` }, { budget }),
-    );
+    return confirms(await suite.probe({ ...tested.patched, tree, label: `the patch ${label}` }, { budget }));
   }
 
-  const signs = await mapSideBySide([...suspect(tests, source)], tested.suite.runsAtOnce, async ({ experiment, ...sign }) =>
-    !experiment || (await isConfirmed(experiment)) ? [sign] : [],
+  const signs = await mapSideBySide(
+    [...suspect(tests, source)],
+    tested.suite.runsAtOnce,
+    async ({ experiment, ...sign }) => (!experiment || (await isConfirmed(experiment)) ? [sign] : []),
   );
   return signs.flat();
 }
