@@ -17,7 +17,7 @@ ROOT = os.getcwd() + os.sep
 TOOL = 4
 monitoring = sys.monitoring
 output = open(sys.argv[1], "w")
-clock, dumps, pid = time.perf_counter, json.dumps, os.getpid()
+clock, dumps, pid = time.process_time, json.dumps, os.getpid()
 current = {"file": "", "since": clock(), "lines": {}}
 
 
