@@ -18,7 +18,7 @@ const fixture = (name: string) =>
 
 function read(name: string, text = fixture(name)) {
   const extension = name.split('.').at(-1) ?? '';
-  const parse = ECOSYSTEMS.map(({ reporter }) => reporter?.parsers[extension]).find(Boolean) ?? parseEvents;
+  const parse = ECOSYSTEMS.map(({ reporter }) => reporter?.parsers?.[extension]).find(Boolean) ?? parseEvents;
   return mergeReports([parse(text)], PLACES);
 }
 
