@@ -15,6 +15,7 @@ import {
   type RepoApi,
 } from './api.ts';
 import { connectWithToken } from './token-client.ts';
+import { createWritePace } from './write-pace.ts';
 
 /** For this long, some of GitHub's servers may not know a new token yet. */
 const NEW_TOKEN_MS = 10_000;
@@ -59,12 +60,13 @@ export class AppClient {
     this.#options = options;
     // The plugins' own retries would repeat a POST that had in fact succeeded; `persist` retries instead.
     const decline = (): boolean => false;
+    const limits = { write: createWritePace(), onRateLimit: decline, onSecondaryRateLimit: decline };
     const Octokit = ProbotOctokit.defaults((given: OctokitOptions) => ({
       ...given,
       // Probot gives its token requests no base URL, so a renewal would go to github.com from any server.
       auth: { ...given.auth, request: given.auth?.request?.defaults({ baseUrl: apiUrl }) },
       retry: { enabled: false },
-      throttle: { ...given.throttle, enabled: paced, onRateLimit: decline, onSecondaryRateLimit: decline },
+      throttle: { ...given.throttle, ...limits, enabled: paced },
     }));
     this.probot = new Probot({
       appId: credentials.id,
