@@ -39,7 +39,7 @@ export function commandOf({ runner }: LargeSuite, wrapper = ''): string {
   return ['PYTHONPATH=$PWD python', wrapper, runner].filter(Boolean).join(' ');
 }
 
-/** The image must hold Python 3.12, pytest, hypothesis, mpmath, asgiref and sqlparse. */
+/** The image must hold Python 3.12, pytest, hypothesis, mpmath, asgiref, sqlparse and /usr/share/zoneinfo. */
 export function configOf(suite: LargeSuite, keys: ConfigKeys, testSeconds: number): RepoConfig {
   const own = { setup: 'true', test: commandOf(suite), ...keys };
   const config = withKeys(defaultRepoConfig(), own, {
