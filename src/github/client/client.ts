@@ -60,13 +60,14 @@ export class AppClient {
     this.#options = options;
     // The plugins' own retries would repeat a POST that had in fact succeeded; `persist` retries instead.
     const decline = (): boolean => false;
-    const limits = { write: createWritePace(), onRateLimit: decline, onSecondaryRateLimit: decline };
+    const write = paced ? createWritePace() : undefined;
+    const limits = { enabled: paced, write, onRateLimit: decline, onSecondaryRateLimit: decline };
     const Octokit = ProbotOctokit.defaults((given: OctokitOptions) => ({
       ...given,
       // Probot gives its token requests no base URL, so a renewal would go to github.com from any server.
       auth: { ...given.auth, request: given.auth?.request?.defaults({ baseUrl: apiUrl }) },
       retry: { enabled: false },
-      throttle: { ...given.throttle, ...limits, enabled: paced },
+      throttle: { ...given.throttle, ...limits },
     }));
     this.probot = new Probot({
       appId: credentials.id,
