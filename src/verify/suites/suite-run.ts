@@ -1,5 +1,6 @@
 import { allFinished } from '../../base/deferred.ts';
 import { SetupError, type Environment, type WorkspaceTarget } from '../../environment/environment.ts';
+import { isBuildImplied } from '../../environment/implied-build.ts';
 import { environmentOfProject, hasTestCommand, ownersOf } from '../../environment/projects.ts';
 import type { RunNeeds } from '../../sandbox/run-slots.ts';
 import type { CommandResult } from '../../sandbox/sandbox.ts';
@@ -52,10 +53,12 @@ export async function executeSuite(
   if (recipe.projects && options.command.trim() === recipe.commands.test)
     return combineRuns(options.command, await runProjects(environment, target, options));
   const { signal, timeoutMs = limits.testSeconds * 1000, budget = new TimeBudget(Infinity) } = options;
+  // Wider runs keep the build, since it shows that the product compiles without its tests.
+  const skipsBuild = options.tests !== undefined && (await isBuildImplied(environment, [options.command]));
 
   async function buildAndTest(workspace: Workspace): Promise<ExecutedRun> {
     options.onStart?.();
-    const build = await workspace.build(signal);
+    const build = skipsBuild ? undefined : await workspace.build(signal);
     if (build && build.exitCode !== 0)
       return { kind: 'unprepared', stage: 'build', ...executionOf(recipe.commands.build ?? '', build) };
     const leftMs = Math.max(1, Math.ceil(budget.leftMs));
