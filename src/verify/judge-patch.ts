@@ -10,6 +10,7 @@ import { chooseScope, type ChosenScope } from './suites/choose-scope.ts';
 import { relatedScopeOf } from './suites/describe-scope.ts';
 import { findNearest } from './suites/neighbours.ts';
 import type { RecordedSuite } from './suites/record/recorded-suite.ts';
+import type { HeadStart } from './suites/suite.ts';
 import { isQuick } from './verdict/confirm.ts';
 import { decideByCommand } from './verdict/decide-by-command.ts';
 import { decideByTests } from './verdict/decide-by-tests.ts';
@@ -21,13 +22,15 @@ import type { RejectAlone } from './verdict/seek-proof.ts';
 import { rejectWeakenedTests } from './verdict/standing-tests.ts';
 import { testBaseAndPatch, type TestedPatch } from './verdict/tested-patch.ts';
 
-interface Judgement {
+export interface Judgement {
   draft: VerificationDraft;
   /** The files whose tests ran with the patch. */
   testFiles: readonly string[];
   hasTest(name: string): boolean;
   /** The draft with what the audits and static checks find. Only for a patch that passed. */
   audit(options: AuditOptions): Promise<VerificationDraft>;
+  /** Ends the runs that were started ahead for the audit. It must be called. */
+  close(): Promise<void>;
 }
 
 export async function judgePatch(
@@ -44,9 +47,10 @@ export async function judgePatch(
       reason,
       output: scope.lastRun && explainFailures(scope.lastRun, []),
     };
-    return { draft, testFiles: [], hasTest: () => false, audit: () => Promise.resolve(draft) };
+    const audit = (): Promise<VerificationDraft> => Promise.resolve(draft);
+    return { draft, testFiles: [], hasTest: () => false, audit, close: () => Promise.resolve() };
   }
-  const { tested, draft, auditAheadMs = 0 } = await runAndDecide(environment, scope, request);
+  const { tested, draft, headStart } = await runAndDecide(environment, scope, request);
   return {
     draft,
     testFiles: tested.after.files,
@@ -56,9 +60,10 @@ export async function judgePatch(
         ...request,
         ...options,
         findRelated: createRelatedTestFinder(recorded, request),
-        auditAheadMs,
+        hunksAhead: headStart?.ended,
         onProgress,
       }),
+    close: async () => headStart?.cancel(),
   };
 }
 
@@ -66,7 +71,7 @@ async function runAndDecide(
   environment: Environment,
   scope: Exclude<ChosenScope, { kind: 'none' }>,
   request: VerifyRequest,
-): Promise<{ tested: TestedPatch; draft: VerificationDraft; auditAheadMs?: number }> {
+): Promise<{ tested: TestedPatch; draft: VerificationDraft; headStart?: HeadStart }> {
   const { suite } = scope;
   const base = await suite.run(treesOf(request).start);
   const near = await findNearest(environment.repository, request.patch, base);
@@ -77,6 +82,7 @@ async function runAndDecide(
   const headStart = goesFirst
     ? suite.startAhead((ahead) => runAhead(environment, ahead, request, nearest))
     : undefined;
+  let isProven = false;
   try {
     const early = goesFirst && (await rejectEarly(environment, suite, request, nearest));
     if (early) {
@@ -92,13 +98,11 @@ async function runAndDecide(
     const draft = await decide(tested, environment, request, () =>
       rejectDependentTests(environment, suite, request, nearest),
     );
-    const decidedMs = performance.now();
-    // The hunk audit will ask for what is still running.
-    if (draft.verdict === 'proven') await headStart?.ended;
-    const auditAheadMs = performance.now() - decidedMs;
-    return { tested, draft: withScope(draft, tested, scope, environment), auditAheadMs };
+    isProven = draft.verdict === 'proven';
+    return { tested, draft: withScope(draft, tested, scope, environment), headStart };
   } finally {
-    await headStart?.cancel();
+    // The hunk audit of a proven patch will ask for what is still running.
+    if (!isProven) await headStart?.cancel();
   }
 }
 

@@ -97,15 +97,19 @@ export function createVerifier({
       return verifyProjects({ environment, projects, suiteOf, onProgress }, request);
     }
     const judgement = await judgePatch(suites.of(undefined, signal), request, onProgress);
-    if (!isPublishable(judgement.draft.verdict)) return judgement.draft;
-    const draft = await judgement.audit({
-      isProven: judgement.draft.verdict === 'proven',
-      covers: () => true,
-      claim: request.claim,
-      claimEnvironment: environment,
-    });
-    const { untested = [], reason } = draft;
-    return untested.length > 0 ? { ...draft, reason: `${describeUntested(untested)} ${reason}` } : draft;
+    try {
+      if (!isPublishable(judgement.draft.verdict)) return judgement.draft;
+      const draft = await judgement.audit({
+        isProven: judgement.draft.verdict === 'proven',
+        covers: () => true,
+        claim: request.claim,
+        claimEnvironment: environment,
+      });
+      const { untested = [], reason } = draft;
+      return untested.length > 0 ? { ...draft, reason: `${describeUntested(untested)} ${reason}` } : draft;
+    } finally {
+      await judgement.close();
+    }
   }
 
   return {

@@ -30,8 +30,8 @@ export interface AuditOptions {
 type AuditRequest = VerifyRequest &
   AuditOptions & {
     findRelated: FindRelatedTests;
-    /** How long the verdict has already waited for the hunk audit's first runs. */
-    auditAheadMs: number;
+    /** Settles when the hunk audit's runs that were started ahead have ended. The static checks do not wait for it. */
+    hunksAhead: Promise<unknown> | undefined;
     onProgress?: (line: string) => void;
   };
 
@@ -84,11 +84,12 @@ async function withProofAudits(
   tested: TestedPatch,
   draft: VerificationDraft,
   environment: Environment,
-  { isProven, covers, findRelated, auditAheadMs }: AuditRequest,
+  { isProven, covers, findRelated, hunksAhead }: AuditRequest,
 ): Promise<VerificationDraft> {
   if (!isProven || draft.evidence !== 'per-test') return { ...draft, hunks: [] };
   const holdsProof = draft.verdict === 'proven';
-  const startedMs = performance.now() - auditAheadMs;
+  const startedMs = performance.now();
+  await hunksAhead;
   // The suite that holds the proof tries every hunk, since the fix may lie in a project that it is not known to need.
   const auditing = auditHunks(tested, draft, environment, {
     isAudited: (path) => holdsProof || covers(path),

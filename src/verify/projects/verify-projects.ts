@@ -6,7 +6,7 @@ import type { Project } from '../../environment/recipe.ts';
 import { isPublishable } from '../../events/verification.ts';
 import { isCode } from '../../git/path-kinds.ts';
 import type { Change } from '../../git/repository.ts';
-import { judgePatch } from '../judge-patch.ts';
+import { judgePatch, type Judgement } from '../judge-patch.ts';
 import type { VerifyRequest } from '../request.ts';
 import type { RecordedSuite } from '../suites/record/recorded-suite.ts';
 import type { VerificationDraft } from '../verdict/decision.ts';
@@ -21,8 +21,22 @@ export interface ProjectVerifierOptions {
 }
 
 export async function verifyProjects(
+  options: ProjectVerifierOptions,
+  request: VerifyRequest,
+): Promise<VerificationDraft> {
+  const opened: Judgement[] = [];
+  try {
+    return await judgeAndAudit(options, request, opened);
+  } finally {
+    await Promise.all(opened.map((judgement) => judgement.close()));
+  }
+}
+
+/** @param opened Gets each judgement as it is made, so that all can be closed even if another project throws. */
+async function judgeAndAudit(
   { environment, projects, suiteOf, onProgress }: ProjectVerifierOptions,
   request: VerifyRequest,
+  opened: Judgement[],
 ): Promise<VerificationDraft> {
   const { commit, baseCommit = commit, patch } = request;
   // What earlier rounds changed is part of the pull request, so their projects run whatever this round touches.
@@ -35,6 +49,7 @@ export async function verifyProjects(
   const judged = await mapSideBySide(chosen, sandboxes, async (project) => {
     const ownRequest = requestForProject(request, project, projects);
     const judgement = await judgePatch(suiteOf(project), ownRequest, onProgress);
+    opened.push(judgement);
     return { project, judgement, claim: ownRequest.claim };
   });
 
