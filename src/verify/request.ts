@@ -18,6 +18,11 @@ export interface SuiteKind {
   isPerTest: boolean;
 }
 
+export interface BaseKind extends SuiteKind {
+  /** The suite fits its limit, is not quick and can be narrowed, so a patch's nearest tests may run before it. */
+  runsNearestFirst?: boolean;
+}
+
 export interface VerifyRequest extends Allowances {
   /** What the patch applies to: in a later round, the pull request's head. */
   commit: string;

@@ -49,6 +49,7 @@ export class InMemoryBase implements PreparedBase {
     this.verifier = {
       refusalsOf: async () => [],
       testAhead: async () => ({ isPerTest: true }),
+      testNearest: async () => {},
       exceedsLimit: async () => false,
       learn: async () => {},
       selectionFor: async () => undefined,

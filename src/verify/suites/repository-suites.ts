@@ -5,7 +5,8 @@ import { hasTestCommand } from '../../environment/projects.ts';
 import type { Project } from '../../environment/recipe.ts';
 import { textOf } from '../../git/git-process.ts';
 import { openCodeIndex } from '../../locate/code-index.ts';
-import type { SuiteKind } from '../request.ts';
+import type { BaseKind } from '../request.ts';
+import { isWorthNarrowing } from '../verdict/confirm.ts';
 import { createBaseCache } from './base-cache.ts';
 import { HOPELESS_SHARE, planSelection, type ChangeToTest } from './choose-scope.ts';
 import type { Outcomes } from './outcomes.ts';
@@ -54,12 +55,13 @@ export class RepositorySuites {
   }
 
   /** Where the suite does not fit, nothing is run, since the tests that a patch needs are not known yet. */
-  async testAhead(commit: string, signal: AbortSignal): Promise<SuiteKind> {
+  async testAhead(commit: string, signal: AbortSignal): Promise<BaseKind> {
     const suite = this.of(undefined, signal);
     await suite.known.admits(commit);
     const target = await this.#baseOf(commit);
     const base = await runWholeIfItFits(suite, target);
-    if (base?.ranToEnd) return { isPerTest: base.run.kind === 'per-test' };
+    if (base?.ranToEnd)
+      return { isPerTest: base.run.kind === 'per-test', runsNearestFirst: isWorthNarrowing(base) };
     return { isPerTest: (await suite.known.at(target.tree)).record.runners.length > 0 };
   }
 

@@ -1,5 +1,6 @@
 import { allFinished } from '../../base/deferred.ts';
 import type { SplitPatch, TestChange } from '../changes/split-patch.ts';
+import { canSelect } from '../suites/neighbours.ts';
 import type { Outcomes } from '../suites/outcomes.ts';
 import type { Suite, TreeToTest } from '../suites/suite.ts';
 import { findProvingTests, type ProvingTest, type Sides } from './compare.ts';
@@ -10,6 +11,11 @@ const SLOW_SUITE_MS = 300_000;
 /** Whether the suite is about as quick as starting a sandbox, so that running fewer tests would save nothing. */
 export function isQuick(outcomes: Outcomes): boolean {
   return outcomes.run.durationMs < QUICK_SUITE_MS;
+}
+
+/** Whether a part of this suite can run alone, and would save time. */
+export function isWorthNarrowing(base: Outcomes): boolean {
+  return canSelect(base) && !isQuick(base);
 }
 
 /** How many runs of a tree must agree. */

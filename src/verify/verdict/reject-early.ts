@@ -1,10 +1,9 @@
 import type { Environment } from '../../environment/environment.ts';
 import { treesOf, type VerifyRequest } from '../request.ts';
 import { fileResultsOf } from '../suites/file-results.ts';
-import { canSelect } from '../suites/neighbours.ts';
 import type { Outcomes } from '../suites/outcomes.ts';
 import type { Suite } from '../suites/suite.ts';
-import { isQuick } from './confirm.ts';
+import { isWorthNarrowing } from './confirm.ts';
 import { decideByCommand } from './decide-by-command.ts';
 import { rejectOnFailures } from './decide-by-tests.ts';
 import type { Decision } from './decision.ts';
@@ -26,7 +25,7 @@ export function areWorthRunningFirst(nearest: readonly string[], suite: Suite, b
 }
 
 function canRunAlone(nearest: readonly string[], suite: Suite, base: Outcomes): boolean {
-  return canSelect(base) && base.ranToEnd && !isQuick(base) && isNarrower(nearest, suite, base.files);
+  return isWorthNarrowing(base) && base.ranToEnd && isNarrower(nearest, suite, base.files);
 }
 
 /** As `rejectEarly`, for a patch that the whole suite has passed, and whose tests gave another result by themselves. */

@@ -4,10 +4,9 @@ import { placeOf } from '../../render/proof.ts';
 import type { Hunk } from '../changes/hunks.ts';
 import { splitPatch, type SplitPatch } from '../changes/split-patch.ts';
 import { treesOf, type VerifyRequest } from '../request.ts';
-import { canSelect } from '../suites/neighbours.ts';
 import type { Outcomes } from '../suites/outcomes.ts';
 import type { Suite, TreeToTest } from '../suites/suite.ts';
-import { isQuick } from './confirm.ts';
+import { isWorthNarrowing } from './confirm.ts';
 import { Identities } from './identity/identities.ts';
 import { createSubtestLister } from './identity/subtests.ts';
 import { readTextEdits } from './identity/text-edits.ts';
@@ -59,7 +58,7 @@ export async function testBaseAndPatch(
   const surely = identities.createFinder(targets, false);
   const loosely = identities.createFinder(targets, true);
 
-  const narrows = canSelect(base) && !isQuick(base);
+  const narrows = isWorthNarrowing(base);
   return {
     suite,
     nearest,

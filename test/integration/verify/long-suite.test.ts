@@ -1,6 +1,9 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { within } from '../../../src/base/deferred.ts';
 import { createHostProvider } from '../../../src/sandbox/host-provider.ts';
 import { RunSlots } from '../../../src/sandbox/run-slots.ts';
 import type { SandboxProvider } from '../../../src/sandbox/sandbox.ts';
+import type { Files } from '../../support/git.ts';
 import { createProject, describeWith, type Project } from './project.ts';
 
 /** Two CPUs, and a clock on which a run that prints "slow" takes 20 seconds. */
@@ -56,6 +59,53 @@ describeWith('python3 --version')('a long suite', () => {
     ]);
     expect(project.runs.filter((label) => !label.includes('('))).toEqual(['the base', 'the patch']);
     expect(project.runs).toEqual([...new Set(project.runs)]);
+  });
+
+  describe('on work that has not been submitted', () => {
+    const withTest = (unit: number) => ({
+      'test_calc.py': `${NEAR}    def test_new(self):\n        assert calc.UNIT == ${unit}\n`,
+    });
+    async function runsAhead(files: Files): Promise<string[]> {
+      const { verifier, commit, patchOf, runs } = project;
+      const kind = await verifier.testAhead(commit, new AbortController().signal);
+      expect(kind).toEqual({ isPerTest: true, runsNearestFirst: true });
+      runs.length = 0;
+      await verifier.testNearest({ commit, patch: await patchOf(files) });
+      return runs.splice(0);
+    }
+
+    it.each([
+      ['proven', { 'calc.py': calc(3, 3, 1), ...withTest(3) }],
+      ['rejected', { 'calc.py': calc(0, 0, 1), ...withTest(0) }],
+    ])('runs the nearest tests once for a patch that is then %s', async (verdict, files) => {
+      expect(await runsAhead(files)).toEqual(['the work so far (1 test file)']);
+      expect(await project.verify(files)).toMatchObject({ verdict });
+      expect(project.runs).not.toContain('the patch (1 test file)');
+    });
+
+    it.each([
+      ['a test', withTest(4)],
+      ['a fix', { 'calc.py': calc(4, 4, 1) }],
+    ])('runs nothing for %s alone', async (_, files) => {
+      expect(await runsAhead(files)).toEqual([]);
+    });
+
+    it('ends a run that hangs as soon as another tree is verified', async () => {
+      const { verifier, commit, patchOf, runs } = project;
+      await runsAhead({});
+      const patch = await patchOf({ 'calc.py': 'import time\ntime.sleep(600)\n', ...withTest(6) });
+      const hanging = verifier.testNearest({ commit, patch }).then(() => 'ended');
+      while (runs.length === 0) await sleep(20);
+      await project.verify({});
+      // By itself it would go on for the 20 seconds of the whole suite.
+      expect(await within(15_000, hanging, 'running')).toBe('ended');
+    });
+
+    it('runs nothing while every CPU is taken', async () => {
+      const files = { 'calc.py': calc(5, 5, 1), ...withTest(5) };
+      const { runSlots } = project.environment;
+      expect(await runSlots.run({ cpus: 2 }, (withCpus) => withCpus(() => runsAhead(files)))).toEqual([]);
+    });
   });
 
   it('still shows an old assertion that the patch rewrites', async () => {
