@@ -19,8 +19,8 @@ export interface SuiteKind {
 }
 
 export interface BaseKind extends SuiteKind {
-  /** The suite fits its limit, is not quick and can be narrowed, so a patch's nearest tests may run before it. */
-  runsNearestFirst?: boolean;
+  /** The suite fits its limit, is worth narrowing and may run beside the model's commands, so `testNearest` can help. */
+  testsNearestAhead?: boolean;
 }
 
 export interface VerifyRequest extends Allowances {

@@ -8,7 +8,7 @@ export class TestsAhead {
   readonly #context: RoundContext;
   readonly #stopping = new AbortController();
   #base: Promise<unknown> | undefined;
-  #runsNearestFirst = false;
+  #testsNearestAhead = false;
   readonly #nearest: Promise<void>[] = [];
 
   constructor(context: RoundContext) {
@@ -21,12 +21,13 @@ export class TestsAhead {
     if (this.#base || !prepared) return;
     const run = prepared.verifier.testAhead(this.#commit, this.#signal);
     early?.noteBaseRun(run);
-    this.#base = run.then((suite) => (this.#runsNearestFirst = suite?.runsNearestFirst ?? false));
+    this.#base = run.then((suite) => (this.#testsNearestAhead = suite?.testsNearestAhead ?? false));
   }
 
   /** Whether `noteEdits` could start a run. */
   get wantsEdits(): boolean {
-    return this.#runsNearestFirst;
+    // In a merge, edits are against a checkout with conflicts, on which no test has run.
+    return this.#testsNearestAhead && !startOf(this.#context.journal.round).merge;
   }
 
   /** The programmer's work tree now differs by this patch. */

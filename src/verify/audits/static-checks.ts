@@ -2,7 +2,6 @@ import { allFinished } from '../../base/deferred.ts';
 import { count, backticked } from '../../base/text.ts';
 import { openIfSetUp, type Environment } from '../../environment/environment.ts';
 import { rewrittenAmong } from '../../environment/format-patch.ts';
-import { isBuildImplied } from '../../environment/implied-build.ts';
 import { stoppingAtFirstFailure } from '../../environment/recipe.ts';
 import type { OtherProof, Warning } from '../../events/verification.ts';
 import type { Change, Patch } from '../../git/repository.ts';
@@ -120,17 +119,15 @@ function runChecks(
 
 async function checkIn(
   workspace: Workspace,
-  environment: Environment,
+  { repository, recipe, limits }: Environment,
   { checks, files, signal }: { checks: readonly Check[]; files: readonly File[]; signal?: AbortSignal },
 ): Promise<Results> {
-  const { repository, recipe, limits } = environment;
   const { sandbox, projectDirectory: cwd } = workspace;
   const options = { cwd, timeoutMs: limits.testSeconds * 1000, maxOutputBytes: MAX_OUTPUT_BYTES, signal };
   const rewritten = async (): Promise<string[]> =>
     (await rewrittenAmong(files, sandbox, repository, signal)).map(({ path }) => path);
   const results: Results = {};
-  const commands = checks.map((check) => recipe.commands[check] ?? '');
-  if (!(await isBuildImplied(environment, commands))) await workspace.build(signal);
+  await workspace.build(signal);
   for (const check of checks) {
     const already = await rewritten();
     const result = await sandbox.run(stoppingAtFirstFailure(recipe.commands[check] ?? ''), options);

@@ -60,8 +60,12 @@ export class RepositorySuites {
     await suite.known.admits(commit);
     const target = await this.#baseOf(commit);
     const base = await runWholeIfItFits(suite, target);
+    const isSerial = suite.whole.runsAtOnce === 1;
     if (base?.ranToEnd)
-      return { isPerTest: base.run.kind === 'per-test', runsNearestFirst: isWorthNarrowing(base) };
+      return {
+        isPerTest: base.run.kind === 'per-test',
+        testsNearestAhead: !isSerial && isWorthNarrowing(base),
+      };
     return { isPerTest: (await suite.known.at(target.tree)).record.runners.length > 0 };
   }
 

@@ -54,7 +54,9 @@ export async function executeSuite(
     return combineRuns(options.command, await runProjects(environment, target, options));
   const { signal, timeoutMs = limits.testSeconds * 1000, budget = new TimeBudget(Infinity) } = options;
   // Wider runs keep the build, since it shows that the product compiles without its tests.
-  const skipsBuild = options.tests !== undefined && (await isBuildImplied(environment, [options.command]));
+  const skipsBuild =
+    options.tests !== undefined &&
+    (await isBuildImplied(environment, options.command, target.tree ?? target.commit));
 
   async function buildAndTest(workspace: Workspace): Promise<ExecutedRun> {
     options.onStart?.();

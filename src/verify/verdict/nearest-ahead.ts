@@ -1,6 +1,7 @@
 // Runs the nearest tests on work that has not been submitted. A model seldom edits in the reply that submits, so the
 // verification often finds this run remembered. Nothing is decided here, and the model is not told the result.
 import { within } from '../../base/deferred.ts';
+import { SerialQueue } from '../../base/serial-queue.ts';
 import { isDocumentation, isNamedLikeTests } from '../../git/path-kinds.ts';
 import { treesOf } from '../request.ts';
 import type { ChangeToTest } from '../suites/choose-scope.ts';
@@ -10,13 +11,15 @@ import { areWorthRunningFirst } from './reject-early.ts';
 
 export class NearestAhead {
   #latest: { tree: string; outdated: AbortController } | undefined;
+  readonly #runs = new SerialQueue();
 
   /** Takes the place of the run on earlier work. Never throws: a verification meets the same failure. */
   async run(suiteWith: (signal: AbortSignal) => RecordedSuite, change: ChangeToTest): Promise<void> {
     this.cancelUnless(change.patch.tree);
     this.#latest ??= { tree: change.patch.tree, outdated: new AbortController() };
     const signal = AbortSignal.any([this.#latest.outdated.signal, ...(change.signal ? [change.signal] : [])]);
-    await runNearest(suiteWith(signal), change).catch(() => undefined);
+    // The cancelled run must have left its CPU before this one looks for an idle one.
+    await this.#runs.run(() => runNearest(suiteWith(signal), change)).catch(() => undefined);
   }
 
   /** Earlier work may hang, and must not keep a CPU from this tree. */
@@ -28,7 +31,7 @@ export class NearestAhead {
 }
 
 async function runNearest(
-  { environment: { repository, runSlots }, whole }: RecordedSuite,
+  { environment: { repository, runSlots, limits }, whole }: RecordedSuite,
   change: ChangeToTest,
 ): Promise<void> {
   const { start, patched } = treesOf(change);
@@ -39,11 +42,11 @@ async function runNearest(
   const hasTest = paths.some((path) => nearest.includes(path));
   const hasFix = paths.some((path) => !isNamedLikeTests(path) && !isDocumentation(path));
   if (!hasTest || !hasFix || !areWorthRunningFirst(nearest, whole, base)) return;
-  // The run may be wasted, so it takes only an idle CPU, and for no longer than the whole suite would.
+  // The run may be wasted, so it does not start on a busy worker, and gets no more time than a model's command.
   if (!runSlots.hasFreeCpu) return;
   const headStart = whole.startAhead((ahead) =>
     ahead.within(nearest).run({ ...patched, label: 'the work so far' }),
   );
-  await within(base.run.durationMs, headStart.ended, undefined);
+  await within(limits.commandSeconds * 1000, headStart.ended, undefined);
   await headStart.cancel();
 }

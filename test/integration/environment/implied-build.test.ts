@@ -8,32 +8,40 @@ import { describeWith } from '../verify/project.ts';
 const manifest = '[package]\nname = "calc"\nversion = "0.1.0"\nedition = "2021"\n';
 const library = { 'Cargo.toml': manifest, 'src/lib.rs': '' };
 
-it.each<[string, Files, string, string[], boolean]>([
-  ['a library', {}, 'cargo build', ['cargo test --no-fail-fast'], true],
-  ['its checks', {}, 'cargo build --workspace', ['cargo clippy -- -D warnings', 'cargo check'], true],
-  ['a check by a script', {}, 'cargo build', ['cargo check', './lint'], false],
-  ['tests with a second step', {}, 'cargo build', ['cargo test && pytest'], false],
-  ['a build with a second step', {}, './generate\ncargo build', ['cargo test'], false],
-  ['a build of examples', {}, 'cargo build --examples', ['cargo test'], false],
-  ['a program', { 'src/main.rs': '' }, 'cargo build', ['cargo test'], false],
-  ["a member's program", { 'cli/src/bin/calc.rs': '' }, 'cargo build', ['cargo test'], false],
-  [
-    'a declared program',
-    { 'cli/Cargo.toml': '[[bin]]\npath = "a.rs"' },
-    'cargo build',
-    ['cargo test'],
-    false,
-  ],
+it.each<[string, Files, string, string, boolean]>([
+  ['a library', {}, 'cargo build', 'cargo test --no-fail-fast', true],
+  ['a workspace', {}, 'cargo build --workspace', 'cargo test --workspace -- --skip slow', true],
+  ['tests by a script', {}, 'cargo build', './test', false],
+  ['tests with a second step', {}, 'cargo build', 'cargo test && pytest', false],
+  ['a build with a second step', {}, './generate\ncargo build', 'cargo test', false],
+  ['a build of examples', {}, 'cargo build --examples', 'cargo test', false],
+  ['a program', { 'src/main.rs': '' }, 'cargo build', 'cargo test', false],
+  ["a member's program", { 'cli/src/bin/calc.rs': '' }, 'cargo build', 'cargo test', false],
+  ['a declared program', { 'cli/Cargo.toml': '[[bin]]\npath = "a.rs"' }, 'cargo build', 'cargo test', false],
   [
     'a shared library',
     { 'Cargo.toml': '[lib]\ncrate-type = ["cdylib"]' },
     'cargo build',
-    ['cargo test'],
+    'cargo test',
     false,
   ],
-])('tells whether the build is implied for %s', async (_, files, build, commands, expected) => {
-  const { environment } = await createEnvironment({ files: { ...library, ...files }, commands: { build } });
-  expect(await isBuildImplied(environment, commands)).toBe(expected);
+])('tells whether the build is implied for %s', async (_, files, build, test, expected) => {
+  const { environment, commit } = await createEnvironment({
+    files: { ...library, ...files },
+    commands: { build },
+  });
+  expect(await isBuildImplied(environment, test, commit)).toBe(expected);
+});
+
+it.each<[string, Files, Files]>([
+  ['adds', {}, { 'src/main.rs': '' }],
+  ['deletes', { 'src/main.rs': '' }, { 'src/main.rs': null }],
+])('keeps the build for a patch that %s the only program', async (_, files, changes) => {
+  const { environment, patchOf } = await createEnvironment({
+    files: { ...library, ...files },
+    commands: { build: 'cargo build' },
+  });
+  expect(await isBuildImplied(environment, 'cargo test', (await patchOf(changes)).tree)).toBe(false);
 });
 
 describeWith('cargo --version')('a library that compiles only with its tests', () => {

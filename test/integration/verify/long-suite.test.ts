@@ -1,9 +1,12 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { join } from 'node:path';
 import { within } from '../../../src/base/deferred.ts';
+import { combineRecipes } from '../../../src/environment/detect/combine-recipes.ts';
 import { createHostProvider } from '../../../src/sandbox/host-provider.ts';
 import { RunSlots } from '../../../src/sandbox/run-slots.ts';
 import type { SandboxProvider } from '../../../src/sandbox/sandbox.ts';
+import type { TestEnvironmentOptions } from '../../support/environment.ts';
 import type { Files } from '../../support/git.ts';
+import { tempDirectory } from '../../support/temp.ts';
 import { createProject, describeWith, type Project } from './project.ts';
 
 /** Two CPUs, and a clock on which a run that prints "slow" takes 20 seconds. */
@@ -29,18 +32,23 @@ describeWith('python3 --version')('a long suite', () => {
   const fileOf = (imports: string, body: string) =>
     `import unittest\n${imports}\nclass T(unittest.TestCase):\n    def test_it(self):\n        ${body}\n`;
   const NEAR = fileOf('import calc', 'assert calc.UNIT > 0');
+  const FILES = {
+    'calc.py': calc(1, 1, 1),
+    'test_calc.py': NEAR,
+    'test_far.py': fileOf('import calc', 'assert calc.UNIT == calc.SCALE'),
+    'test_other.py': fileOf('', 'print("slow")'),
+  };
+  const TEST = 'python3 -m unittest';
+  const createLongSuite = (options: TestEnvironmentOptions = {}) =>
+    createProject({
+      provider: withSlowClock(createHostProvider()),
+      files: FILES,
+      commands: { test: TEST },
+      ...options,
+    });
   let project: Project;
   beforeAll(async () => {
-    project = await createProject({
-      provider: withSlowClock(createHostProvider()),
-      files: {
-        'calc.py': calc(1, 1, 1),
-        'test_calc.py': NEAR,
-        'test_far.py': fileOf('import calc', 'assert calc.UNIT == calc.SCALE'),
-        'test_other.py': fileOf('', 'print("slow")'),
-      },
-      commands: { test: 'python3 -m unittest' },
-    });
+    project = await createLongSuite();
   });
 
   it('runs whole once, and tries a hunk only with the files that reach it', async () => {
@@ -61,6 +69,48 @@ describeWith('python3 --version')('a long suite', () => {
     expect(project.runs).toEqual([...new Set(project.runs)]);
   });
 
+  describe('with a hunk whose run was started ahead, and waits for a file', () => {
+    const waitingFor = (path: string) => ({
+      'calc.py': calc(2, 2, 2),
+      'test_calc.py': `${NEAR}    def test_new(self):
+        import os, time
+        assert calc.UNIT == 2
+        while calc.SCALE == 2 and calc.SPARE == 1 and not os.path.exists('${path}'):
+            open('${path}.awaited', 'w').close()
+            time.sleep(0.05)
+`,
+    });
+
+    it('runs the linter meanwhile', async () => {
+      const linted = join(tempDirectory(), 'linted');
+      const { verify, runs } = await createLongSuite({ commands: { test: TEST, lint: `touch '${linted}'` } });
+      const { hunks } = await verify(waitingFor(linted));
+      expect(hunks.map(({ status }) => status)).toEqual(['needed', 'needed', 'unneeded-nearby']);
+      // A run that had waited out its limit would have been made again.
+      expect(runs).toEqual([...new Set(runs)]);
+    });
+
+    it('ends that run when another project rejects the patch', async () => {
+      const inCalc = (files: Files) =>
+        Object.fromEntries(Object.entries(files).map(([path, text]) => [`calc/${path}`, text]));
+      const member = (name: string, test: string) => ({
+        name,
+        needs: [],
+        recipe: { image: {}, commands: { test }, directory: name, env: {}, sources: {}, dependencyGlobs: [] },
+      });
+      const { verify, environment } = await createLongSuite({
+        files: { ...inCalc(FILES), 'web/check.sh': 'true\n' },
+        recipe: combineRecipes([member('calc', TEST), member('web', 'bash check.sh')], {}),
+      });
+      const never = join(tempDirectory(), 'never');
+      const failsOnceAwaited = `until [ -e '${never}.awaited' ]; do sleep 0.05; done; false\n`;
+      const patch = { ...inCalc(waitingFor(never)), 'web/check.sh': failsOnceAwaited };
+      expect(await verify(patch)).toMatchObject({ verdict: 'rejected' });
+      const takingAll = environment.runSlots.run({ cpus: 2 }, (withCpus) => withCpus(async () => 'idle'));
+      expect(await within(5000, takingAll, 'busy')).toBe('idle');
+    });
+  });
+
   describe('on work that has not been submitted', () => {
     const withTest = (unit: number) => ({
       'test_calc.py': `${NEAR}    def test_new(self):\n        assert calc.UNIT == ${unit}\n`,
@@ -68,7 +118,7 @@ describeWith('python3 --version')('a long suite', () => {
     async function runsAhead(files: Files): Promise<string[]> {
       const { verifier, commit, patchOf, runs } = project;
       const kind = await verifier.testAhead(commit, new AbortController().signal);
-      expect(kind).toEqual({ isPerTest: true, runsNearestFirst: true });
+      expect(kind).toEqual({ isPerTest: true, testsNearestAhead: true });
       runs.length = 0;
       await verifier.testNearest({ commit, patch: await patchOf(files) });
       return runs.splice(0);
@@ -90,14 +140,30 @@ describeWith('python3 --version')('a long suite', () => {
       expect(await runsAhead(files)).toEqual([]);
     });
 
-    it('ends a run that hangs as soon as another tree is verified', async () => {
+    const HANGING = { 'calc.py': 'import time\ntime.sleep(600)\n', ...withTest(6) };
+
+    it.each<[string, () => Promise<unknown>]>([
+      ['another tree is verified', () => project.verify({})],
+      [
+        'later work is tested',
+        async () => expect(await runsAhead({ 'calc.py': calc(7, 7, 1), ...withTest(7) })).toHaveLength(1),
+      ],
+    ])('ends a run that hangs as soon as %s', async (_, goOn) => {
       const { verifier, commit, patchOf, runs } = project;
       await runsAhead({});
-      const patch = await patchOf({ 'calc.py': 'import time\ntime.sleep(600)\n', ...withTest(6) });
-      const hanging = verifier.testNearest({ commit, patch }).then(() => 'ended');
-      while (runs.length === 0) await sleep(20);
-      await project.verify({});
-      // By itself it would go on for the 20 seconds of the whole suite.
+      const hanging = verifier.testNearest({ commit, patch: await patchOf(HANGING) }).then(() => 'ended');
+      while (runs.length === 0) expect(await within(20, hanging, 'running')).toBe('running');
+      await goOn();
+      expect(await within(15_000, hanging, 'running')).toBe('ended');
+    });
+
+    it("ends a run that hangs after the time of a model's command", async () => {
+      const { verifier, commit, patchOf } = await createLongSuite({
+        config: { limits: { commandSeconds: 1 } },
+      });
+      await verifier.testAhead(commit, new AbortController().signal);
+      const hanging = verifier.testNearest({ commit, patch: await patchOf(HANGING) }).then(() => 'ended');
+      expect(await within(500, hanging, 'running')).toBe('running');
       expect(await within(15_000, hanging, 'running')).toBe('ended');
     });
 

@@ -12,7 +12,7 @@ const late = (reply: Step) => async () => {
 };
 
 /** Plays two edits and a question. A run of the nearest tests lasts until it is cancelled. */
-async function play(runsNearestFirst: boolean): Promise<string[]> {
+async function play(testsNearestAhead: boolean): Promise<string[]> {
   const replies = [
     step(bash('grep -q hello src/greet.sh')),
     step(testFor('hello'), greet('hello')),
@@ -21,7 +21,7 @@ async function play(runsNearestFirst: boolean): Promise<string[]> {
   ];
   const app = new InMemoryRound({ programmer: replies.map(late) }, { config: 'review: false' });
   const seen: string[] = [];
-  app.base.verifier.testAhead = async () => ({ isPerTest: true, runsNearestFirst });
+  app.base.verifier.testAhead = async () => ({ isPerTest: true, testsNearestAhead });
   app.base.verifier.testNearest = async ({ patch, signal }) => {
     const hasWorld = app.repository.filesOf(patch.tree)['src/greet.sh']!.includes('world');
     seen.push(`started ${hasWorld ? 'the second' : 'the first'}`);
