@@ -22,7 +22,7 @@ import type { RejectAlone } from './verdict/seek-proof.ts';
 import { rejectWeakenedTests } from './verdict/standing-tests.ts';
 import { testBaseAndPatch, type TestedPatch } from './verdict/tested-patch.ts';
 
-export interface Judgement {
+export interface PatchJudgement {
   draft: VerificationDraft;
   /** The files whose tests ran with the patch. */
   testFiles: readonly string[];
@@ -37,7 +37,7 @@ export async function judgePatch(
   recorded: RecordedSuite,
   request: VerifyRequest,
   onProgress?: (line: string) => void,
-): Promise<Judgement> {
+): Promise<PatchJudgement> {
   const { environment } = recorded;
   const scope = await chooseScope(recorded, request);
   if (scope.kind === 'none') {

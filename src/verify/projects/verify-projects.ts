@@ -6,7 +6,7 @@ import type { Project } from '../../environment/recipe.ts';
 import { isPublishable } from '../../events/verification.ts';
 import { isCode } from '../../git/path-kinds.ts';
 import type { Change } from '../../git/repository.ts';
-import { judgePatch, type Judgement } from '../judge-patch.ts';
+import { judgePatch, type PatchJudgement } from '../judge-patch.ts';
 import type { VerifyRequest } from '../request.ts';
 import type { RecordedSuite } from '../suites/record/recorded-suite.ts';
 import type { VerificationDraft } from '../verdict/decision.ts';
@@ -24,7 +24,7 @@ export async function verifyProjects(
   options: ProjectVerifierOptions,
   request: VerifyRequest,
 ): Promise<VerificationDraft> {
-  const opened: Judgement[] = [];
+  const opened: PatchJudgement[] = [];
   try {
     return await judgeAndAudit(options, request, opened);
   } finally {
@@ -36,7 +36,7 @@ export async function verifyProjects(
 async function judgeAndAudit(
   { environment, projects, suiteOf, onProgress }: ProjectVerifierOptions,
   request: VerifyRequest,
-  opened: Judgement[],
+  opened: PatchJudgement[],
 ): Promise<VerificationDraft> {
   const { commit, baseCommit = commit, patch } = request;
   // What earlier rounds changed is part of the pull request, so their projects run whatever this round touches.
