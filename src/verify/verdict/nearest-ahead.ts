@@ -1,5 +1,5 @@
-// Runs the nearest tests on work that has not been submitted. A model seldom edits in the reply that submits, so the
-// verification often finds this run remembered. Nothing is decided here, and the model is not told the result.
+// Runs the nearest tests on work that has not been submitted. If the model submits it in a later reply, the
+// verification finds this run remembered. Nothing is decided here, and the model is not told the result.
 import { within } from '../../base/deferred.ts';
 import { SerialQueue } from '../../base/serial-queue.ts';
 import { isDocumentation, isNamedLikeTests } from '../../git/path-kinds.ts';

@@ -1,15 +1,9 @@
 // The nearest tests run on the programmer's edits while it writes its next reply.
 import { once } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
-import type { Step } from '../../support/in-memory-model.ts';
+import { late } from '../../support/in-memory-model.ts';
 import { greet, InMemoryRound, testFor } from '../../support/in-memory-round.ts';
 import { bash, call, step } from '../../support/replies.ts';
-
-/** Nothing in memory waits for a timer, so all other work goes as far as it can before this reply. */
-const late = (reply: Step) => async () => {
-  for (let turn = 0; turn < 10; turn += 1) await setImmediate();
-  return reply;
-};
 
 /** Plays two edits and a question. A run of the nearest tests lasts until it is cancelled. */
 async function play(testsNearestAhead: boolean): Promise<string[]> {
