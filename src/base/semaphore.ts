@@ -15,11 +15,6 @@ export class Semaphore {
     this.#size = size;
   }
 
-  /** Whether a task of one unit would start at once. */
-  get hasRoom(): boolean {
-    return this.#waiting.size === 0 && this.#free > 0;
-  }
-
   /** A task that needs more units than there are gets all of them. `signal` ends only the wait. */
   async run<Result>(units: number, task: () => Promise<Result>, signal?: AbortSignal): Promise<Result> {
     const turn = deferred();
@@ -36,12 +31,8 @@ export class Semaphore {
     }
   }
 
-  get #free(): number {
-    return [...this.#granted].reduce((left, { units }) => left - units, this.#size);
-  }
-
   #grant(): void {
-    let free = this.#free;
+    let free = [...this.#granted].reduce((left, { units }) => left - units, this.#size);
     for (const claim of this.#waiting) {
       if (claim.units > free) return;
       free -= claim.units;

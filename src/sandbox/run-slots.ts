@@ -47,10 +47,6 @@ export class RunSlots {
     this.#long = isSerial ? undefined : new Semaphore(cpus + SPARE_SANDBOXES.long);
   }
 
-  get hasFreeCpu(): boolean {
-    return this.#cpus.hasRoom;
-  }
-
   /** For runs that could collide with each other. They still count against the same CPUs. */
   oneAtATime(): RunSlots {
     return new RunSlots({ cpus: 1, cpusPerRun: this.cpusPerRun, isSerial: true }, this.#cpus);

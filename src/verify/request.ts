@@ -18,11 +18,6 @@ export interface SuiteKind {
   isPerTest: boolean;
 }
 
-export interface BaseKind extends SuiteKind {
-  /** The suite fits its limit, is worth narrowing and may run beside the model's commands, so `testNearest` can help. */
-  testsNearestAhead?: boolean;
-}
-
 export interface VerifyRequest extends Allowances {
   /** What the patch applies to: in a later round, the pull request's head. */
   commit: string;

@@ -10,14 +10,13 @@ import type { Patch, PathRefusal } from '../git/repository.ts';
 import { describeUntested } from './audits/untested.ts';
 import { judgePatch } from './judge-patch.ts';
 import { verifyProjects } from './projects/verify-projects.ts';
-import type { BaseKind, VerifyRequest } from './request.ts';
+import type { SuiteKind, VerifyRequest } from './request.ts';
 import type { ChangeToTest } from './suites/choose-scope.ts';
 import type { Outcomes } from './suites/outcomes.ts';
 import type { RecordedSuite } from './suites/record/recorded-suite.ts';
 import { RepositorySuites } from './suites/repository-suites.ts';
 import type { TreeToTest } from './suites/suite.ts';
 import { refuse, toVerification, type VerificationDraft } from './verdict/decision.ts';
-import { NearestAhead } from './verdict/nearest-ahead.ts';
 
 /** A verifier remembers its runs by tree, so keep one for as long as its environment. */
 export interface Verifier {
@@ -26,12 +25,7 @@ export interface Verifier {
   /** Why these changes may not be published, for a patch that gets no verdict. */
   refusalsOf(patch: Patch): Promise<PathRefusal[]>;
   /** Tests a commit ahead of need. Never throws: a later verification meets the same failure. */
-  testAhead(commit: string, signal: AbortSignal): Promise<BaseKind | undefined>;
-  /**
-   * Runs the nearest tests on unsubmitted work, if its verification would begin with them. A later call or verification
-   * for another tree cancels that. Never throws.
-   */
-  testNearest(change: ChangeToTest): Promise<void>;
+  testAhead(commit: string, signal: AbortSignal): Promise<SuiteKind | undefined>;
   /**
    * Runs a commit's tests to learn their times and coverage for later verifications, and indexes its code. A suite that
    * exceeds its limit runs in pieces, each of which is kept, so a later call goes on where an aborted one ended.
@@ -80,7 +74,6 @@ export function createVerifier({
   const command = environment.recipe.commands.test?.trim() || null;
   const suites = new RepositorySuites({ environment, dataDir, runsToProve, onProgress });
   const preparations = new SerialQueue();
-  const nearestAhead = new NearestAhead();
 
   async function examine(request: VerifyRequest): Promise<VerificationDraft> {
     const { commit, patch, signal } = request;
@@ -122,7 +115,6 @@ export function createVerifier({
   return {
     async verify(request) {
       const startedMs = performance.now();
-      nearestAhead.cancelUnless(request.patch.tree);
       const verification = toVerification({ command, ...(await examine(request)) }, request.patch.tree);
       return { ...verification, durationMs: Math.round(performance.now() - startedMs) };
     },
@@ -132,7 +124,6 @@ export function createVerifier({
       if (projects || command === null) return undefined;
       return preparations.run(() => suites.testAhead(commit, signal)).catch(() => undefined);
     },
-    testNearest: (change) => nearestAhead.run((signal) => suites.of(undefined, signal), change),
     async learn(commit, signal) {
       if (command !== null) await suites.learn(commit, signal);
     },

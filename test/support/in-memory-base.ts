@@ -49,7 +49,6 @@ export class InMemoryBase implements PreparedBase {
     this.verifier = {
       refusalsOf: async () => [],
       testAhead: async () => ({ isPerTest: true }),
-      testNearest: async () => {},
       exceedsLimit: async () => false,
       learn: async () => {},
       selectionFor: async () => undefined,

@@ -1,5 +1,4 @@
 // A model that plays each role from a script of its own.
-import { setImmediate } from 'node:timers/promises';
 import type { ModelReply } from '../../src/events/model-reply.ts';
 import { NO_USAGE } from '../../src/events/round-state.ts';
 import { eventsOf, type EventOf, type LoggedEvent } from '../../src/events/run-event.ts';
@@ -103,10 +102,3 @@ export class ScriptedModel implements Model {
     return { kind: 'reply', reply };
   };
 }
-
-/** Nothing in memory waits for a timer, so all other work goes as far as it can meanwhile. */
-export async function slowly() {
-  for (let turn = 0; turn < 10; turn += 1) await setImmediate();
-}
-
-export const late = (reply: Step) => () => slowly().then(() => reply);

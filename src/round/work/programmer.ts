@@ -9,7 +9,7 @@ import { awaitsReading, needsSandbox } from '../../events/reading.ts';
 import { programmersEvents } from '../../events/roles.ts';
 import { startOf } from '../../events/round-state.ts';
 import { eventsOf } from '../../events/run-event.ts';
-import { checkoutOf } from '../../git/merge.ts';
+import { checkoutOf, diffBaseOf } from '../../git/merge.ts';
 import type { Workspace } from '../../worktree/workspace.ts';
 import { modelOf, type RoundContext } from '../context.ts';
 import { converse } from '../converse.ts';
@@ -20,7 +20,6 @@ import { passedJustNow } from '../verify/submit.ts';
 import { WorkArea } from '../work-area.ts';
 import { needsApproval, programmersActions } from './actions.ts';
 import { Briefing } from './briefing.ts';
-import { TestsAhead } from './tests-ahead.ts';
 import { workHistoryOf } from './work-history.ts';
 
 /**
@@ -35,9 +34,9 @@ export async function runProgrammer(
 ): Promise<Outcome | Postponed> {
   const { journal, repoState, signal } = context;
   const { round } = journal;
-  const testsAhead = new TestsAhead(context);
-  const area = programmersArea(context, testsAhead);
+  const area = programmersArea(context);
   const briefing = new Briefing(context, area);
+  const baseTests = testBaseMeanwhile(context);
   let isReady = false;
 
   async function getReady(): Promise<Postponed | undefined> {
@@ -93,7 +92,7 @@ export async function runProgrammer(
         if (needsApproval(context) || !isReady) return;
         area.startCheckpoint();
         // A reproduction in a new file is judged without the rest of the suite.
-        if (!round.isReproducing) testsAhead.startBase();
+        if (!round.isReproducing) baseTests.start();
       },
     });
     // A patch that passed, and was sent back only for a test or a lint fix, is not lost to a limit or a model's outage.
@@ -101,11 +100,11 @@ export async function runProgrammer(
     return wasCutShort && passedJustNow(round) ? { kind: 'accepted' } : result;
   } finally {
     briefing.stop();
-    await Promise.all([area.close(), testsAhead.stop()]);
+    await Promise.all([area.close(), baseTests.stop()]);
   }
 }
 
-function programmersArea(context: RoundContext, testsAhead: TestsAhead): WorkArea {
+function programmersArea(context: RoundContext): WorkArea {
   const { journal, repoState, signal, early } = context;
   const { repository, config } = repoState;
   const { round } = journal;
@@ -117,15 +116,31 @@ function programmersArea(context: RoundContext, testsAhead: TestsAhead): WorkAre
     return environment.open({ commit, tree: carried?.tree, checkpoints: round.checkpoints }, signal);
   }
   async function afterChange(workspace: Workspace): Promise<void> {
-    const isAwaited = early?.awaitsFirstEdit();
-    if (!isAwaited && !testsAhead.wantsEdits) return;
-    // Only head starts depend on this, and the work area would pass a failure on to the next action.
+    if (!early?.awaitsFirstEdit()) return;
+    // Only the designer's head start depends on this, and the work area would pass a failure on to the next action.
     const capture = await workspace.capture(signal).catch(() => undefined);
-    if (capture?.kind !== 'patch') return;
-    if (isAwaited) early?.noteEdits(capture.patch);
-    testsAhead.noteEdits(capture.patch);
+    if (capture?.kind === 'patch') early.noteEdits(capture.patch);
   }
   return new WorkArea({ open, journal, afterChange, limits: config.limits, signal });
+}
+
+/** The base's tests run while the model works. They wait for its first step, with which a mere question often ends. */
+function testBaseMeanwhile(context: RoundContext): { start(): void; stop(): Promise<void> } {
+  const stopping = new AbortController();
+  const signal = AbortSignal.any([context.signal, stopping.signal]);
+  let running: Promise<unknown> | undefined;
+  return {
+    start() {
+      if (running || !context.prepared) return;
+      const run = context.prepared.verifier.testAhead(diffBaseOf(startOf(context.journal.round)), signal);
+      context.early?.noteBaseRun(run);
+      running = run;
+    },
+    async stop() {
+      stopping.abort();
+      await running;
+    },
+  };
 }
 
 /** The last reply, if none of its calls can have begun because there was no sandbox. Those calls are safe to run now. */

@@ -5,8 +5,7 @@ import { hasTestCommand } from '../../environment/projects.ts';
 import type { Project } from '../../environment/recipe.ts';
 import { textOf } from '../../git/git-process.ts';
 import { openCodeIndex } from '../../locate/code-index.ts';
-import type { BaseKind } from '../request.ts';
-import { isWorthNarrowing } from '../verdict/confirm.ts';
+import type { SuiteKind } from '../request.ts';
 import { createBaseCache } from './base-cache.ts';
 import { HOPELESS_SHARE, planSelection, type ChangeToTest } from './choose-scope.ts';
 import type { Outcomes } from './outcomes.ts';
@@ -55,17 +54,12 @@ export class RepositorySuites {
   }
 
   /** Where the suite does not fit, nothing is run, since the tests that a patch needs are not known yet. */
-  async testAhead(commit: string, signal: AbortSignal): Promise<BaseKind> {
+  async testAhead(commit: string, signal: AbortSignal): Promise<SuiteKind> {
     const suite = this.of(undefined, signal);
     await suite.known.admits(commit);
     const target = await this.#baseOf(commit);
     const base = await runWholeIfItFits(suite, target);
-    const isSerial = suite.whole.runsAtOnce === 1;
-    if (base?.ranToEnd)
-      return {
-        isPerTest: base.run.kind === 'per-test',
-        testsNearestAhead: !isSerial && isWorthNarrowing(base),
-      };
+    if (base?.ranToEnd) return { isPerTest: base.run.kind === 'per-test' };
     return { isPerTest: (await suite.known.at(target.tree)).record.runners.length > 0 };
   }
 

@@ -18,8 +18,6 @@ export interface TreeToTest {
   label: string;
   /** The run is short and a model waits for it, so it starts beside those that have the CPUs. */
   isOutOfTurn?: boolean;
-  /** Called when a run that this request causes has its CPUs. */
-  onStart?: () => void;
 }
 
 export interface HeadStart {
@@ -84,14 +82,11 @@ export function createSuite(options: SuiteSetup): Suite {
   const scope = files ? ` (${describeSelection(selection)})` : '';
 
   async function execute(
-    { commit, tree, label, isOutOfTurn, onStart: tellCaller }: TreeToTest,
+    { commit, tree, label, isOutOfTurn }: TreeToTest,
     { signal, onProgress }: Watcher,
     { why = '', ...extras }: Limit & Pick<SuiteOptions, 'recordsCoverage' | 'except'> & { why?: string } = {},
   ): Promise<Outcomes> {
-    function onStart(): void {
-      onProgress?.(`Testing ${label}${scope}${why}`);
-      tellCaller?.();
-    }
+    const onStart = (): void => onProgress?.(`Testing ${label}${scope}${why}`);
     const mostCpus = Math.min(environment.runSlots.cpusPerRun, (tests ?? files)?.length ?? Infinity);
     const cpus = memory.isParallel ? mostCpus : 1;
     const settings = { command, ...selection, ...extras, cpus, onStart, signal };

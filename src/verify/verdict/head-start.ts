@@ -1,6 +1,6 @@
 // Runs that will probably be needed are put in line early, so that their sandboxes start while other runs have the CPUs.
 // Nothing is decided here: whoever needs one of these runs asks the suite for it, as if it had not been started.
-import { allFinished, deferred } from '../../base/deferred.ts';
+import { allFinished } from '../../base/deferred.ts';
 import type { Environment } from '../../environment/environment.ts';
 import { findHunks } from '../changes/hunks.ts';
 import { splitPatch, type SplitPatch } from '../changes/split-patch.ts';
@@ -49,17 +49,14 @@ export async function runAhead(
     );
   }
 
-  const suiteStarted = deferred();
-  const runSuite = (own: Suite): Promise<Outcomes> =>
-    own.runLike({ ...patched, onStart: suiteStarted.resolve }, start).finally(suiteStarted.resolve);
   const running = near.run(patched);
   // The suite lets only a short run go first.
-  const wholeAhead = isShort({ files: nearest }) ? suite.startAhead(runSuite) : undefined;
+  const wholeAhead = isShort({ files: nearest })
+    ? suite.startAhead((whole) => whole.runLike(patched, start))
+    : undefined;
   try {
     const after = await running;
-    // The proof's sandboxes start behind the running suite. Before it, they would slow its own start and each other's.
-    if (looksFine(after, base, nearest))
-      await allFinished([runSuite(suite), suiteStarted.promise.then(() => runProof(after))]);
+    if (looksFine(after, base, nearest)) await allFinished([suite.runLike(patched, start), runProof(after)]);
     else if (after.ranToEnd && isQuick(after))
       await allFinished([wholeAhead?.cancel(), near.run(patched, 1)]);
   } finally {

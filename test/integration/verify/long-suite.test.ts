@@ -111,69 +111,6 @@ describeWith('python3 --version')('a long suite', () => {
     });
   });
 
-  describe('on work that has not been submitted', () => {
-    const withTest = (unit: number) => ({
-      'test_calc.py': `${NEAR}    def test_new(self):\n        assert calc.UNIT == ${unit}\n`,
-    });
-    async function runsAhead(files: Files): Promise<string[]> {
-      const { verifier, commit, patchOf, runs } = project;
-      const kind = await verifier.testAhead(commit, new AbortController().signal);
-      expect(kind).toEqual({ isPerTest: true, testsNearestAhead: true });
-      runs.length = 0;
-      await verifier.testNearest({ commit, patch: await patchOf(files) });
-      return runs.splice(0);
-    }
-
-    it.each([
-      ['proven', { 'calc.py': calc(3, 3, 1), ...withTest(3) }],
-      ['rejected', { 'calc.py': calc(0, 0, 1), ...withTest(0) }],
-    ])('runs the nearest tests once for a patch that is then %s', async (verdict, files) => {
-      expect(await runsAhead(files)).toEqual(['the work so far (1 test file)']);
-      expect(await project.verify(files)).toMatchObject({ verdict });
-      expect(project.runs).not.toContain('the patch (1 test file)');
-    });
-
-    it.each([
-      ['a test', withTest(4)],
-      ['a fix', { 'calc.py': calc(4, 4, 1) }],
-    ])('runs nothing for %s alone', async (_, files) => {
-      expect(await runsAhead(files)).toEqual([]);
-    });
-
-    const HANGING = { 'calc.py': 'import time\ntime.sleep(600)\n', ...withTest(6) };
-
-    it.each<[string, () => Promise<unknown>]>([
-      ['another tree is verified', () => project.verify({})],
-      [
-        'later work is tested',
-        async () => expect(await runsAhead({ 'calc.py': calc(7, 7, 1), ...withTest(7) })).toHaveLength(1),
-      ],
-    ])('ends a run that hangs as soon as %s', async (_, goOn) => {
-      const { verifier, commit, patchOf, runs } = project;
-      await runsAhead({});
-      const hanging = verifier.testNearest({ commit, patch: await patchOf(HANGING) }).then(() => 'ended');
-      while (runs.length === 0) expect(await within(20, hanging, 'running')).toBe('running');
-      await goOn();
-      expect(await within(15_000, hanging, 'running')).toBe('ended');
-    });
-
-    it("ends a run that hangs after the time of a model's command", async () => {
-      const { verifier, commit, patchOf } = await createLongSuite({
-        config: { limits: { commandSeconds: 1 } },
-      });
-      await verifier.testAhead(commit, new AbortController().signal);
-      const hanging = verifier.testNearest({ commit, patch: await patchOf(HANGING) }).then(() => 'ended');
-      expect(await within(500, hanging, 'running')).toBe('running');
-      expect(await within(15_000, hanging, 'running')).toBe('ended');
-    });
-
-    it('runs nothing while every CPU is taken', async () => {
-      const files = { 'calc.py': calc(5, 5, 1), ...withTest(5) };
-      const { runSlots } = project.environment;
-      expect(await runSlots.run({ cpus: 2 }, (withCpus) => withCpus(() => runsAhead(files)))).toEqual([]);
-    });
-  });
-
   it('still shows an old assertion that the patch rewrites', async () => {
     const { warnings } = await project.verify({
       'calc.py': calc(0, 0, 1),

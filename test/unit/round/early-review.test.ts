@@ -1,5 +1,6 @@
 // The test designer works beside the programmer, and the critic beside a slow suite.
 import { once } from 'node:events';
+import { setImmediate } from 'node:timers/promises';
 import type { Request } from '../../../src/events/request.ts';
 import { eventsOf, type LoggedEvent } from '../../../src/events/run-event.ts';
 import { foldRun } from '../../../src/events/run-state.ts';
@@ -9,7 +10,7 @@ import { renderProgress } from '../../../src/render/round-progress.ts';
 import { traceBlocks } from '../../../src/render/trace.ts';
 import { Timeline } from '../../../src/web/view/timeline.ts';
 import { cutsOf, expectSameEnd } from '../../support/in-memory-cuts.ts';
-import { late, slowly, type Script, type Speaker, type Step } from '../../support/in-memory-model.ts';
+import type { Script, Speaker, Step } from '../../support/in-memory-model.ts';
 import {
   BREAK,
   FINDING,
@@ -32,6 +33,11 @@ const ASK = step(call('ask', { question: 'Which spelling?' }));
 const APPROVING = { designer: [HAND_IN_PASSING], critic: [NO_FINDINGS] };
 const STOP: Request = { kind: 'stop', id: 'stop', at: AT, actor: 'owner', on: 1, cause: 'command' };
 
+/** Nothing in memory waits for a timer, so all other work goes as far as it can meanwhile. */
+async function slowly() {
+  for (let turn = 0; turn < 10; turn += 1) await setImmediate();
+}
+const late = (reply: Step) => () => slowly().then(() => reply);
 const untilCancelled = ({ signal }: ModelRequest) =>
   once(signal, 'abort').then(() => Promise.reject<Step>(signal.reason as Error));
 
