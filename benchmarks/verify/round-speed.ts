@@ -130,14 +130,19 @@ async function timeRound(
   return waitedMs;
 }
 
-/** Plays each role, told by its actions: the programmer in three replies, and the designer and the critic in one each. */
+/**
+ * Plays each role, told by its actions: the designer and the critic in one reply each, and the programmer in two. As its instructions ask,
+ * it submits in the reply that edits, so the harness gets no head start.
+ */
 async function startScriptedModel({ fix, independentTests }: MadeUpProject): Promise<ScriptedModel> {
   const write = (files: Files): { name: string; args: object }[] =>
     Object.entries(files).map(([path, content]) => ({ name: 'create', args: { path, content } }));
   const programmer = [
     Object.keys(fix).map((path) => ({ name: 'view', args: { path } })),
-    write(fix),
-    [{ name: 'submit', args: { summary: 'Neither a fee nor a discounted price is below zero now.' } }],
+    [
+      ...write(fix),
+      { name: 'submit', args: { summary: 'Neither a fee nor a discounted price is below zero now.' } },
+    ],
   ];
   let submittedAtMs = 0;
   const server = await startModelServer(async ({ actions, messages }) => {
