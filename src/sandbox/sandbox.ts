@@ -13,6 +13,15 @@ export interface CommandOptions {
   signal?: AbortSignal;
 }
 
+export interface ScriptOptions extends CommandOptions {
+  args?: readonly string[];
+  input?: Buffer;
+  /** The most standard output that is kept. */
+  maxBytes: number;
+  /** Gets the standard output as it comes, and the result then has none. It must not throw. */
+  onOutput?: (bytes: Buffer) => void;
+}
+
 export interface CommandResult {
   ending: 'exited' | 'timed-out' | 'out-of-memory';
   /** Never 0 unless `ending` is `exited`. */
@@ -70,10 +79,7 @@ export interface Sandbox {
    * Runs one of the harness's own bash scripts, with exact bytes in and out. `args` become `$1`, `$2`, …
    * It runs in a subshell, so `$$` is not its own, and its background jobs end with it.
    */
-  script(
-    script: string,
-    options: CommandOptions & { args?: readonly string[]; input?: Buffer; maxBytes: number },
-  ): Promise<ScriptResult>;
+  script(script: string, options: ScriptOptions): Promise<ScriptResult>;
   /** Places a large file, owned by the sandbox's user, in an existing directory. */
   upload(path: string, content: Readable, sizeBytes: number): Promise<void>;
   /** Ends whatever commands left running in the background. The files stay. */

@@ -12,6 +12,7 @@ import {
   type CommandOptions,
   type CommandResult,
   type Sandbox,
+  type ScriptOptions,
   type ScriptResult,
 } from './sandbox.ts';
 import type { Variables } from './variables.ts';
@@ -61,13 +62,13 @@ export class Shell {
     return { ...endingOf(outcome), ...output.finish(), durationMs };
   }
 
-  async script(text: string, options: Parameters<Sandbox['script']>[1]): Promise<ScriptResult> {
-    const { input, maxBytes } = options;
+  async script(text: string, options: ScriptOptions): Promise<ScriptResult> {
     const stdout: Buffer[] = [];
+    const { input, maxBytes, onOutput = (bytes) => stdout.push(bytes) } = options;
     const stderr = new BoundedOutput(DEFAULT_OUTPUT_BYTES);
     let stdoutBytes = 0;
     const keep = (bytes: Buffer) => {
-      if (stdoutBytes < maxBytes) stdout.push(bytes.subarray(0, maxBytes - stdoutBytes));
+      if (stdoutBytes < maxBytes) onOutput(bytes.subarray(0, maxBytes - stdoutBytes));
       stdoutBytes += bytes.length;
     };
     const outcome = await this.#execute(

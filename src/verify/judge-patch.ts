@@ -60,6 +60,7 @@ export async function judgePatch(
         ...request,
         ...options,
         findRelated: createRelatedTestFinder(recorded, request),
+        compiled: recorded.compiled,
         hunksAhead: headStart?.ended,
         onProgress,
       }),

@@ -5,6 +5,7 @@ import { SerialQueue } from '../base/serial-queue.ts';
 import type { Environment } from '../environment/environment.ts';
 import { adviceWithoutTests, type Project } from '../environment/recipe.ts';
 import { isPublishable, type Verification } from '../events/verification.ts';
+import { withTempDirectory } from '../git/git-process.ts';
 import { refusalsFor } from '../git/patch-policy.ts';
 import type { Patch, PathRefusal } from '../git/repository.ts';
 import { describeUntested } from './audits/untested.ts';
@@ -12,6 +13,7 @@ import { judgePatch } from './judge-patch.ts';
 import { verifyProjects } from './projects/verify-projects.ts';
 import type { SuiteKind, VerifyRequest } from './request.ts';
 import type { ChangeToTest } from './suites/choose-scope.ts';
+import { CompiledTrees } from './suites/compiled/compiled-trees.ts';
 import type { Outcomes } from './suites/outcomes.ts';
 import type { RecordedSuite } from './suites/record/recorded-suite.ts';
 import { RepositorySuites } from './suites/repository-suites.ts';
@@ -75,7 +77,7 @@ export function createVerifier({
   const suites = new RepositorySuites({ environment, dataDir, runsToProve, onProgress });
   const preparations = new SerialQueue();
 
-  async function examine(request: VerifyRequest): Promise<VerificationDraft> {
+  async function examine(request: VerifyRequest, compiled: CompiledTrees): Promise<VerificationDraft> {
     const { commit, patch, signal } = request;
     if (patch.changes.length === 0) {
       return { verdict: 'rejected', reason: 'The patch is empty: it changes no file.' };
@@ -93,10 +95,10 @@ export function createVerifier({
     }
     await preparations.settled();
     if (projects) {
-      const suiteOf = (project: Project): RecordedSuite => suites.of(project, signal);
+      const suiteOf = (project: Project): RecordedSuite => suites.of(project, signal, compiled);
       return verifyProjects({ environment, projects, suiteOf, onProgress }, request);
     }
-    const judgement = await judgePatch(suites.of(undefined, signal), request, onProgress);
+    const judgement = await judgePatch(suites.of(undefined, signal, compiled), request, onProgress);
     try {
       if (!isPublishable(judgement.draft.verdict)) return judgement.draft;
       const draft = await judgement.audit({
@@ -115,7 +117,8 @@ export function createVerifier({
   return {
     async verify(request) {
       const startedMs = performance.now();
-      const verification = toVerification({ command, ...(await examine(request)) }, request.patch.tree);
+      const draft = await withTempDirectory((directory) => examine(request, new CompiledTrees(directory)));
+      const verification = toVerification({ command, ...draft }, request.patch.tree);
       return { ...verification, durationMs: Math.round(performance.now() - startedMs) };
     },
     refusalsOf: (patch) => refusalsFor(repository, patch, { protectedPaths }),

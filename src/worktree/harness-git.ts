@@ -1,4 +1,4 @@
-import { type Sandbox, SandboxLostError, type ScriptResult } from '../sandbox/sandbox.ts';
+import { type Sandbox, SandboxLostError, type ScriptOptions, type ScriptResult } from '../sandbox/sandbox.ts';
 
 const SCRIPT_TIMEOUT_MS = 10 * 60_000;
 const DEFAULT_MAX_BYTES = 64 * 1024 * 1024;
@@ -29,6 +29,7 @@ export interface HarnessScriptOptions {
   args?: readonly string[];
   input?: Buffer | string;
   maxBytes?: number;
+  onOutput?: ScriptOptions['onOutput'];
   signal?: AbortSignal;
 }
 
@@ -38,13 +39,14 @@ export function runHarnessScript(
   script: string,
   options: HarnessScriptOptions,
 ): Promise<ScriptResult> {
-  const { args = [], input, maxBytes = DEFAULT_MAX_BYTES, signal } = options;
+  const { args = [], input, maxBytes = DEFAULT_MAX_BYTES, onOutput, signal } = options;
   return sandbox.script(PRELUDE + script, {
     args: [sandbox.paths.harness, sandbox.paths.work, ...args],
     input: typeof input === 'string' ? Buffer.from(input) : input,
     cwd: '/',
     timeoutMs: SCRIPT_TIMEOUT_MS,
     maxBytes,
+    onOutput,
     signal,
   });
 }

@@ -4,6 +4,7 @@ import type { Environment } from '../../environment/environment.ts';
 import type { FixClaim, Warning } from '../../events/verification.ts';
 import { isCode } from '../../git/path-kinds.ts';
 import type { VerifyRequest } from '../request.ts';
+import type { CompiledTrees } from '../suites/compiled/compiled-trees.ts';
 import type { VerificationDraft } from '../verdict/decision.ts';
 import type { TestedPatch } from '../verdict/tested-patch.ts';
 import { measureClaim } from './claims.ts';
@@ -30,6 +31,7 @@ export interface AuditOptions {
 type AuditRequest = VerifyRequest &
   AuditOptions & {
     findRelated: FindRelatedTests;
+    compiled: CompiledTrees | undefined;
     /** Settles when the hunk audit's runs that were started ahead have ended. The static checks do not wait for it. */
     hunksAhead: Promise<unknown> | undefined;
     onProgress?: (line: string) => void;

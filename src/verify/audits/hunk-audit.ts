@@ -36,8 +36,10 @@ export async function auditHunks(
   async function tryWithout(hunk: Hunk, tests: Suite): Promise<HunkResult | undefined> {
     if (budget.leftMs <= 0) return undefined;
     const target = await withoutHunk(patched, hunk);
-    const expectedMs = tests.known(patched)[0]?.run.durationMs ?? estimateMs(tests.files ?? [], after);
-    if (budget.leftMs < expectedMs && tests.known(target).length === 0) return undefined;
+    const [known] = tests.known(patched);
+    const expectedMs = known?.run.durationMs ?? estimateMs(tests.files ?? [], after);
+    const leastMs = expectedMs - ((known ?? after).run.sparedMs ?? 0);
+    if (budget.leftMs < leastMs && tests.known(target).length === 0) return undefined;
     const limit = { timeoutMs: hangLimitOf(expectedMs), budget };
     const result = await tests.probe(target, limit);
     const { run } = result;

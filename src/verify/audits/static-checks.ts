@@ -9,6 +9,7 @@ import { findRenames } from '../../git/tree-diff.ts';
 import type { CommandResult } from '../../sandbox/sandbox.ts';
 import type { Workspace } from '../../worktree/workspace.ts';
 import { writtenLines } from '../changes/hunks.ts';
+import type { CompiledTrees } from '../suites/compiled/compiled-trees.ts';
 import { withoutSandboxPaths } from '../suites/reports/merge.ts';
 import { clipInline } from '../verdict/explain.ts';
 import { diagnosticsIn, newDiagnostics, pathsOfLookAlikes } from './diagnostics.ts';
@@ -31,19 +32,25 @@ const MAX_MESSAGE_BYTES = 3000;
  */
 export async function runStaticChecks(
   environment: Environment,
-  request: { commit: string; patch: Patch; seeksProof?: boolean; signal?: AbortSignal },
+  request: {
+    commit: string;
+    patch: Patch;
+    seeksProof?: boolean;
+    compiled?: CompiledTrees;
+    signal?: AbortSignal;
+  },
   onProgress?: (line: string) => void,
 ): Promise<{ warnings: Warning[]; otherProofs: OtherProof[] }> {
-  const { commit, patch, seeksProof, signal } = request;
+  const { commit, patch, seeksProof } = request;
   const { commands } = environment.recipe;
   const checks = CHECKS.filter((check) => commands[check]?.trim());
   if (checks.length === 0) return { warnings: [], otherProofs: [] };
   onProgress?.(`Running ${checks.map((check) => `\`${commands[check]}\``).join(' and ')}`);
   const files = patch.changes.map(({ path, before }) => ({ path, after: before }));
   const checkBase = (some: readonly Check[]): Promise<Results> =>
-    runChecks(environment, some, { commit, tree: patch.baseTree, files }, signal);
+    runChecks(environment, some, { commit, tree: patch.baseTree, files }, request);
   const [after, sought] = await allFinished([
-    runChecks(environment, checks, { commit, tree: patch.tree, files: patch.changes }, signal),
+    runChecks(environment, checks, { commit, tree: patch.tree, files: patch.changes }, request),
     seeksProof ? checkBase(checks) : undefined,
   ]);
   const failing = checks.filter((check) => after[check]?.exitCode !== 0 || after[check].rewritten.length > 0);
@@ -102,7 +109,7 @@ function runChecks(
   environment: Environment,
   checks: readonly Check[],
   { files, ...target }: { commit: string; tree: string; files: readonly File[] },
-  signal?: AbortSignal,
+  { compiled, signal }: { compiled?: CompiledTrees; signal?: AbortSignal },
 ): Promise<Results> {
   const { runSlots } = environment;
   return runSlots.run({ signal }, async (withCpus) => {
@@ -110,6 +117,7 @@ function runChecks(
     const workspace = await openIfSetUp(environment, wanted, signal);
     if (!workspace) return {};
     try {
+      await compiled?.fill({ ...target, workspace, signal });
       return await withCpus(() => checkIn(workspace, environment, { checks, files, signal }));
     } finally {
       await workspace.close();

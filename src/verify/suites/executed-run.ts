@@ -9,7 +9,10 @@ export interface SuiteExecution {
   exitCode: number;
   /** The end of the command's output. */
   output: string;
+  /** With `sparedMs`, so that a time limit which is derived from it also suits a run that has to compile. */
   durationMs: number;
+  /** The time that an earlier run took to compile what this one was given. This one may not have needed all of that. */
+  sparedMs?: number;
   /** How many shards the run was split into, if it was. `durationMs` is then their sum. */
   shards?: number;
   /** In a run of several projects, those that gave no results or only some, each with a clause that says why. */

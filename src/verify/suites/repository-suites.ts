@@ -8,6 +8,7 @@ import { openCodeIndex } from '../../locate/code-index.ts';
 import type { SuiteKind } from '../request.ts';
 import { createBaseCache } from './base-cache.ts';
 import { HOPELESS_SHARE, planSelection, type ChangeToTest } from './choose-scope.ts';
+import type { CompiledTrees } from './compiled/compiled-trees.ts';
 import type { Outcomes } from './outcomes.ts';
 import { KnownSuite } from './record/known-suite.ts';
 import { learnSuite } from './record/learn-suite.ts';
@@ -31,7 +32,7 @@ export class RepositorySuites {
   }
 
   /** @param project Undefined for the repository's own test command. */
-  of(project: Project | undefined, signal: AbortSignal | undefined): RecordedSuite {
+  of(project: Project | undefined, signal: AbortSignal | undefined, compiled?: CompiledTrees): RecordedSuite {
     const { dataDir, runsToProve } = this.#options;
     let kept = this.#kept.get(project);
     if (!kept) {
@@ -46,11 +47,12 @@ export class RepositorySuites {
       command: environment.recipe.commands.test?.trim() ?? '',
       memory,
       cache,
+      compiled,
       runsToProve,
       onProgress: this.#progressOf(project),
       signal,
     });
-    return { environment, known, whole, cache, selections };
+    return { environment, known, whole, cache, compiled, selections };
   }
 
   /** Where the suite does not fit, nothing is run, since the tests that a patch needs are not known yet. */

@@ -6,6 +6,7 @@ import type { RunNeeds } from '../../sandbox/run-slots.ts';
 import type { CommandResult } from '../../sandbox/sandbox.ts';
 import type { Workspace } from '../../worktree/workspace.ts';
 import { collectCoverage, withCoverage } from '../ranking/record-coverage.ts';
+import type { CompiledTrees, OpenTree } from './compiled/compiled-trees.ts';
 import { combineRuns, type ProjectRun } from './project-runs.ts';
 import { collectReports, parseOutput, withReporters } from './reporters.ts';
 import { mergeReports, withoutSandboxPaths } from './reports/merge.ts';
@@ -39,6 +40,10 @@ export interface SuiteOptions extends TestSelection, Pick<RunNeeds, 'cpus'> {
   timeoutMs?: number;
   /** A further limit, which this run shares with others. */
   budget?: TimeBudget;
+  /** Spares the run what an earlier one of its tree has compiled. */
+  compiled?: CompiledTrees;
+  /** Whether it leaves its own output there. */
+  keepsOutput?: boolean;
   /** Called when the run has its CPUs, or its setup has failed. */
   onStart?: () => void;
   signal?: AbortSignal;
@@ -52,19 +57,30 @@ export async function executeSuite(
   const { recipe, runSlots, limits } = environment;
   if (recipe.projects && options.command.trim() === recipe.commands.test)
     return combineRuns(options.command, await runProjects(environment, target, options));
-  const { signal, timeoutMs = limits.testSeconds * 1000, budget = new TimeBudget(Infinity) } = options;
+  const {
+    compiled,
+    signal,
+    timeoutMs = limits.testSeconds * 1000,
+    budget = new TimeBudget(Infinity),
+  } = options;
   // Wider runs keep the build, since it shows that the product compiles without its tests.
   const skipsBuild =
     options.tests !== undefined &&
     (await isBuildImplied(environment, options.command, target.tree ?? target.commit));
 
   async function buildAndTest(workspace: Workspace): Promise<ExecutedRun> {
-    options.onStart?.();
     const build = skipsBuild ? undefined : await workspace.build(signal);
     if (build && build.exitCode !== 0)
       return { kind: 'unprepared', stage: 'build', ...executionOf(recipe.commands.build ?? '', build) };
     const leftMs = Math.max(1, Math.ceil(budget.leftMs));
     return runInWorkspace(workspace, { ...options, timeoutMs: Math.min(timeoutMs, leftMs) });
+  }
+
+  function start(open: OpenTree): Promise<ExecutedRun> {
+    options.onStart?.();
+    const run = (): Promise<ExecutedRun> => buildAndTest(open.workspace);
+    const isKept = Boolean(options.keepsOutput) && /\bcargo /.test(options.command);
+    return compiled ? compiled.run(open, { isKept }, run) : run();
   }
 
   return runSlots.run({ ...options, isLong: !isShort(options) }, async (withCpus) => {
@@ -78,7 +94,10 @@ export async function executeSuite(
       return failedSetup(error);
     }
     try {
-      return await withCpus(() => budget.spend(() => buildAndTest(workspace)));
+      const open = { ...target, workspace, signal };
+      // Output that is there already is unpacked while the run waits for its turn.
+      await compiled?.fill(open);
+      return await withCpus(() => budget.spend(() => start(open)));
     } finally {
       await workspace.close();
     }

@@ -2,6 +2,7 @@ import { allFinished } from '../../base/deferred.ts';
 import type { Watcher } from '../../base/shared-work.ts';
 import type { Environment } from '../../environment/environment.ts';
 import type { BaseCache } from './base-cache.ts';
+import type { CompiledTrees } from './compiled/compiled-trees.ts';
 import type { ExecutedRun } from './executed-run.ts';
 import { Outcomes } from './outcomes.ts';
 import { tieToFiles } from './reports/test-files.ts';
@@ -69,12 +70,13 @@ interface SuiteSetup extends Watcher {
   command: string;
   memory: RunMemory;
   cache?: BaseCache;
+  compiled?: CompiledTrees;
   runsToProve?: number;
   selection?: TestSelection;
 }
 
 export function createSuite(options: SuiteSetup): Suite {
-  const { environment, command, memory, selection = {} } = options;
+  const { environment, command, memory, compiled, selection = {} } = options;
   const { files, tests } = selection;
   const keyOf = ({ tree }: TreeToTest): string =>
     JSON.stringify([tree, files, tests?.map(({ name }) => name)]);
@@ -89,7 +91,9 @@ export function createSuite(options: SuiteSetup): Suite {
     const onStart = (): void => onProgress?.(`Testing ${label}${scope}${why}`);
     const mostCpus = Math.min(environment.runSlots.cpusPerRun, (tests ?? files)?.length ?? Infinity);
     const cpus = memory.isParallel ? mostCpus : 1;
-    const settings = { command, ...selection, ...extras, cpus, onStart, signal };
+    // The trusted tree has its build already, and a run with a limit of its own is mostly the only one of its tree.
+    const keepsOutput = tree !== environment.trustedTree && extras.timeoutMs === undefined && !extras.budget;
+    const settings = { command, ...selection, ...extras, compiled, keepsOutput, cpus, onStart, signal };
     const own = isOutOfTurn ? { ...environment, runSlots: environment.runSlots.outOfTurn() } : environment;
     const run = withoutOthers(await executeSuite(own, { commit, tree }, settings), tests);
     onProgress?.(`Tested ${label}: ${describeSuiteRun(run)}`);

@@ -173,6 +173,15 @@ export function sandboxContract(open: (spec?: Partial<SandboxSpec>) => Promise<S
     expect(late).toMatchObject({ exitCode: 124, stderr: expect.stringContaining('Timed out') });
   });
 
+  test("a script's output can be taken as it comes, within the same limit", async () => {
+    const chunks: Buffer[] = [];
+    const input = randomBytes(1e6);
+    const onOutput = (bytes: Buffer) => void chunks.push(bytes);
+    const { stdout, overflowed } = await sandbox.script('cat', { ...SCRIPT, input, maxBytes: 9e5, onOutput });
+    expect([stdout.length, overflowed]).toEqual([0, true]);
+    expect(Buffer.concat(chunks).equals(input.subarray(0, 9e5))).toBe(true);
+  });
+
   test('uploads a file that the user owns', async () => {
     const content = randomBytes(3_000_000);
     const path = `${sandbox.paths.harness}/café 1.bin`;

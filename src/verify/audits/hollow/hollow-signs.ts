@@ -38,7 +38,7 @@ export async function findHollowSigns(
   async function isConfirmed({ label, edits, confirms }: Experiment): Promise<boolean> {
     const suite = decision.provenIn ?? tested.suite;
     const intact = await suite.run(tested.patched);
-    if (budget.leftMs <= intact.run.durationMs) return false;
+    if (budget.leftMs <= intact.run.durationMs - (intact.run.sparedMs ?? 0)) return false;
     const edited = [];
     for (const { path, afterText, mode } of files) {
       const own = edits.filter((edit) => edit.path === path);

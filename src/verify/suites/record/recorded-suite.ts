@@ -3,6 +3,7 @@ import type { Environment } from '../../../environment/environment.ts';
 import { textOf } from '../../../git/git-process.ts';
 import { rankTests, type RankedTest, type RankingRequest } from '../../ranking/rank-tests.ts';
 import type { BaseCache } from '../base-cache.ts';
+import type { CompiledTrees } from '../compiled/compiled-trees.ts';
 import type { ExecutedRun } from '../executed-run.ts';
 import type { Outcomes } from '../outcomes.ts';
 import type { Suite, TreeToTest } from '../suite.ts';
@@ -15,6 +16,8 @@ export interface RecordedSuite {
   known: KnownSuite;
   /** Undefined where nothing is kept for later runs. */
   cache?: BaseCache;
+  /** Only during a verification. */
+  compiled?: CompiledTrees;
   /** The files that have judged each patch, by its tree, where the whole suite did not fit. */
   selections: Map<string, string[]>;
 }
