@@ -125,7 +125,7 @@ export async function withTempDirectory<T>(use: (directory: string) => Promise<T
   try {
     return await use(directory).catch(rethrowAsDiskFull('temporary'));
   } finally {
-    await rm(directory, { recursive: true, force: true });
+    await rm(directory, { recursive: true, force: true, maxRetries: 2 });
   }
 }
 

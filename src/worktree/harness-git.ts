@@ -33,7 +33,7 @@ export interface HarnessScriptOptions {
   signal?: AbortSignal;
 }
 
-/** Scripts keep to git, POSIX utilities and bash 3.2, which is what macOS has. */
+/** Scripts that must work keep to git, POSIX utilities and bash 3.2, which is what macOS has. */
 export function runHarnessScript(
   sandbox: Sandbox,
   script: string,

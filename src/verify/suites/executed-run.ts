@@ -11,7 +11,9 @@ export interface SuiteExecution {
   output: string;
   /** With `sparedMs`, so that a time limit which is derived from it also suits a run that has to compile. */
   durationMs: number;
-  /** The time that an earlier run took to compile what this one was given. This one may not have needed all of that. */
+  /** The part of the command's time that cargo spent compiling. */
+  compileMs?: number;
+  /** The `compileMs` of the run whose output this one was given. It may not have needed all of that output. */
   sparedMs?: number;
   /** How many shards the run was split into, if it was. `durationMs` is then their sum. */
   shards?: number;

@@ -6,6 +6,7 @@ import type { RunNeeds } from '../../sandbox/run-slots.ts';
 import type { CommandResult } from '../../sandbox/sandbox.ts';
 import type { Workspace } from '../../worktree/workspace.ts';
 import { collectCoverage, withCoverage } from '../ranking/record-coverage.ts';
+import { compileMsIn } from './compiled/cargo-output.ts';
 import type { CompiledTrees, OpenTree } from './compiled/compiled-trees.ts';
 import { combineRuns, type ProjectRun } from './project-runs.ts';
 import { collectReports, parseOutput, withReporters } from './reporters.ts';
@@ -79,8 +80,8 @@ export async function executeSuite(
   function start(open: OpenTree): Promise<ExecutedRun> {
     options.onStart?.();
     const run = (): Promise<ExecutedRun> => buildAndTest(open.workspace);
-    const isKept = Boolean(options.keepsOutput) && /\bcargo /.test(options.command);
-    return compiled ? compiled.run(open, { isKept }, run) : run();
+    const keepsOutput = Boolean(options.keepsOutput) && /\bcargo /.test(options.command);
+    return compiled ? compiled.run(open, { keepsOutput }, run) : run();
   }
 
   return runSlots.run({ ...options, isLong: !isShort(options) }, async (withCpus) => {
@@ -154,7 +155,7 @@ export async function runInWorkspace(
     maxOutputBytes: MAX_OUTPUT_BYTES,
     signal,
   });
-  const execution = executionOf(command, result);
+  const execution = { ...executionOf(command, result), compileMs: compileMsIn(result.output) };
   const { refused } = sandbox.takeNetworkLog();
   if (refused.length > 0) execution.output += `\nRefused hosts: ${refused.join(', ')}`;
   execution.output = withoutSandboxPaths(execution.output, paths);

@@ -18,11 +18,15 @@ describeWith('cargo --version && find . -maxdepth 0 -printf ""')("an archive of 
   };
 
   /** Builds the base, and then the edit. One workspace stands for both runs, since on the host no two have one path. */
-  async function compileEdit(more: Files, archive = join(tempDirectory(), 'output.tar')) {
+  async function compileEdit(
+    more: Files,
+    command = 'cargo build',
+    archive = join(tempDirectory(), 'output.tar'),
+  ) {
     const workspace = await (await createEnvironment({ files: { ...files, ...more } })).open();
     await sh(workspace, 'cargo build -q; cp -a target ~/base; sed -i s/1/2/ src/lib.rs');
     await markStart(workspace.sandbox);
-    await sh(workspace, 'cargo build -q');
+    await sh(workspace, command);
     const packed = await packOutput(workspace.sandbox, archive);
     await sh(workspace, 'rm -r target; mv ~/base target; touch src/lib.rs');
     return { workspace, packed };
@@ -30,7 +34,6 @@ describeWith('cargo --version && find . -maxdepth 0 -printf ""')("an archive of 
 
   it('spares a later checkout the compiler, and replaces the programs of the base', async () => {
     const { workspace, packed } = await compileEdit({});
-    expect(packed?.compileMs).toBeGreaterThan(0);
     expect(await unpackOutput(workspace.sandbox, packed!)).toBe(true);
     expect(await sh(workspace, 'cargo build')).not.toContain('Compiling');
     expect(await sh(workspace, 'target/debug/calc')).toBe('unit 2');
@@ -39,12 +42,22 @@ describeWith('cargo --version && find . -maxdepth 0 -printf ""')("an archive of 
     expect(await unpackOutput(workspace.sandbox, packed!)).toBe(false);
   });
 
+  it('brings the scratch folder of the first integration test, which cargo makes only when it compiles', async () => {
+    const test =
+      '#[test] fn writes() { std::fs::create_dir(concat!(env!("CARGO_TARGET_TMPDIR"), "/own")).unwrap() }';
+    const { workspace, packed } = await compileEdit({ 'tests/all.rs': test }, 'cargo test --test all');
+    await unpackOutput(workspace.sandbox, packed!);
+    expect(await sh(workspace, 'cargo test --test all')).not.toContain('Compiling');
+  });
+
   it('is not made where a build script ran again', async () => {
     expect((await compileEdit({ 'build.rs': 'fn main() {}\n' })).packed).toBeUndefined();
   });
 
   it('is not made where the worker cannot store it', async () => {
-    expect((await compileEdit({}, join(tempDirectory(), 'gone', 'output.tar'))).packed).toBeUndefined();
+    expect(
+      (await compileEdit({}, 'cargo build', join(tempDirectory(), 'gone', 'output.tar'))).packed,
+    ).toBeUndefined();
   });
 });
 
@@ -52,11 +65,12 @@ describeWith('cargo --version && find . -maxdepth 0 -printf ""')("an archive of 
 const CARGO = `#!/bin/bash
 program=target/debug/deps/calc-0123456789abcdef record=target/debug/.fingerprint/calc/dep-calc
 if [[ ! -f $record || src/lib.rs -nt $record || tests/all.rs -nt $record ]]; then
-  mkdir -p \${program%/*} \${record%/*}
+  mkdir -p target/tmp \${program%/*} \${record%/*}
   cat src/lib.rs tests/all.rs >$program
   : >$record
   echo "Compiling $(cat src/lib.rs) with $(grep -c ^check $program) tests"
 fi
+echo '    Finished test [] target(s) in 0.01s'
 [[ $1 == test && $* != *--no-run* ]] || exit 0
 echo "     Running tests/all.rs ($program)"
 passed=0 failed=0
@@ -70,7 +84,7 @@ echo "test result: done. $passed passed; $failed failed; 0 ignored"
 `;
 
 describeDocker('the runs of a verification', () => {
-  const TESTS = "check is_positive '((unit > 0))'\ncheck is_fresh 'mkdir -p target && mkdir target/tmp'\n";
+  const TESTS = "check is_positive '((unit > 0))'\ncheck is_fresh 'mkdir target/tmp/own'\n";
 
   async function verifyFix(check: string) {
     const docker = await connectTestDocker();

@@ -1,4 +1,4 @@
-import { portableOutput } from '../../../src/verify/suites/compiled/cargo-output.ts';
+import { compileMsIn, portableOutput } from '../../../src/verify/suites/compiled/cargo-output.ts';
 
 /** A final slash marks a folder. */
 function portable(...paths: string[]): string[] {
@@ -25,7 +25,7 @@ test.each([
   'Cargo.lock',
   'target/',
   'target/.rustc_info.json',
-  'target/tmp/',
+  'target/tmp/folder-of-a-test/',
   'target/tmp/left-by-a-test',
   'target/debug/',
   'target/debug/calc',
@@ -48,3 +48,13 @@ test('nothing is passed on where cargo compiled nothing', () => {
   expect(portable()).toEqual([]);
   expect(portable(`target/debug/deps/calc-${HASH}`)).toEqual([]);
 });
+
+test("the tests' scratch folder goes along, empty", () => {
+  expect(portable('target/tmp/', 'target/tmp/file', ...OUTPUT)).toEqual(['target/tmp', ...OUTPUT]);
+});
+
+test.each([
+  ['    Finished `test` profile [unoptimized + debuginfo] target(s) in 0.73s\n', 730],
+  ['    Finished test [unoptimized] target(s) in 1m 05s\nok\n    Finished test [] target(s) in 2.5s', 67_500],
+  ['test result: ok. 1 passed; finished in 0.10s\nerror: could not compile `calc`', undefined],
+])('the time of compiling is read from %j', (output, ms) => expect(compileMsIn(output)).toBe(ms));

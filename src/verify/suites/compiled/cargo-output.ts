@@ -1,4 +1,4 @@
-// Which of the files that a cargo run wrote can spare another run of the same tree its compiling.
+// Which of the files that a cargo run wrote can spare another run of the same tree its compiling, and how long that took.
 import { posix } from 'node:path';
 
 /** A file or folder of the checkout that a run has changed. The path is from the checkout's top. */
@@ -29,5 +29,14 @@ export function portableOutput<Path extends WrittenPath>(written: readonly Path[
   const isNeedless = ({ path }: Path): boolean =>
     isIn(profiles, REMADE, path) || isIn(targets, SCRATCH, path) || posix.basename(path) === 'Cargo.lock';
   if (!written.every((each) => isOutput(each) || isNeedless(each))) return [];
-  return written.filter((each) => isOutput(each) && !each.isFolder);
+  // Cargo makes the tests' scratch folder only when it compiles them, so that goes along, without its files.
+  return written.filter((each) => (each.isFolder ? isIn(targets, /^tmp$/, each.path) : isOutput(each)));
+}
+
+/** The sum of the times that cargo gives for compiling. Undefined where it gives none. */
+export function compileMsIn(output: string): number | undefined {
+  const lines = [...output.matchAll(/^ +Finished .* target\(s\) in (?:(\d+)m )?([\d.]+)s$/gm)];
+  if (lines.length === 0) return undefined;
+  const seconds = lines.reduce((sum, [, minutes = 0, rest]) => sum + Number(minutes) * 60 + Number(rest), 0);
+  return Math.round(seconds * 1000);
 }

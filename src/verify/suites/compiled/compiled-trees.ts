@@ -15,7 +15,7 @@ export interface OpenTree extends Pick<WorkspaceTarget, 'commit' | 'tree'> {
 export class CompiledTrees {
   readonly #directory: string;
   /** A tree whose output cannot be passed on is here too, so that no other run tries. */
-  readonly #archives = new Map<string, OutputArchive | undefined>();
+  readonly #archives = new Map<string, (OutputArchive & { compileMs: number }) | undefined>();
   readonly #filled = new WeakSet<Workspace>();
 
   /** @param directory Holds the archives. Once it is removed, runs compile for themselves. */
@@ -37,13 +37,13 @@ export class CompiledTrees {
   /** Calls `buildAndTest` with the tree's output in place. Where there is none yet, it keeps this run's if asked to. */
   async run(
     open: OpenTree,
-    { isKept }: { isKept: boolean },
+    { keepsOutput }: { keepsOutput: boolean },
     buildAndTest: () => Promise<ExecutedRun>,
   ): Promise<ExecutedRun> {
     const sparedMs = await this.fill(open);
     if (sparedMs !== undefined) {
       const run = await buildAndTest();
-      return { ...run, durationMs: run.durationMs + sparedMs, sparedMs };
+      return run.ending === 'exited' ? { ...run, durationMs: run.durationMs + sparedMs, sparedMs } : run;
     }
     const {
       workspace: { sandbox },
@@ -51,14 +51,16 @@ export class CompiledTrees {
     } = open;
     const key = keyOf(open);
     // On the host each sandbox has another path, and programs hold the one at which they were compiled.
-    if (!isKept || !sandbox.snapshot || this.#archives.has(key)) return buildAndTest();
+    if (!keepsOutput || !sandbox.snapshot || this.#archives.has(key)) return buildAndTest();
 
     await markStart(sandbox, signal);
     const run = await buildAndTest();
+    const { compileMs } = run;
     // A compiler that was killed may have left half a file.
-    if (run.kind === 'unprepared' || run.ending !== 'exited' || this.#archives.has(key)) return run;
+    if (compileMs === undefined || run.ending !== 'exited' || this.#archives.has(key)) return run;
     this.#archives.set(key, undefined);
-    this.#archives.set(key, await packOutput(sandbox, join(this.#directory, randomUUID()), signal));
+    const archive = await packOutput(sandbox, join(this.#directory, randomUUID()), signal);
+    this.#archives.set(key, archive && { ...archive, compileMs });
     return run;
   }
 }

@@ -11,12 +11,11 @@ const MOST_BYTES = 512 * 1024 * 1024;
 
 const MARK = ': >"$GIT_DIR/compiling"';
 
-// Prints the mark and all that changed after it. Writing into an image's folder changes the status of those above it.
+// A folder counts by its contents' time, since writing into an image's folder changes the status of those above it.
+// This needs GNU find. With another it fails, and nothing is packed.
 const LIST_WRITTEN = `
-format='%y %s %C@ %P\\0'
-find "$GIT_DIR/compiling" -printf "$format"
 find . -path ./.git -prune -o -name incremental -exec test -d {}/../.fingerprint ';' -prune -o \\
-  '(' -type d -newer "$GIT_DIR/compiling" -o ! -type d -cnewer "$GIT_DIR/compiling" ')' -printf "$format"
+  '(' -type d -newer "$GIT_DIR/compiling" -o ! -type d -cnewer "$GIT_DIR/compiling" ')' -printf '%y %s %P\\0'
 `;
 
 const PACK = 'tar -c --null --no-recursion -T - -f -';
@@ -31,8 +30,6 @@ export interface OutputArchive {
   file: string;
   sizeBytes: number;
   paths: string[];
-  /** From the mark to the last of these files. */
-  compileMs: number;
 }
 
 /** To be called before the build. */
@@ -40,7 +37,7 @@ export async function markStart(sandbox: Sandbox, signal?: AbortSignal): Promise
   await runInCheckout(sandbox, MARK, { signal });
 }
 
-/** Undefined where the output cannot serve another run, is too large, or cannot be packed, as without GNU find. */
+/** Undefined where the output cannot serve another run, is too large, or cannot be packed. */
 export async function packOutput(
   sandbox: Sandbox,
   file: string,
@@ -48,36 +45,44 @@ export async function packOutput(
 ): Promise<OutputArchive | undefined> {
   const listing = await runHarnessScript(sandbox, LIST_WRITTEN, { signal });
   if (listing.exitCode !== 0 || listing.overflowed) return undefined;
-  const [mark, ...written] = fieldsOf(listing.stdout).map((line) => {
-    const [type, size, seconds, ...path] = line.split(' ');
-    return {
-      path: path.join(' '),
-      isFolder: type === 'd',
-      bytes: Number(size),
-      atMs: Number(seconds) * 1000,
-    };
+  const written = fieldsOf(listing.stdout).map((line) => {
+    const [type, size, ...path] = line.split(' ');
+    return { path: path.join(' '), isFolder: type === 'd', bytes: Number(size) };
   });
   const output = portableOutput(written);
-  if (!mark || output.length === 0) return undefined;
-  if (output.reduce((sum, { bytes }) => sum + bytes, 0) > MOST_BYTES) return undefined;
-
+  if (output.length === 0 || output.reduce((sum, { bytes }) => sum + bytes, 0) > MOST_BYTES) return undefined;
   const paths = output.map(({ path }) => path);
-  let sizeBytes = 0;
-  let isStored = true;
-  function store(bytes: Buffer): void {
-    sizeBytes += bytes.length;
+  const sizeBytes = await storeArchive(sandbox, paths, file, signal);
+  return sizeBytes === undefined ? undefined : { file, sizeBytes, paths };
+}
+
+/** Returns the archive's size, if all of it was stored. */
+async function storeArchive(
+  sandbox: Sandbox,
+  paths: readonly string[],
+  file: string,
+  signal: AbortSignal | undefined,
+): Promise<number | undefined> {
+  const handle = await open(file, 'a').catch(() => undefined);
+  if (!handle) return undefined;
+  let sizeBytes: number | undefined = 0;
+  const onOutput = (bytes: Buffer): void => {
+    if (sizeBytes === undefined) return;
     try {
       // Writing at once holds the sandbox back, so that the archive never piles up in memory.
-      if (isStored) appendFileSync(file, bytes);
+      appendFileSync(handle.fd, bytes);
+      sizeBytes += bytes.length;
     } catch {
-      isStored = false;
+      sizeBytes = undefined;
     }
+  };
+  try {
+    const options = { input: nulSeparated(paths), onOutput, maxBytes: MOST_BYTES, signal };
+    const { exitCode, overflowed } = await runHarnessScript(sandbox, PACK, options);
+    return exitCode === 0 && !overflowed ? sizeBytes : undefined;
+  } finally {
+    await handle.close();
   }
-  const options = { input: nulSeparated(paths), onOutput: store, maxBytes: MOST_BYTES, signal };
-  const { exitCode, overflowed } = await runHarnessScript(sandbox, PACK, options);
-  if (exitCode !== 0 || overflowed || !isStored) return undefined;
-  const compileMs = output.reduce((latest, { atMs }) => Math.max(latest, atMs - mark.atMs), 0);
-  return { file, sizeBytes, paths, compileMs: Math.round(compileMs) };
 }
 
 /** Returns false when the archive is gone. */
