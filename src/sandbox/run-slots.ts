@@ -1,8 +1,11 @@
 import { deferred, unlessAborted, within } from '../base/deferred.ts';
 import { Semaphore } from '../base/semaphore.ts';
 
-/** So many sandboxes may start or stop while every CPU is taken, which hides their time behind the running commands. */
-const SPARE_SANDBOXES = { short: 2, long: 1 };
+/**
+ * So many sandboxes may start or stop while every CPU is taken, which hides their time behind the running commands.
+ * A run by name often ends sooner than a sandbox is replaced, so several must stand ready.
+ */
+const SPARE_SANDBOXES = { short: 3, long: 1 };
 /** A long run lets short ones go first for this long at most. */
 const MOST_YIELD_MS = 5000;
 
