@@ -31,7 +31,10 @@ export interface WorkspaceTarget {
   commit: string;
   /** What the files are. Default: the commit's tree. */
   tree?: string;
-  /** Commits the tree on top of `commit`, as CI would see it. `HEAD` is then always on a branch of its own. */
+  /**
+   * Commits the tree on top of `commit`, as CI would see it. `HEAD` is then always on a branch of its own. Such a
+   * workspace is for running commands: a patch taken from it would hold what its build wrote.
+   */
   committed?: boolean;
   /** Every checkpoint taken since that tree, oldest first, to carry on from. */
   checkpoints?: readonly Checkpoint[];

@@ -217,6 +217,7 @@ export async function prepareEnvironment(options: EnvironmentOptions): Promise<E
         target,
         checkout,
         checkpoints,
+        isOnlyRun: wanted.committed ?? false,
         signal,
       });
     } catch (error) {

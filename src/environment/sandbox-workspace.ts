@@ -20,6 +20,8 @@ export async function createWorkspace(
     target: CheckoutTarget;
     checkout: Checkout;
     checkpoints: readonly Checkpoint[];
+    /** No patch will be taken, so what the build writes need not be found. That reads the whole work tree twice. */
+    isOnlyRun: boolean;
     signal?: AbortSignal;
   },
 ): Promise<Workspace> {
@@ -42,6 +44,7 @@ export async function createWorkspace(
         if (!command) return undefined;
         const settings = { cwd: projectDirectory, timeoutMs: config.limits.testSeconds * 1000, signal };
         const build = () => sandbox.run(stoppingAtFirstFailure(command), settings);
+        if (options.isOnlyRun) return build();
         return workTree.recordOutput(await checkpoints.stage(signal), build, signal);
       }),
     checkpoint: (signal) => inTurn(signal, () => checkpoints.take(signal)),
