@@ -84,14 +84,27 @@ function timeRounds(
       const samplesMs: number[] = [];
       while (samplesMs.length < samples) {
         if (cores === 1) await between();
+        const beforeMs = timeFixedWork();
         samplesMs.push(await time());
-        say(`A round with ${cores} of the cores: ${Math.round(samplesMs.at(-1) ?? 0)} ms`);
+        const speed = `fixed work took ${beforeMs} ms before it and ${timeFixedWork()} ms after`;
+        say(`A round with ${cores} of the cores: ${Math.round(samplesMs.at(-1) ?? 0)} ms (${speed})`);
       }
       times.set(cores, samplesMs);
       await app.close();
     }
     return times;
   });
+}
+
+/**
+ * The tests take the same time on any machine, but compiling and starting sandboxes do not. So the ratio rises where
+ * a virtual machine's host is busy, which the load average does not show and this does.
+ */
+function timeFixedWork(): number {
+  const text = JSON.stringify(Array.from({ length: 1000 }, (_, index) => ({ index, name: `${index}` })));
+  const startedMs = performance.now();
+  for (let pass = 0; pass < 500; pass += 1) JSON.parse(text);
+  return Math.round(performance.now() - startedMs);
 }
 
 async function timeRound(
