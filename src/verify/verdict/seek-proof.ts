@@ -115,7 +115,8 @@ function noRegression({ after }: TestedPatch): string {
 function warnOfWeakProof(proofs: readonly ProvingTest[], confirmed: boolean): Warning[] {
   const warnings = [];
   if (proofs.every((proof) => proof.by === 'load')) {
-    const message = 'Without the fix these tests do not import or compile, so no assertion was seen to fail.';
+    const message =
+      'Without the fix these tests do not import or compile, or their program ends without their results, so no assertion was seen to fail.';
     warnings.push(warningOf('proof-by-load-error', null, message));
   }
   if (!confirmed) {
