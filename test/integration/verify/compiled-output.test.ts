@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { rmSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import type { SandboxProvider } from '../../../src/sandbox/sandbox.ts';
 import { markStart, packOutput, unpackOutput } from '../../../src/verify/suites/compiled/output-archive.ts';
@@ -48,6 +48,13 @@ describeWith('cargo --version && find . -maxdepth 0 -printf ""')("an archive of 
     const { workspace, packed } = await compileEdit({ 'tests/all.rs': test }, 'cargo test --test all');
     await unpackOutput(workspace.sandbox, packed!);
     expect(await sh(workspace, 'cargo test --test all')).not.toContain('Compiling');
+  });
+
+  it('is never taken for current output when only a part of it unpacks', async () => {
+    const { workspace, packed } = await compileEdit({});
+    const sizeBytes = Math.floor(packed!.sizeBytes / 2) + 1;
+    truncateSync(packed!.file, sizeBytes);
+    await expect(unpackOutput(workspace.sandbox, { ...packed!, sizeBytes })).rejects.toThrow('tar');
   });
 
   it('is not made where a build script ran again', async () => {

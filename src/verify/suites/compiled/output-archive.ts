@@ -22,7 +22,8 @@ const PACK = 'tar -c --null --no-recursion -T - -f -';
 
 // Cargo wants its output to be no older than the sources, nor than the output that it was made from.
 const UNPACK = `${MARK}
-tar -xf "$1" && rm "$1"
+tar -xf "$1"
+rm "$1"
 xargs -0 touch -c -r "$GIT_DIR/compiling" --
 `;
 
